@@ -1,0 +1,187 @@
+//! Whether a config may be written to ZooKeeper.
+//!
+//! Nothing checks a config znode, yet every broker parses all of them as it starts, and dies on a bad value. The
+//! znodes show the release only roughly, so a value must suit every release that they allow for.
+
+use super::Config;
+use super::catalogue::{self, Kind, Release};
+use super::value::items;
+use crate::model::Result;
+use crate::model::error::{excerpt, listing};
+use crate::{bail, error};
+
+/// The oldest and newest release that the oldest broker may be running.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Releases {
+    pub oldest: Release,
+    pub newest: Release,
+}
+
+const FORMATS: [&str; 22] = [
+    "0.8.0", "0.8.1", "0.8.2", "0.9.0", "0.10.0", "0.10.1", "0.10.2", "0.11.0", "1.0", "1.1", "2.0", "2.1", "2.2",
+    "2.3", "2.4", "2.5", "2.6", "2.7", "2.8", "3.0", "3.1", "3.2",
+];
+
+/// Checks the whole of `config`. What it keeps from `stored` is known to suit the cluster's release, unknown keys
+/// included, so that is only checked for values that no release takes.
+pub fn check(config: &Config, stored: &Config, releases: Releases) -> Result<()> {
+    for (name, value) in config {
+        let is_new = stored.get(name) != Some(value);
+        match catalogue::find(name) {
+            Some(key) if is_new => {
+                if key.since > releases.newest {
+                    bail!(
+                        InvalidConfig,
+                        "{name} needs Kafka {}; this cluster runs {} or older.",
+                        key.since,
+                        releases.newest
+                    );
+                }
+                check_range(name, key.kind, value)?;
+                check_release(name, value, releases.oldest)?;
+            }
+            Some(key) => check_range(name, key.kind, value)
+                .map_err(|error| error.prefixed("The stored config is invalid; set or remove this key too: "))?,
+            None if is_new => {
+                bail!(InvalidConfig, "Unknown topic config '{}'.{}", excerpt(name), catalogue::suggestion(name))
+            }
+            None => {}
+        }
+    }
+    check_together(config, stored)
+}
+
+fn check_range(name: &str, kind: Kind, value: &str) -> Result<()> {
+    let value = value.trim();
+    let is_pair = |item: &str| {
+        let is_index =
+            |digits: &str| digits.bytes().all(|digit| digit.is_ascii_digit()) && digits.parse::<i32>().is_ok();
+        item.split_once(':').is_some_and(|(partition, broker)| is_index(partition) && is_index(broker))
+    };
+    let (valid, expected) = match kind {
+        Kind::Whole(..) if name == "compression.gzip.level" && value == "0" => (false, "-1, or from 1 to 9".to_owned()),
+        Kind::Whole(least, most) => {
+            (value.parse().is_ok_and(|number: i64| (least..=most).contains(&number)), format!("from {least} to {most}"))
+        }
+        Kind::Ratio => (
+            value.parse().is_ok_and(|ratio: f64| (0.0..=1.0).contains(&ratio) && ratio.is_sign_positive()),
+            "from 0 to 1".to_owned(),
+        ),
+        Kind::Boolean => (value.to_ascii_lowercase().parse::<bool>().is_ok(), "true or false".to_owned()),
+        Kind::Choice(names) => (names.contains(&value), format!("one of {}", listing(names))),
+        Kind::Choices(names) => (
+            items(value).next().is_some() && items(value).all(|item| names.contains(&item)),
+            format!("one or more of {}", listing(names)),
+        ),
+        Kind::Replicas => (value == "*" || items(value).all(is_pair), "partition:broker pairs, or *".to_owned()),
+        Kind::FormatVersion => (value.starts_with(|c: char| c.is_ascii_digit()), "a Kafka version".to_owned()),
+    };
+    if valid { Ok(()) } else { Err(error!(InvalidConfig, "{name} must be {expected}, not '{}'.", excerpt(value))) }
+}
+
+fn check_release(name: &str, value: &str, oldest: Release) -> Result<()> {
+    let needs = match (name, value) {
+        ("compression.type", "zstd") => Release(2, 1, 0),
+        ("cleanup.policy", _) if value.contains(',') => Release(0, 10, 1),
+        ("file.delete.delay.ms", _) if value.parse::<i32>().is_err() => Release(0, 9, 0),
+        ("message.format.version", _) => format_release(value)?,
+        ("remote.storage.enable" | "remote.log.copy.disable" | "remote.log.delete.on.disable", "true") => bail!(
+            InvalidConfig,
+            "{name}=true stops brokers that lack tiered storage, which ZooKeeper does not show. Use the broker route."
+        ),
+        _ => return Ok(()),
+    };
+    if needs > oldest {
+        bail!(
+            InvalidConfig,
+            "{name}={value} needs Kafka {needs}, and ZooKeeper only shows that the brokers run {oldest} or later. An \
+             older broker would not start with it. Use the broker route, where the broker judges."
+        );
+    }
+    Ok(())
+}
+
+fn format_release(value: &str) -> Result<Release> {
+    if !FORMATS.contains(&value) {
+        bail!(InvalidConfig, "message.format.version must be one of {}, not '{}'.", listing(FORMATS), excerpt(value));
+    }
+    let mut parts = value.split('.').map(|part| part.parse().unwrap_or(0)).chain([0]);
+    let mut next = || parts.next().unwrap_or(0);
+    Ok(Release(next(), next(), next()))
+}
+
+fn check_together(config: &Config, stored: &Config) -> Result<()> {
+    let number = |key: &str| config.get(key).and_then(|value| value.trim().parse::<i64>().ok());
+    let changed = |keys: [&str; 2]| keys.iter().any(|key| config.get(*key) != stored.get(*key));
+    let lags = ["min.compaction.lag.ms", "max.compaction.lag.ms"];
+    if let [Some(least), Some(most)] = lags.map(number)
+        && least > most
+    {
+        bail!(InvalidConfig, "{} ({least}) must not exceed {} ({most}).", lags[0], lags[1]);
+    }
+    for keys @ [local_key, total_key] in
+        [["local.retention.ms", "retention.ms"], ["local.retention.bytes", "retention.bytes"]]
+    {
+        // Kafka 3.0 to 3.5 compare the two as plain numbers while parsing. An inherited total is out of our sight.
+        let safe = match keys.map(number) {
+            [None | Some(-2), _] => true,
+            [Some(-1), total] => total == Some(-1),
+            [Some(local), total] => total.is_some_and(|total| local <= total),
+        };
+        if !safe && changed(keys) {
+            bail!(
+                InvalidConfig,
+                "{local_key} needs a {total_key} on the same topic that is no smaller, or some Kafka releases do not \
+                 start. Set both, or use the broker route."
+            );
+        }
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::catalogue::{LAST_WITH_ZOOKEEPER, OLDEST};
+    use super::*;
+
+    fn config(text: &str) -> Config {
+        text.split(' ').filter_map(|pair| pair.split_once('=')).map(|(k, v)| (k.to_owned(), v.to_owned())).collect()
+    }
+
+    fn survives(text: &str, stored: &str, oldest: Release, newest: Release) -> bool {
+        check(&config(text), &config(stored), Releases { oldest, newest }).is_ok()
+    }
+
+    #[test]
+    fn refuses_what_any_release_dies_on() {
+        let bad = [
+            "retention.ms=-2",
+            "segment.bytes=2147483648",
+            "compression.type=none",
+            "compression.gzip.level=0",
+            "cleanup.policy=",
+            "leader.replication.throttled.replicas=*,0:1",
+            "remote.storage.enable=true",
+            "local.retention.ms=5",
+            "local.retention.ms=5 retention.ms=-1",
+            "min.compaction.lag.ms=2 max.compaction.lag.ms=1",
+            "message.format.version=9.9",
+            "remote.copy.lag.ms=1",
+            "retention=1",
+        ];
+        for text in bad {
+            assert!(!survives(text, "", Release(3, 3, 0), LAST_WITH_ZOOKEEPER), "{text}");
+        }
+        assert!(survives("local.retention.ms=5 retention.ms=5", "", Release(3, 3, 0), LAST_WITH_ZOOKEEPER));
+    }
+
+    #[test]
+    fn goes_by_the_oldest_possible_release() {
+        let (old, new) = (Release(0, 10, 2), Release(2, 6, 0));
+        assert!(!survives("compression.type=zstd", "", old, new));
+        assert!(survives("compression.type=zstd flush.ms=1 x=y", "compression.type=zstd x=y", old, new));
+        assert!(!survives("retention.ms=7d flush.ms=1", "retention.ms=7d", old, new));
+        assert!(!survives("cleanup.policy=compact,delete", "", OLDEST, OLDEST));
+        assert!(!survives("preallocate=true", "", OLDEST, OLDEST));
+    }
+}

@@ -1,0 +1,281 @@
+//! One error vocabulary for both routes.
+
+use serde::Serialize;
+use serde_json::Value;
+use std::fmt::Display;
+use std::ops::{Deref, DerefMut};
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// Builds an [`Error`] from a [`Code`] variant and a format string.
+#[macro_export]
+macro_rules! error {
+    ($code:ident, $($message:tt)+) => {
+        $crate::model::Error::new($crate::model::Code::$code, format!($($message)+))
+    };
+}
+
+/// Returns early with [`error!`].
+#[macro_export]
+macro_rules! bail {
+    ($($error:tt)+) => {
+        return Err($crate::error!($($error)+))
+    };
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub enum Code {
+    InvalidArgument,
+    InvalidTopicName,
+    InvalidPartitions,
+    InvalidReplicationFactor,
+    InvalidAssignment,
+    InvalidConfig,
+    InvalidFile,
+    TopicExists,
+    TopicCollision,
+    TopicNotFound,
+    InternalTopic,
+    DeletionDisabled,
+    ReassignmentInProgress,
+    ConnectionFailed,
+    Timeout,
+    Aborted,
+    Closed,
+    AuthenticationFailed,
+    NotAuthorized,
+    PolicyViolation,
+    WrongCluster,
+    ReadOnly,
+    Unsupported,
+    LimitExceeded,
+    UnsafeChange,
+    StalePlan,
+    BatchFailed,
+    ClusterError,
+    InternalError,
+}
+
+/// What became of the write, if there was one. Ordered by how much a caller has to worry.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Outcome {
+    NotApplied,
+    Applied,
+    Unknown,
+}
+
+/// What went wrong, where a caller acts on more than the code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fault {
+    Refused,
+    /// No connection, for any other reason.
+    Unreachable,
+    /// The peer closed an open connection.
+    Hangup,
+    /// A znode is there, and cannot be read.
+    Damaged,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(transparent)]
+pub struct Error(Box<Details>);
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Details {
+    pub code: Code,
+    pub message: String,
+    pub outcome: Outcome,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub topic: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kafka_code: Option<i16>,
+    /// The path to the offending input, which the file reader turns into a line number.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub field: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub results: Option<Vec<ItemResult>>,
+    /// The retry loop should try again.
+    #[serde(skip)]
+    pub transient: bool,
+    /// `outcome` was read back from the cluster, so it holds even after a lost reply.
+    #[serde(skip)]
+    pub verified: bool,
+    #[serde(skip)]
+    pub fault: Option<Fault>,
+}
+
+/// One item of a batch that failed.
+#[derive(Clone, Debug, Serialize)]
+#[serde(untagged)]
+pub enum ItemResult {
+    Value { name: String, value: Value },
+    Error { name: String, error: Error },
+}
+
+impl Error {
+    pub fn new(code: Code, message: String) -> Self {
+        Self(Box::new(Details {
+            code,
+            message,
+            outcome: Outcome::NotApplied,
+            topic: None,
+            kafka_code: None,
+            field: Vec::new(),
+            results: None,
+            transient: false,
+            verified: false,
+            fault: None,
+        }))
+    }
+
+    /// Not a failure yet: `reason` is what a wait is still waiting for.
+    pub fn pending(reason: String) -> Self {
+        Self::new(Code::Timeout, reason).transient()
+    }
+
+    pub fn not_found(name: &str) -> Self {
+        error!(TopicNotFound, "Topic '{name}' does not exist. Check the name, or create it first.").topic(name)
+    }
+
+    pub fn exists(name: &str) -> Self {
+        error!(TopicExists, "Topic '{name}' already exists. Pass ifNotExists: true to accept an existing topic.")
+            .topic(name)
+    }
+
+    pub fn being_deleted(name: &str) -> Self {
+        Self::pending(format!("Topic '{name}' is still being deleted, which needs all its brokers to be up."))
+            .topic(name)
+    }
+
+    pub fn collision(name: &str, other: &str) -> Self {
+        error!(
+            TopicCollision,
+            "Topic '{name}' collides with '{other}': Kafka's metrics read '.' and '_' alike. Choose another name."
+        )
+        .topic(name)
+    }
+
+    pub fn topic(mut self, name: &str) -> Self {
+        self.topic = Some(name.to_owned());
+        self
+    }
+
+    pub fn transient(mut self) -> Self {
+        self.transient = true;
+        self
+    }
+
+    pub fn outcome(mut self, outcome: Outcome) -> Self {
+        self.outcome = outcome;
+        self
+    }
+
+    pub fn verified(mut self) -> Self {
+        self.verified = true;
+        self
+    }
+
+    pub fn fault(mut self, fault: Fault) -> Self {
+        self.fault = Some(fault);
+        self
+    }
+
+    pub fn code(mut self, code: Code) -> Self {
+        self.code = code;
+        self
+    }
+
+    /// Records that the error arose inside the input's `field`.
+    pub fn within(mut self, field: &str) -> Self {
+        self.field.insert(0, field.to_owned());
+        self
+    }
+
+    pub fn prefixed(mut self, prefix: impl Display) -> Self {
+        self.message = format!("{prefix}{}", self.message);
+        self
+    }
+
+    pub fn is_unreachable(&self) -> bool {
+        matches!(self.fault, Some(Fault::Refused | Fault::Unreachable))
+    }
+}
+
+impl Deref for Error {
+    type Target = Details;
+
+    fn deref(&self) -> &Details {
+        &self.0
+    }
+}
+
+impl DerefMut for Error {
+    fn deref_mut(&mut self) -> &mut Details {
+        &mut self.0
+    }
+}
+
+impl Display for Error {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+/// The same failure for each of `count` items.
+pub fn for_all<T>(count: usize, error: &Error) -> Vec<Result<T>> {
+    (0..count).map(|_| Err(error.clone())).collect()
+}
+
+/// Per-item results of a request that may also fail as a whole.
+pub fn spread<T>(count: usize, results: Result<Vec<Result<T>>>) -> Vec<Result<T>> {
+    results.unwrap_or_else(|error| for_all(count, &error))
+}
+
+/// The only result of a batch of one.
+pub fn only<T>(results: Vec<Result<T>>) -> Result<T> {
+    results.into_iter().next().unwrap_or_else(|| Err(error!(InternalError, "A request for one item gave no result.")))
+}
+
+/// All the values, or one error that lists every outcome in input order.
+pub fn batch<T: Serialize>(names: &[String], results: Vec<Result<T>>) -> Result<Vec<T>> {
+    let errors: Vec<&Error> = results.iter().filter_map(|result| result.as_ref().err()).collect();
+    let Some(first) = errors.first() else { return results.into_iter().collect() };
+    let mut failure = match errors.iter().find(|error| error.code == Code::Aborted) {
+        Some(aborted) => Error::new(Code::Aborted, aborted.message.clone()),
+        None => error!(
+            BatchFailed,
+            "{} of {} failed; `results` lists every outcome. The first failure: {first}",
+            errors.len(),
+            results.len()
+        ),
+    };
+    let some_succeeded = if errors.len() < results.len() { Outcome::Applied } else { Outcome::NotApplied };
+    failure.outcome = errors.iter().map(|error| error.outcome).fold(some_succeeded, Outcome::max);
+    let listed = names.iter().cloned().zip(results).map(|(name, result)| match result {
+        Ok(value) => ItemResult::Value { name, value: serde_json::to_value(value).unwrap_or_default() },
+        Err(error) => ItemResult::Error { name, error },
+    });
+    failure.results = Some(listed.collect());
+    Err(failure)
+}
+
+/// Foreign text made fit for a message: short, and with control characters escaped.
+pub fn excerpt(text: &str) -> String {
+    const LONGEST: usize = 80;
+    let mut shown = String::new();
+    for character in text.chars().take(LONGEST) {
+        if character.is_control() { shown.extend(character.escape_default()) } else { shown.push(character) }
+    }
+    if text.chars().nth(LONGEST).is_some() {
+        shown.push('…');
+    }
+    shown
+}
+
+/// `1, 2, 3`
+pub fn listing<T: Display>(items: impl IntoIterator<Item = T>) -> String {
+    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
+}

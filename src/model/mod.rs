@@ -1,0 +1,22 @@
+//! Names, specs, descriptions, configs and errors. No I/O.
+
+pub mod address;
+pub mod config;
+pub mod error;
+pub mod input;
+pub mod limits;
+pub mod moves;
+pub mod name;
+pub mod options;
+pub mod partitioner;
+pub mod selector;
+pub mod spec;
+pub mod topic;
+
+pub use error::{Code, Error, Outcome, Result};
+pub use name::{TopicId, TopicName};
+
+pub type BrokerId = i32;
+
+/// One list of brokers per partition, preferred leader first.
+pub type Assignment = Vec<Vec<BrokerId>>;

@@ -1,0 +1,73 @@
+//! Moving a partition's replicas.
+
+use super::input::Input;
+use super::spec::read_replicas;
+use super::{BrokerId, Result, TopicName};
+use serde::Serialize;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+pub struct PartitionRef {
+    pub topic: TopicName,
+    pub partition: i32,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Move {
+    pub topic: TopicName,
+    pub partition: i32,
+    pub replicas: Vec<BrokerId>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub from: Option<Vec<BrokerId>>,
+}
+
+/// A move that is under way. `replicas` is its target; the two lists are unknown before Kafka 2.4.
+#[derive(Clone, Debug, Serialize)]
+pub struct Moving {
+    pub topic: TopicName,
+    pub partition: i32,
+    pub replicas: Vec<BrokerId>,
+    pub adding: Option<Vec<BrokerId>>,
+    pub removing: Option<Vec<BrokerId>>,
+}
+
+impl PartitionRef {
+    pub fn new(topic: &TopicName, partition: i32) -> Self {
+        Self { topic: topic.clone(), partition }
+    }
+}
+
+impl std::fmt::Display for PartitionRef {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}-{}", self.topic, self.partition)
+    }
+}
+
+impl Move {
+    /// Takes what `listReassignments` and `reassign` return too, so that their results can be passed back.
+    pub fn read(input: Input) -> Result<Self> {
+        let known = ["topic", "partition", "replicas", "from", "status", "adding", "removing", "dryRun"];
+        let fields = Input::new(input.value, "a move").fields(&known)?;
+        Ok(Self {
+            topic: fields.required("topic", TopicName::read)?,
+            partition: fields.required("partition", Input::index)?,
+            replicas: fields.required("replicas", read_replicas)?,
+            from: fields.optional("from", read_replicas)?,
+        })
+    }
+
+    pub fn at(&self) -> PartitionRef {
+        PartitionRef::new(&self.topic, self.partition)
+    }
+}
+
+impl Moving {
+    /// From Kafka's own form, in which `all` holds both the old and the new replicas.
+    pub fn new(at: PartitionRef, all: &[BrokerId], adding: Vec<BrokerId>, removing: Vec<BrokerId>) -> Self {
+        let replicas = all.iter().copied().filter(|id| !removing.contains(id)).collect();
+        Self { topic: at.topic, partition: at.partition, replicas, adding: Some(adding), removing: Some(removing) }
+    }
+
+    pub fn at(&self) -> PartitionRef {
+        PartitionRef::new(&self.topic, self.partition)
+    }
+}

@@ -1,0 +1,73 @@
+//! Which topics a call is about.
+
+use super::input::Input;
+use super::{Result, TopicName};
+
+#[derive(Clone, Debug)]
+pub enum Selector {
+    /// Exactly these, sorted.
+    Names(Vec<TopicName>),
+    Filter(Filter),
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Filter {
+    pub include: Option<Matchers>,
+    pub exclude: Matchers,
+    pub internal: bool,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Matchers {
+    pub names: Vec<TopicName>,
+    /// Handles of `RegExp`s, which only JavaScript can run.
+    pub patterns: Vec<String>,
+}
+
+impl Default for Selector {
+    fn default() -> Self {
+        Self::Filter(Filter::default())
+    }
+}
+
+impl Selector {
+    /// Every topic, Kafka's own too.
+    pub fn everything() -> Self {
+        Self::Filter(Filter { internal: true, ..Filter::default() })
+    }
+
+    pub fn read(input: Input) -> Result<Self> {
+        if input.value.is_array() {
+            let mut names = input.list(TopicName::read)?;
+            names.sort();
+            names.dedup();
+            return Ok(Self::Names(names));
+        }
+        input.entries().map_err(|_| input.mismatch("a list of names or { include, exclude, internal }"))?;
+        let fields = input.fields(&["include", "exclude", "internal"])?;
+        Ok(Self::Filter(Filter {
+            include: fields.optional("include", Matchers::read)?,
+            exclude: fields.optional("exclude", Matchers::read)?.unwrap_or_default(),
+            internal: fields.flag("internal", false)?,
+        }))
+    }
+}
+
+impl Matchers {
+    fn read(input: Input) -> Result<Self> {
+        let mut matchers = Self::default();
+        for item in input.one_or_list(Ok)? {
+            match item.foreign() {
+                Some(("a RegExp", handle)) => matchers.patterns.push(handle.to_owned()),
+                _ if item.value.is_string() => matchers.names.push(TopicName::read(item)?),
+                _ => return Err(item.mismatch("names or RegExps")),
+            }
+        }
+        matchers.names.sort();
+        Ok(matchers)
+    }
+
+    pub fn names(&self, name: &TopicName) -> bool {
+        self.names.binary_search(name).is_ok()
+    }
+}

@@ -1,0 +1,184 @@
+//! What a caller wants a topic to be.
+
+use super::config::{self, Config};
+use super::input::{Fields, Input};
+use super::{Assignment, BrokerId, Error, Result, TopicName, limits};
+use crate::{bail, error};
+use serde::Serialize;
+use std::collections::HashSet;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Placement {
+    Default,
+    Balanced,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum RackMode {
+    #[default]
+    Enforced,
+    Safe,
+    Disabled,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct TopicSpec {
+    pub name: TopicName,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub partitions: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub replication_factor: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub assignment: Option<Assignment>,
+    #[serde(skip_serializing_if = "Config::is_empty")]
+    pub config: Config,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub placement: Option<Placement>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rack_aware: Option<RackMode>,
+}
+
+impl Placement {
+    pub fn read(input: Input) -> Result<Self> {
+        input.one_of(&[("default", Self::Default), ("balanced", Self::Balanced)])
+    }
+}
+
+impl RackMode {
+    pub fn read(input: Input) -> Result<Self> {
+        input.one_of(&[("enforced", Self::Enforced), ("safe", Self::Safe), ("disabled", Self::Disabled)])
+    }
+}
+
+impl TopicSpec {
+    pub const FIELDS: [&str; 7] =
+        ["name", "partitions", "replicationFactor", "assignment", "config", "placement", "rackAware"];
+
+    pub fn named(name: TopicName) -> Self {
+        Self {
+            name,
+            partitions: None,
+            replication_factor: None,
+            assignment: None,
+            config: Config::new(),
+            placement: None,
+            rack_aware: None,
+        }
+    }
+
+    pub fn read(input: Input) -> Result<Self> {
+        let fields = Input::new(input.value, "a topic spec").fields(&Self::FIELDS)?;
+        let name = fields.required("name", TopicName::read)?;
+        name.refuse_internal("created or declared").map_err(|error| error.within("name"))?;
+        Self::read_rest(name.clone(), fields).map_err(|error| error.topic(&name).prefixed(format!("Topic '{name}': ")))
+    }
+
+    fn read_rest(name: TopicName, fields: Fields) -> Result<Self> {
+        let spec = Self {
+            name,
+            partitions: fields.optional("partitions", read_partitions)?,
+            replication_factor: fields.optional("replicationFactor", read_factor)?,
+            assignment: fields.optional("assignment", read_assignment)?,
+            config: fields.optional("config", config::read)?.unwrap_or_default(),
+            placement: fields.optional("placement", Placement::read)?,
+            rack_aware: fields.optional("rackAware", RackMode::read)?,
+        };
+        if spec.assignment.is_some() && (spec.partitions.is_some() || spec.replication_factor.is_some()) {
+            let both = error!(InvalidAssignment, "an assignment gives both counts. Leave the counts out, or it.");
+            return Err(both.within("assignment"));
+        }
+        if spec.assignment.is_some() && spec.is_balanced() {
+            return Err(error!(InvalidArgument, "an assignment leaves nothing to place. Leave placement out.")
+                .within("placement"));
+        }
+        limits::check(spec.replicas(), limits::REPLICAS_PER_CALL, "replicas")?;
+        Ok(spec)
+    }
+
+    pub fn is_balanced(&self) -> bool {
+        self.placement == Some(Placement::Balanced)
+    }
+
+    pub fn partition_count(&self) -> Option<usize> {
+        self.assignment.as_ref().map(Vec::len).or(self.partitions)
+    }
+
+    pub fn factor(&self) -> Option<usize> {
+        self.assignment.as_ref().map(|lists| lists[0].len()).or(self.replication_factor)
+    }
+
+    pub fn replicas(&self) -> usize {
+        self.partition_count().unwrap_or(1) * self.factor().unwrap_or(1)
+    }
+}
+
+pub fn read_partitions(input: Input) -> Result<usize> {
+    let count = input.whole()?;
+    if count < 1 {
+        bail!(InvalidPartitions, "{} must be at least 1, not {count}.", input.label);
+    }
+    limits::check(count as usize, limits::PARTITIONS_PER_TOPIC, "partitions in one topic")?;
+    Ok(count as usize)
+}
+
+pub fn read_factor(input: Input) -> Result<usize> {
+    let factor = input.whole()?;
+    if !(1..=limits::REPLICATION_FACTOR as i64).contains(&factor) {
+        bail!(InvalidReplicationFactor, "{} must be from 1 to the number of brokers, not {factor}.", input.label);
+    }
+    Ok(factor as usize)
+}
+
+/// The replicas of one partition.
+pub fn read_replicas(input: Input) -> Result<Vec<BrokerId>> {
+    let ids = input.list(Input::whole)?;
+    let mut seen = HashSet::new();
+    if ids.is_empty() {
+        bail!(InvalidAssignment, "a partition has no replicas. Name at least one broker.");
+    }
+    ids.into_iter()
+        .map(|id| match BrokerId::try_from(id) {
+            Ok(id) if id >= 0 && seen.insert(id) => Ok(id),
+            Ok(id) if id >= 0 => bail!(InvalidAssignment, "a partition names broker {id} twice. Name each once."),
+            _ => bail!(InvalidAssignment, "{id} is not a broker id."),
+        })
+        .collect()
+}
+
+pub fn read_assignment(input: Input) -> Result<Assignment> {
+    let lists = input.list(read_replicas)?;
+    limits::check(lists.len(), limits::PARTITIONS_PER_TOPIC, "partitions in one topic")?;
+    let Some(first) = lists.first() else {
+        bail!(InvalidAssignment, "the assignment is empty. Give one list of broker ids per partition.");
+    };
+    if let Some(odd) = lists.iter().find(|list| list.len() != first.len()) {
+        bail!(
+            InvalidAssignment,
+            "every partition needs as many replicas, but the assignment has {first:?} and {odd:?}."
+        );
+    }
+    Ok(lists)
+}
+
+pub fn named_twice(name: &str) -> Error {
+    error!(InvalidArgument, "Topic '{name}' is named twice in one call. Name it once.").topic(name)
+}
+
+/// Fails the items of a batch that cannot stand beside another: all that share a name, and the later of two that
+/// collide. KRaft would create both of a colliding pair that arrived in one request.
+pub fn refuse_conflicts<T>(items: &mut [Result<T>], name_of: impl Fn(&T) -> &TopicName) {
+    let mut firsts = std::collections::HashMap::<String, (usize, TopicName)>::new();
+    for index in 0..items.len() {
+        let Ok(name) = items[index].as_ref().map(|item| name_of(item).clone()) else { continue };
+        let (first_index, first) = firsts.entry(name.collision_key()).or_insert_with(|| (index, name.clone()));
+        if *first != name {
+            items[index] = Err(Error::collision(&name, first));
+        } else if *first_index != index {
+            items[index] = Err(named_twice(&name));
+            items[*first_index] = Err(named_twice(&name));
+        }
+    }
+}

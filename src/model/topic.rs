@@ -1,0 +1,177 @@
+//! What a topic and a cluster are now.
+
+use super::address::Address;
+use super::config::Config;
+use super::moves::Moving;
+use super::{Assignment, BrokerId, Result, TopicId, TopicName};
+use crate::error;
+use serde::Serialize;
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Topic {
+    pub name: TopicName,
+    pub id: Option<TopicId>,
+    pub internal: bool,
+    pub marked_for_deletion: bool,
+    pub replication_factor: usize,
+    pub config: Option<Config>,
+    pub partitions: Vec<Partition>,
+    /// The transaction that created the topic's znode, on the ZooKeeper route.
+    #[serde(skip)]
+    pub czxid: Option<i64>,
+}
+
+/// An outer `None` means "not asked for" and leaves the field out; an inner one is `null`.
+#[derive(Clone, Debug, Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Partition {
+    pub id: i32,
+    pub leader: Option<BrokerId>,
+    pub replicas: Vec<BrokerId>,
+    pub isr: Vec<BrokerId>,
+    pub offline_replicas: Vec<BrokerId>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub offsets: Option<Option<Offsets>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub size_bytes: Option<Option<i64>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub eligible_leaders: Option<Option<Box<EligibleLeaders>>>,
+    /// The controller has yet to choose this partition's first leader.
+    #[serde(skip)]
+    pub starting: bool,
+    #[serde(skip)]
+    pub moving: Option<Box<Moving>>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Offsets {
+    pub earliest: i64,
+    pub latest: i64,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct EligibleLeaders {
+    pub current: Vec<BrokerId>,
+    pub last_known: Vec<BrokerId>,
+}
+
+impl Topic {
+    pub fn new(name: TopicName, id: Option<TopicId>, mut partitions: Vec<Partition>) -> Self {
+        partitions.sort_by_key(|partition| partition.id);
+        Self {
+            internal: name.is_internal(),
+            replication_factor: partitions.first().map_or(0, Partition::factor),
+            name,
+            id,
+            marked_for_deletion: false,
+            config: None,
+            partitions,
+            czxid: None,
+        }
+    }
+
+    /// Tells this topic from an earlier or later one of the same name, where the cluster allows.
+    pub fn incarnation(&self) -> Option<String> {
+        self.id.map(|id| id.to_string()).or(self.czxid.map(|czxid| czxid.to_string()))
+    }
+
+    pub fn partition(&self, id: i32) -> Option<&Partition> {
+        self.partitions.binary_search_by_key(&id, |partition| partition.id).ok().map(|index| &self.partitions[index])
+    }
+
+    pub fn set_moving(&mut self, moving: Moving) {
+        if let Ok(index) = self.partitions.binary_search_by_key(&moving.partition, |partition| partition.id) {
+            self.partitions[index].moving = Some(Box::new(moving));
+            self.replication_factor = self.partitions[0].factor();
+        }
+    }
+
+    pub fn expect_id(&self, expected: Option<TopicId>) -> Result<()> {
+        let name = &self.name;
+        let problem = match (expected, self.id) {
+            (Some(_), None) => error!(Unsupported, "expectedId needs Kafka 2.8 or later: topic '{name}' has no id."),
+            (Some(expected), Some(id)) if expected != id => error!(
+                TopicNotFound,
+                "Topic '{name}' has id {id}, not the expected {expected}: it is another topic of the same name."
+            ),
+            _ => return Ok(()),
+        };
+        Err(problem.topic(name))
+    }
+}
+
+impl Partition {
+    /// Partitions that do not exist yet, numbered from `first`.
+    pub fn planned(first: usize, assignment: Assignment) -> impl Iterator<Item = Self> {
+        (first as i32..).zip(assignment).map(|(id, replicas)| Self { id, replicas, ..Self::default() })
+    }
+
+    /// The number of replicas, not counting those being added.
+    pub fn factor(&self) -> usize {
+        let adding = self.moving.as_ref().map_or(0, |moving| match &moving.adding {
+            Some(adding) => adding.len(),
+            // Before Kafka 2.4 nothing records which replicas are new; those still catching up are.
+            None => moving.replicas.iter().filter(|id| self.replicas.contains(id) && !self.isr.contains(id)).count(),
+        });
+        self.replicas.len().saturating_sub(adding)
+    }
+
+    /// Where the replicas will be once a running move has ended.
+    pub fn target(&self) -> &[BrokerId] {
+        self.moving.as_ref().map_or(&self.replicas, |moving| &moving.replicas)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum RouteKind {
+    ZooKeeper,
+    Broker,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Broker {
+    pub id: BrokerId,
+    pub host: String,
+    pub port: u16,
+    pub rack: Option<String>,
+    /// Whether this client can speak the protocol of that listener.
+    #[serde(skip)]
+    pub dialable: bool,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Cluster {
+    pub id: Option<String>,
+    pub route: RouteKind,
+    pub controller: Option<BrokerId>,
+    /// The live brokers, by id.
+    pub brokers: Vec<Broker>,
+    #[serde(skip)]
+    pub kraft: bool,
+}
+
+impl Broker {
+    pub fn address(&self) -> Address {
+        Address { host: self.host.clone(), port: self.port }
+    }
+}
+
+impl Cluster {
+    pub fn is_live(&self, id: BrokerId) -> bool {
+        self.brokers.binary_search_by_key(&id, |broker| broker.id).is_ok()
+    }
+}
+
+pub fn expect_cluster(expected: Option<&str>, found: Option<&str>, place: impl std::fmt::Display) -> Result<()> {
+    match expected {
+        Some(expected) if Some(expected) != found => Err(error!(
+            WrongCluster,
+            "Expected cluster {expected}, but {place} belongs to {}. Check the address.",
+            found.map_or("a cluster without an id".to_owned(), |id| format!("cluster {}", super::error::excerpt(id)))
+        )),
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,133 @@
+//! The steps from what is to what is declared, how risky each is, and whether a saved one still holds.
+
+use super::Actual;
+use super::step::{Action, KeyChange, Risk, Step};
+use crate::error;
+use crate::model::Result;
+use crate::model::config::{Source, THROTTLED_REPLICAS, same_setting};
+use crate::model::spec::TopicSpec;
+
+#[derive(Clone, Copy, Default)]
+pub struct Rules {
+    /// Overrides that the spec leaves out are removed.
+    pub prune_config: bool,
+    /// More partitions or replicas than declared is no difference.
+    pub counts_are_minimums: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Standing {
+    Done,
+    ToDo(Option<Risk>),
+}
+
+pub fn steps(spec: &TopicSpec, actual: Option<&Actual>, rules: Rules) -> Vec<Step> {
+    let Some(actual) = actual else {
+        let action = Action::Create { from: (), to: spec.clone() };
+        return vec![Step { topic: spec.name.clone(), incarnation: None, risk: None, action }];
+    };
+    let overrides = actual.settings.overrides();
+    let undeclared = overrides.keys().filter(|key| rules.prune_config && !spec.config.contains_key(*key));
+    let keys = spec.config.keys().chain(undeclared).filter(|key| !THROTTLED_REPLICAS.contains(&key.as_str()));
+    let mut actions: Vec<Action> = keys
+        .map(|key| KeyChange { key: key.clone(), from: overrides.get(key).cloned(), to: spec.config.get(key).cloned() })
+        .filter(|change| !same_setting(&change.key, change.from.as_deref(), change.to.as_deref()))
+        .map(|change| if change.to.is_some() { Action::SetConfig(change) } else { Action::UnsetConfig(change) })
+        .collect();
+
+    let from = actual.topic.partitions.len();
+    match spec.partition_count() {
+        Some(to) if to > from => actions.push(Action::AddPartitions { from, to }),
+        Some(to) if to < from && !rules.counts_are_minimums => actions.push(Action::Impossible { from, to }),
+        _ => {}
+    }
+    if let Some(to) = spec.factor()
+        && let Some(from) = actual.factor_other_than(to)
+        && (to > from || !rules.counts_are_minimums)
+    {
+        actions.push(Action::SetReplicationFactor { from, to });
+    }
+    actions.into_iter().map(|action| step_on(actual, action)).collect()
+}
+
+pub fn deletion(actual: &Actual) -> Step {
+    step_on(actual, Action::Delete { from: actual.to_spec(), to: () })
+}
+
+fn step_on(actual: &Actual, action: Action) -> Step {
+    Step {
+        topic: actual.topic.name.clone(),
+        incarnation: actual.topic.incarnation(),
+        risk: risk(&action, actual),
+        action,
+    }
+}
+
+fn risk(action: &Action, actual: &Actual) -> Option<Risk> {
+    match action {
+        Action::Create { .. } | Action::Impossible { .. } => None,
+        Action::SetConfig(change) | Action::UnsetConfig(change) => {
+            can_lose_data(change, actual).then_some(Risk::DataLoss)
+        }
+        Action::AddPartitions { .. } => Some(Risk::KeyRemap),
+        Action::SetReplicationFactor { .. } => Some(Risk::DataMovement),
+        Action::Delete { .. } => Some(Risk::TopicDeletion),
+    }
+}
+
+/// Goes by the values in force, and assumes the worst of one that the route cannot see.
+fn can_lose_data(KeyChange { key, to, .. }: &KeyChange, actual: &Actual) -> bool {
+    let before = actual.settings.effective(key);
+    let after = to.as_deref().or_else(|| actual.settings.0.get(key.as_str())?.inherited.as_deref());
+    let kept =
+        |value: Option<&str>| value?.trim().parse::<i64>().ok().map(|kept| u64::try_from(kept).unwrap_or(u64::MAX));
+    match key.as_str() {
+        "cleanup.policy" => before.is_none() || !same_setting(key, before, after),
+        "retention.ms" | "retention.bytes" => kept(after).unwrap_or(0) < kept(before).unwrap_or(u64::MAX),
+        _ => false,
+    }
+}
+
+/// Whether a saved step is still to do, and at what risk now. `STALE_PLAN` if the topic has changed under it.
+pub fn standing(step: &Step, actual: Option<&Actual>) -> Result<Standing> {
+    let stale =
+        |now: String| Err(error!(StalePlan, "The plan is out of date ({step}): {now}. Plan again.").topic(&step.topic));
+    let actual = match (&step.action, actual) {
+        (Action::Create { .. }, None) => return Ok(Standing::ToDo(None)),
+        (Action::Delete { .. }, None) => return Ok(Standing::Done),
+        (_, None) => return stale("the topic is gone".to_owned()),
+        (_, Some(actual)) => actual,
+    };
+    // A czxid from the ZooKeeper route still identifies a topic that has been given an id since.
+    let names = [actual.topic.incarnation(), actual.topic.czxid.map(|czxid| czxid.to_string())];
+    let is_same_topic = names[0] == step.incarnation || (step.incarnation.is_some() && names[1] == step.incarnation);
+    let count = actual.topic.partitions.len();
+    let (done, untouched, now) = match &step.action {
+        Action::Create { to, .. } => {
+            (steps(to, Some(actual), Rules::default()).is_empty(), false, "the topic exists, and differs".to_owned())
+        }
+        _ if !is_same_topic => return stale("another topic has that name now".to_owned()),
+        Action::SetConfig(KeyChange { key, from, to }) | Action::UnsetConfig(KeyChange { key, from, to }) => {
+            let now = actual.settings.own(key, Source::Topic);
+            let is = |value: &Option<String>| same_setting(key, now, value.as_deref());
+            (is(to), is(from), format!("it is {} now", now.unwrap_or("the default")))
+        }
+        Action::AddPartitions { from, to } | Action::Impossible { from, to } => {
+            (count == *to, count == *from, format!("there are {count} now"))
+        }
+        Action::SetReplicationFactor { from, to } => {
+            let other = actual.factor_other_than(*to);
+            let all_there = actual.topic.partitions.iter().all(|partition| partition.replicas.len() == *to);
+            (all_there, other.is_none_or(|other| other == *from), format!("it is {} now", other.unwrap_or(*to)))
+        }
+        Action::Delete { from, .. } => {
+            let rules = Rules { prune_config: true, ..Rules::default() };
+            (false, steps(from, Some(actual), rules).is_empty(), "the topic has changed".to_owned())
+        }
+    };
+    match (done, untouched) {
+        (true, _) => Ok(Standing::Done),
+        (_, true) => Ok(Standing::ToDo(risk(&step.action, actual))),
+        _ => stale(now),
+    }
+}
