@@ -1,0 +1,166 @@
+//! New topics and new partitions.
+
+use super::discovery::Discovery;
+use super::{CONTROLLER_MS, KRAFT_RECORD_CAP, within_cap};
+use crate::model::config::{Settings, catalogue};
+use crate::model::error::{only, spread};
+use crate::model::topic::Cluster;
+use crate::model::{Code, Result, TopicId};
+use crate::route::direct::{Node, refusal, setting, wire_ids, wire_name};
+use crate::route::{Created, Growth, Layout, NewTopic};
+use crate::wire::{Effect, text};
+use crate::{bail, error};
+use kafka_protocol::ResponseError;
+use kafka_protocol::messages::create_partitions_request::{CreatePartitionsAssignment, CreatePartitionsTopic};
+use kafka_protocol::messages::create_topics_request::{
+    CreatableReplicaAssignment, CreatableTopic, CreatableTopicConfig,
+};
+use kafka_protocol::messages::create_topics_response::CreatableTopicResult;
+use kafka_protocol::messages::{CreatePartitionsRequest, CreateTopicsRequest};
+use kafka_protocol::protocol::StrBytes;
+use std::collections::HashMap;
+use std::sync::Arc;
+
+const HAS_DEFAULT_COUNTS: i16 = 4;
+const CLUSTER_DEFAULT: i16 = -1;
+/// What a topic of the cluster's default size is taken to cost. A request that proves too large is halved.
+const DEFAULT_PARTITIONS_GUESS: usize = 12;
+
+pub async fn create(discovery: Arc<Discovery>, topics: Vec<NewTopic>, dry_run: bool) -> Result<Vec<Result<Created>>> {
+    let (node, cluster) = discovery.controller().await?;
+    let version = node.pool.versions().and_then(|versions| versions.of::<CreateTopicsRequest>());
+    let mut results: Vec<Result<Created>> = topics.iter().map(|topic| admit(topic, &cluster, version)).collect();
+    let admitted: Vec<(usize, &NewTopic)> =
+        topics.iter().enumerate().filter(|(index, _)| results[*index].is_ok()).collect();
+
+    let mut runs = within_cap(&admitted, |(_, topic)| records(topic));
+    runs.reverse();
+    while let Some(run) = runs.pop() {
+        let batch: Vec<&NewTopic> = run.iter().map(|(_, topic)| *topic).collect();
+        let answers = spread(run.len(), send(&node, &cluster, &batch, dry_run).await);
+        if run.len() > 1 && answers.iter().all(|answer| answer.as_ref().is_err_and(|e| e.code == Code::LimitExceeded)) {
+            let (first, second) = run.split_at(run.len() / 2);
+            runs.extend([second, first]);
+            continue;
+        }
+        run.iter().zip(answers).for_each(|((index, _), answer)| results[*index] = answer);
+    }
+    Ok(discovery.noting(&node, results))
+}
+
+fn records(topic: &NewTopic) -> usize {
+    let partitions = match &topic.layout {
+        Layout::Assigned(lists) => lists.len(),
+        Layout::Counts { partitions, .. } => partitions.unwrap_or(DEFAULT_PARTITIONS_GUESS),
+    };
+    1 + partitions + topic.config.len()
+}
+
+/// Refuses what must not be sent; the value stands in until the broker has answered.
+fn admit(topic: &NewTopic, cluster: &Cluster, version: Option<i16>) -> Result<Created> {
+    let name = &topic.name;
+    let refusal = match topic.layout {
+        Layout::Counts { partitions: None, .. } | Layout::Counts { factor: None, .. }
+            if version < Some(HAS_DEFAULT_COUNTS) =>
+        {
+            error!(Unsupported, "Topic '{name}' needs partitions and replicationFactor: default counts need Kafka 2.4.")
+        }
+        _ if cluster.kraft && records(topic) > KRAFT_RECORD_CAP => error!(
+            LimitExceeded,
+            "Topic '{name}' is too large for one request: KRaft takes fewer than {KRAFT_RECORD_CAP} partitions and \
+             config keys together. Create it smaller, then call increasePartitions."
+        ),
+        _ => return Ok(Created::default()),
+    };
+    Err(refusal.topic(name))
+}
+
+async fn send(node: &Node, cluster: &Cluster, topics: &[&NewTopic], dry_run: bool) -> Result<Vec<Result<Created>>> {
+    let request = CreateTopicsRequest::default()
+        .with_topics(topics.iter().map(|topic| creatable(topic)).collect())
+        .with_timeout_ms(CONTROLLER_MS)
+        .with_validate_only(dry_run);
+    // In ZooKeeper mode a validation is as slow as a write.
+    let effect = Effect::Write(topics.iter().map(|topic| records(topic)).sum());
+    let (reply, _) = node.pool.request(effect, |_| Ok(request)).await?;
+    let by_name: HashMap<&str, &CreatableTopicResult> = reply.topics.iter().map(|r| (r.name.as_str(), r)).collect();
+    let answer = |topic: &&NewTopic| {
+        let result = by_name.get(&*topic.name).ok_or_else(|| refusal::unanswered(&topic.name))?;
+        accepted(cluster, result.error_code, result.error_message.as_ref(), &topic.name)
+            .map_err(|error| suggest_key(error, topic.config.keys()))?;
+        let entries =
+            result.configs.iter().flatten().map(|e| setting(&e.name, e.value.as_ref(), e.config_source, None));
+        let has_config = cluster.kraft && result.topic_config_error_code == 0 && result.num_partitions > 0;
+        Ok(Created {
+            // A validation makes up an id.
+            id: TopicId::from_wire(result.topic_id).filter(|_| !dry_run),
+            partitions: result.num_partitions.try_into().ok(),
+            factor: result.replication_factor.try_into().ok(),
+            settings: has_config.then(|| Settings(entries.collect())),
+        })
+    };
+    Ok(topics.iter().map(answer).collect())
+}
+
+/// A controller in ZooKeeper mode answers a bare REQUEST_TIMED_OUT when it has written the change and tired of
+/// waiting for it to take effect.
+pub fn accepted(cluster: &Cluster, code: i16, words: Option<&StrBytes>, topic: &str) -> Result<()> {
+    if !cluster.kraft && code == ResponseError::RequestTimedOut.code() && words.is_none_or(|words| words.is_empty()) {
+        return Ok(());
+    }
+    refusal::check_topic(code, words, topic)
+}
+
+pub fn suggest_key<'a>(
+    mut error: crate::model::Error,
+    mut keys: impl Iterator<Item = &'a String>,
+) -> crate::model::Error {
+    if error.code == Code::InvalidConfig
+        && let Some(key) = keys.find(|key| catalogue::find(key).is_none() && error.message.contains(key.as_str()))
+    {
+        error.message += &catalogue::suggestion(key);
+    }
+    error
+}
+
+fn creatable(topic: &NewTopic) -> CreatableTopic {
+    let config = |(key, value): (&String, &String)| {
+        CreatableTopicConfig::default().with_name(text(key)).with_value(Some(text(value)))
+    };
+    let base = CreatableTopic::default()
+        .with_name(wire_name(&topic.name))
+        .with_configs(topic.config.iter().map(config).collect());
+    let (partitions, factor, lists) = match &topic.layout {
+        Layout::Counts { partitions, factor } => (*partitions, *factor, &[][..]),
+        Layout::Assigned(lists) => (None, None, &lists[..]),
+    };
+    let assigned = (0..).zip(lists).map(|(id, replicas)| {
+        CreatableReplicaAssignment::default().with_partition_index(id).with_broker_ids(wire_ids(replicas))
+    });
+    base.with_num_partitions(partitions.map_or(CLUSTER_DEFAULT.into(), |count| count as i32))
+        .with_replication_factor(factor.map_or(CLUSTER_DEFAULT, |factor| factor as i16))
+        .with_assignments(assigned.collect())
+}
+
+pub async fn grow(discovery: &Arc<Discovery>, growth: &Growth, dry_run: bool) -> Result<()> {
+    let (node, cluster) = discovery.controller().await?;
+    let name = &growth.topic.name;
+    let added = growth.total - growth.topic.partitions.len();
+    if cluster.kraft && added > KRAFT_RECORD_CAP {
+        bail!(LimitExceeded, "KRaft adds at most {KRAFT_RECORD_CAP} partitions at a time. Grow '{name}' in steps.");
+    }
+    let assigned = |replicas: &Vec<_>| CreatePartitionsAssignment::default().with_broker_ids(wire_ids(replicas));
+    let topic = CreatePartitionsTopic::default()
+        .with_name(wire_name(name))
+        .with_count(growth.total as i32)
+        .with_assignments(growth.assignment.as_ref().map(|lists| lists.iter().map(assigned).collect()));
+    let request = CreatePartitionsRequest::default()
+        .with_topics(vec![topic])
+        .with_timeout_ms(CONTROLLER_MS)
+        .with_validate_only(dry_run);
+    let answer = node.pool.request(Effect::Write(added), |_| Ok(request)).await.and_then(|(reply, _)| {
+        let result = reply.results.first().ok_or_else(|| refusal::unanswered(name))?;
+        accepted(&cluster, result.error_code, result.error_message.as_ref(), name)
+    });
+    only(discovery.noting(&node, vec![answer]))
+}

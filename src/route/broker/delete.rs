@@ -1,0 +1,97 @@
+//! Deleting topics, and finding out when their names are free.
+
+use super::CONTROLLER_MS;
+use super::create::{accepted, create};
+use super::discovery::Discovery;
+use crate::bail;
+use crate::model::error::{only, spread};
+use crate::model::topic::{Cluster, Topic};
+use crate::model::{Code, Result, TopicId};
+use crate::route::direct::{Node, refusal, wire_name};
+use crate::route::{Deletion, Layout, NewTopic, Resource, Scope, SettingsQuery};
+use crate::wire::Effect;
+use kafka_protocol::messages::DeleteTopicsRequest;
+use kafka_protocol::messages::delete_topics_request::DeleteTopicState;
+use std::collections::HashMap;
+use std::sync::Arc;
+
+const REPORTS_DISABLED: i16 = 3;
+const TAKES_IDS: i16 = 6;
+
+pub async fn delete(discovery: Arc<Discovery>, topics: Vec<Topic>) -> Result<Vec<Result<()>>> {
+    let (node, cluster) = discovery.controller().await?;
+    let results = spread(topics.len(), send(&node, &cluster, &topics).await);
+    Ok(discovery.noting(&node, results))
+}
+
+async fn send(node: &Arc<Node>, cluster: &Cluster, topics: &[Topic]) -> Result<Vec<Result<()>>> {
+    if node.pool.versions().and_then(|versions| versions.of::<DeleteTopicsRequest>()) < Some(REPORTS_DISABLED) {
+        refuse_if_disabled(node, cluster).await?;
+    }
+    let build = |version| {
+        let request = DeleteTopicsRequest::default().with_timeout_ms(CONTROLLER_MS);
+        let by_id = |topic: &Topic| match topic.id {
+            Some(id) => DeleteTopicState::default().with_name(None).with_topic_id(id.0),
+            None => DeleteTopicState::default().with_name(Some(wire_name(&topic.name))),
+        };
+        Ok(match version {
+            TAKES_IDS.. => request.with_topics(topics.iter().map(by_id).collect()),
+            _ => request.with_topic_names(topics.iter().map(|topic| wire_name(&topic.name)).collect()),
+        })
+    };
+    let (reply, _) = node.pool.request(Effect::Write(topics.len()), build).await?;
+    let by_id: HashMap<_, _> = reply.responses.iter().map(|result| (result.topic_id, result)).collect();
+    let by_name: HashMap<_, _> = reply.responses.iter().filter_map(|r| Some((r.name.as_ref()?.as_str(), r))).collect();
+    let answer = |topic: &Topic| {
+        let result = topic.id.and_then(|id| by_id.get(&id.0)).or(by_name.get(&*topic.name));
+        let result = result.ok_or_else(|| refusal::unanswered(&topic.name))?;
+        accepted(cluster, result.error_code, result.error_message.as_ref(), &topic.name)
+    };
+    Ok(topics.iter().map(answer).collect())
+}
+
+/// Kafka 2.0 takes the request either way and lets it time out, so the controller's setting is read first.
+async fn refuse_if_disabled(node: &Arc<Node>, cluster: &Cluster) -> Result<()> {
+    const KEY: &str = "delete.topic.enable";
+    let Some(controller) = cluster.controller else { return Ok(()) };
+    let query = SettingsQuery { resource: Resource::Broker(controller), scope: Scope::Keys(&[KEY]) };
+    match only(node.settings(vec![query]).await) {
+        Ok(settings) if settings.effective(KEY) == Some("false") => {
+            bail!(DeletionDisabled, "This cluster does not delete topics. Set {KEY}=true on its brokers.")
+        }
+        Err(error) if error.transient => Err(error),
+        _ => Ok(()),
+    }
+}
+
+/// In ZooKeeper mode a topic leaves the metadata long before its name is free. A validated create tells when it is.
+pub async fn progress(discovery: &Arc<Discovery>, topics: Vec<Topic>) -> Result<Vec<Result<Deletion>>> {
+    let (node, cluster) = discovery.controller().await?;
+    let shown = discovery.noting(&node, node.topics(topics.iter().map(|topic| topic.name.clone()).collect()).await);
+    let names_free = if cluster.kraft {
+        topics.iter().map(|_| Ok(())).collect()
+    } else {
+        let probe = |topic: &Topic| NewTopic {
+            name: topic.name.clone(),
+            layout: Layout::Counts { partitions: Some(1), factor: Some(1) },
+            config: Default::default(),
+            id: TopicId::random(),
+        };
+        let probes = create(discovery.clone(), topics.iter().map(probe).collect(), true).await?;
+        probes.into_iter().map(|probe| probe.map(drop)).collect::<Vec<_>>()
+    };
+    let judge = |((old, shown), name_free): ((&Topic, Result<Option<Topic>>), Result<()>)| match (shown?, name_free) {
+        (Some(now), _) if is_namesake(old, &now) => Ok(Deletion::Replaced),
+        (Some(_), _) => Ok(Deletion::Pending),
+        (None, Err(error)) if error.transient => Err(error),
+        (None, Err(error)) if error.code == Code::TopicExists => Ok(Deletion::Hidden),
+        (None, Err(error)) if error.code == Code::NotAuthorized => Ok(Deletion::Unverified),
+        (None, _) => Ok(Deletion::Done),
+    };
+    Ok(topics.iter().zip(shown).zip(names_free).map(judge).collect())
+}
+
+/// Without ids, the caller marks a topic once it has been seen hidden.
+fn is_namesake(old: &Topic, now: &Topic) -> bool {
+    if old.id.is_some() { now.id != old.id } else { old.marked_for_deletion }
+}

@@ -1,0 +1,127 @@
+//! A leader's logs: their offsets and sizes, and emptying them.
+
+use super::{Node, by_topic, deal, refusal, wire_name};
+use crate::model::moves::PartitionRef;
+use crate::model::{Code, Error, Result, TopicName};
+use crate::wire::Effect;
+use crate::{bail, error};
+use kafka_protocol::messages::delete_records_request::{DeleteRecordsPartition, DeleteRecordsTopic};
+use kafka_protocol::messages::describe_log_dirs_request::DescribableLogDirTopic;
+use kafka_protocol::messages::list_offsets_request::{ListOffsetsPartition, ListOffsetsTopic};
+use kafka_protocol::messages::{DeleteRecordsRequest, DescribeLogDirsRequest, ListOffsetsRequest};
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
+
+/// How long a leader waits for its followers to drop records too.
+const FOLLOWERS_MS: i32 = 5000;
+
+/// The values are Kafka's special timestamps.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Edge {
+    Earliest = -2,
+    Latest = -1,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct OffsetQuery {
+    pub at: PartitionRef,
+    pub edge: Edge,
+}
+
+impl Node {
+    /// An answer proves that this broker leads the partition and has opened its log.
+    pub async fn offsets(self: &Arc<Self>, partitions: &[PartitionRef], edge: Edge) -> Vec<Result<i64>> {
+        let node = self.clone();
+        let queries = partitions.iter().map(|at| OffsetQuery { at: at.clone(), edge }).collect();
+        self.offset_reads.submit(queries, move |queries| node.clone().read_offsets(queries)).await
+    }
+
+    async fn read_offsets(self: Arc<Self>, queries: Vec<OffsetQuery>) -> Result<Vec<Result<i64>>> {
+        const AS_A_CONSUMER: i32 = -1;
+        let mut answers = HashMap::new();
+        // One request may name a partition only once.
+        for edge in [Edge::Earliest, Edge::Latest] {
+            let asked: BTreeSet<&PartitionRef> = queries.iter().filter(|q| q.edge == edge).map(|q| &q.at).collect();
+            if asked.is_empty() {
+                continue;
+            }
+            let partition = |id| ListOffsetsPartition::default().with_partition_index(id).with_timestamp(edge as i64);
+            let topics = by_topic(asked.iter().map(|at| (&at.topic, partition(at.partition)))).into_iter().map(
+                |(name, partitions)| ListOffsetsTopic::default().with_name(wire_name(name)).with_partitions(partitions),
+            );
+            let request =
+                ListOffsetsRequest::default().with_replica_id(AS_A_CONSUMER.into()).with_topics(topics.collect());
+            let (reply, _) =
+                self.pool.request(Effect::Read, |_| Ok(request)).await.map_err(needs("Offsets", "0.10.1"))?;
+            for topic in reply.topics {
+                let name = TopicName::listed(&topic.name);
+                for partition in topic.partitions {
+                    let at = PartitionRef::new(&name, partition.partition_index);
+                    let offset = self.check_leader(partition.error_code, &at).map(|()| partition.offset);
+                    answers.insert(OffsetQuery { at, edge }, offset);
+                }
+            }
+        }
+        Ok(deal(&queries, answers, |query| Err(refusal::unanswered(&query.at.to_string()))))
+    }
+
+    /// The bytes that this broker's replicas take.
+    pub async fn sizes(&self, partitions: &[PartitionRef]) -> Result<Vec<Result<i64>>> {
+        let topics = by_topic(partitions.iter().map(|at| (&at.topic, at.partition)))
+            .into_iter()
+            .map(|(name, ids)| DescribableLogDirTopic::default().with_topic(wire_name(name)).with_partitions(ids));
+        let request = DescribeLogDirsRequest::default().with_topics(Some(topics.collect()));
+        let (reply, _) = self.pool.request(Effect::Read, |_| Ok(request)).await.map_err(needs("Sizes", "2.0"))?;
+        refusal::check(reply.error_code, None, || "the sizes of logs".to_owned())?;
+        if reply.results.is_empty() {
+            bail!(NotAuthorized, "Reading sizes needs the Describe permission on the cluster.");
+        }
+        let mut sizes = HashMap::new();
+        for topic in reply.results.iter().flat_map(|directory| &directory.topics) {
+            let name = TopicName::listed(&topic.name);
+            let current = topic.partitions.iter().filter(|replica| !replica.is_future_key);
+            sizes.extend(
+                current.map(|replica| (PartitionRef::new(&name, replica.partition_index), Ok(replica.partition_size))),
+            );
+        }
+        Ok(deal(partitions, sizes, |at| Err(Error::pending(format!("{} has no log for {at}.", self.pool.address)))))
+    }
+
+    /// Drops the records before each offset. Doing so twice is harmless.
+    pub async fn drop_records(&self, before: &[(PartitionRef, i64)]) -> Result<Vec<Result<()>>> {
+        let partition = |id, offset| DeleteRecordsPartition::default().with_partition_index(id).with_offset(offset);
+        let topics = by_topic(before.iter().map(|(at, offset)| (&at.topic, partition(at.partition, *offset))))
+            .into_iter()
+            .map(|(name, partitions)| {
+                DeleteRecordsTopic::default().with_name(wire_name(name)).with_partitions(partitions)
+            });
+        let request = DeleteRecordsRequest::default().with_topics(topics.collect()).with_timeout_ms(FOLLOWERS_MS);
+        let effect = Effect::Write(before.len());
+        let (reply, _) = self.pool.request(effect, |_| Ok(request)).await.map_err(needs("Purges", "0.11"))?;
+        let mut answers = HashMap::new();
+        for topic in reply.topics {
+            for partition in topic.partitions {
+                let at = PartitionRef::new(&TopicName::listed(&topic.name), partition.partition_index);
+                answers.insert(at.clone(), self.check_leader(partition.error_code, &at));
+            }
+        }
+        let asked: Vec<PartitionRef> = before.iter().map(|(at, _)| at.clone()).collect();
+        Ok(deal(&asked, answers, |at| Err(refusal::unanswered(&at.to_string()))))
+    }
+
+    /// A leader that does not know its partition has not caught up yet.
+    fn check_leader(&self, code: i16, at: &PartitionRef) -> Result<()> {
+        let checked = refusal::check(code, None, || format!("partition {at} at {}", self.pool.address));
+        checked.map_err(|error| match error.code {
+            Code::TopicNotFound => Error::pending(format!("{} does not know {at} yet.", self.pool.address)),
+            _ => error.topic(&at.topic),
+        })
+    }
+}
+
+fn needs(feature: &str, release: &str) -> impl FnOnce(Error) -> Error {
+    move |error| match error.code {
+        Code::Unsupported => error!(Unsupported, "{feature} need Kafka {release} or later. {error}"),
+        _ => error,
+    }
+}

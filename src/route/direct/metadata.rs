@@ -1,0 +1,161 @@
+//! One broker's view of the cluster and its topics. Nothing here can create a topic.
+
+use super::{Node, deal, ids, refusal, wire_name};
+use crate::error;
+use crate::model::error::excerpt;
+use crate::model::moves::PartitionRef;
+use crate::model::topic::{Broker, Cluster, EligibleLeaders, Partition, RouteKind, Topic, expect_cluster};
+use crate::model::{BrokerId, Code, Result, TopicId, TopicName};
+use crate::wire::Effect;
+use kafka_protocol::messages::metadata_request::MetadataRequestTopic;
+use kafka_protocol::messages::metadata_response::MetadataResponseTopic;
+use kafka_protocol::messages::{
+    DescribeTopicPartitionsRequest, MetadataRequest, MetadataResponse, describe_topic_partitions_request as paging,
+};
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::sync::Arc;
+
+/// Before this version, naming a missing topic creates it.
+const CAN_REFUSE_CREATION: i16 = 4;
+const HAS_CLUSTER_ID: i16 = 2;
+const FIRST_OF_KAFKA_4: i16 = 13;
+
+impl Node {
+    /// The cluster, and the broker that takes admin requests: on KRaft that is any of them.
+    pub async fn cluster(&self) -> Result<(Cluster, Option<BrokerId>)> {
+        let reply = self.metadata(Some(&[])).await?;
+        let kraft = !self.pool.versions().is_some_and(|versions| versions.in_zookeeper_mode());
+        let contact = Some(reply.controller_id.0).filter(|id| *id >= 0);
+        let mut brokers: Vec<Broker> = reply
+            .brokers
+            .iter()
+            .map(|broker| Broker {
+                id: broker.node_id.0,
+                host: broker.host.to_string(),
+                port: broker.port.try_into().unwrap_or(0),
+                rack: broker.rack.as_ref().map(ToString::to_string),
+                dialable: true,
+            })
+            .collect();
+        brokers.sort_by_key(|broker| broker.id);
+        let id = reply.cluster_id.map(|id| id.to_string());
+        Ok((Cluster { id, route: RouteKind::Broker, controller: contact.filter(|_| !kraft), brokers, kraft }, contact))
+    }
+
+    pub async fn names(&self) -> Result<Vec<TopicName>> {
+        let reply = self.metadata(None).await?;
+        Ok(reply.topics.iter().filter_map(|topic| Some(TopicName::listed(topic.name.as_ref()?))).collect())
+    }
+
+    pub async fn topics(self: &Arc<Self>, names: Vec<TopicName>) -> Vec<Result<Option<Topic>>> {
+        let node = self.clone();
+        self.topic_reads.submit(names, move |names| node.clone().read_topics(names)).await
+    }
+
+    async fn read_topics(self: Arc<Self>, names: Vec<TopicName>) -> Result<Vec<Result<Option<Topic>>>> {
+        let reply = self.metadata(Some(&names)).await?;
+        let live: HashSet<BrokerId> = reply.brokers.iter().map(|broker| broker.node_id.0).collect();
+        let asked: HashMap<&str, &TopicName> = names.iter().map(|name| (&**name, name)).collect();
+        let answers = reply.topics.iter().filter_map(|topic| {
+            let name = *asked.get(topic.name.as_ref()?.as_str())?;
+            Some((name.clone(), read_topic(name, topic, &live)))
+        });
+        Ok(deal(&names, answers.collect(), |_| Ok(None)))
+    }
+
+    /// `None` asks for all topics.
+    async fn metadata(&self, names: Option<&[TopicName]>) -> Result<MetadataResponse> {
+        let build = |version| {
+            let named = |names: &[TopicName]| {
+                let distinct: BTreeSet<&TopicName> = names.iter().collect();
+                distinct
+                    .into_iter()
+                    .map(|name| MetadataRequestTopic::default().with_name(Some(wire_name(name))))
+                    .collect()
+            };
+            let request = MetadataRequest::default();
+            Ok(match (version, names) {
+                (CAN_REFUSE_CREATION.., _) => {
+                    request.with_topics(names.map(named)).with_allow_auto_topic_creation(false)
+                }
+                // Version 0 reads the empty list as "all", and later ones as "none".
+                (0, _) | (_, Some([])) => request.with_topics(Some(Vec::new())),
+                _ => request.with_topics(None),
+            })
+        };
+        let (reply, version) = self.pool.request(Effect::Read, build).await?;
+        refusal::check(reply.error_code, None, || "the cluster's metadata".to_owned())?;
+        let address = &self.pool.address;
+        if reply.brokers.is_empty() {
+            return Err(error!(ConnectionFailed, "The broker at {address} knows of no live broker yet.").transient());
+        }
+        if version >= HAS_CLUSTER_ID {
+            expect_cluster(self.cluster_id.as_deref(), reply.cluster_id.as_deref(), address)?;
+        }
+        Ok(reply)
+    }
+
+    /// Empty where the cluster keeps no such lists.
+    pub async fn eligible_leaders(&self, names: &[TopicName]) -> Result<HashMap<PartitionRef, EligibleLeaders>> {
+        let mut found = HashMap::new();
+        // Kafka 3.8 and 3.9 take the request, but keep no lists. Kafka 4 shows itself by a newer Metadata.
+        if self.pool.prepare().await?.of::<MetadataRequest>() < Some(FIRST_OF_KAFKA_4) {
+            return Ok(found);
+        }
+        let mut left: BTreeSet<&str> = names.iter().map(|name| &**name).collect();
+        let mut cursor: Option<paging::Cursor> = None;
+        while !left.is_empty() {
+            let topics =
+                left.iter().map(|name| paging::TopicRequest::default().with_name(crate::wire::text(name).into()));
+            let request =
+                DescribeTopicPartitionsRequest::default().with_topics(topics.collect()).with_cursor(cursor.clone());
+            let reply = match self.pool.request(Effect::Read, |_| Ok(request)).await {
+                Err(error) if error.code == Code::Unsupported => break,
+                reply => reply?.0,
+            };
+            for topic in &reply.topics {
+                let name = TopicName::listed(topic.name.as_ref().map_or("", |name| name));
+                for partition in &topic.partitions {
+                    let lists = EligibleLeaders {
+                        current: ids(partition.eligible_leader_replicas.as_deref().unwrap_or_default()),
+                        last_known: ids(partition.last_known_elr.as_deref().unwrap_or_default()),
+                    };
+                    found.insert(PartitionRef::new(&name, partition.partition_index), lists);
+                }
+            }
+            let Some(next) = reply.next_cursor else { break };
+            let next =
+                paging::Cursor::default().with_topic_name(next.topic_name).with_partition_index(next.partition_index);
+            if cursor.as_ref() == Some(&next) {
+                return Err(refusal::unanswered(&format!("the next page of '{}'", excerpt(&next.topic_name))));
+            }
+            left.retain(|name| *name >= next.topic_name.as_str());
+            cursor = Some(next);
+        }
+        Ok(found)
+    }
+}
+
+/// An error on a partition is a state to report, such as a missing leader, and no failure.
+fn read_topic(name: &TopicName, topic: &MetadataResponseTopic, live: &HashSet<BrokerId>) -> Result<Option<Topic>> {
+    match refusal::check_topic(topic.error_code, None, name) {
+        Err(error) if error.code == Code::TopicNotFound => return Ok(None),
+        checked => checked?,
+    }
+    let partitions = topic.partitions.iter().map(|partition| {
+        let (replicas, offline) = (ids(&partition.replica_nodes), ids(&partition.offline_replicas));
+        Partition {
+            id: partition.partition_index,
+            leader: Some(partition.leader_id.0).filter(|leader| live.contains(leader)),
+            isr: ids(&partition.isr_nodes),
+            offline_replicas: replicas
+                .iter()
+                .copied()
+                .filter(|id| !live.contains(id) || offline.contains(id))
+                .collect(),
+            replicas,
+            ..Partition::default()
+        }
+    });
+    Ok(Some(Topic::new(name.clone(), TopicId::from_wire(topic.topic_id), partitions.collect())))
+}

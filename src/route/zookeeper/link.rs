@@ -1,0 +1,87 @@
+//! The current session, and the checks that come before anything is read or written through it.
+
+use super::census::Census;
+use super::session::Session;
+use crate::error;
+use crate::model::address::Ensemble;
+use crate::model::error::only;
+use crate::model::options::Login;
+use crate::model::topic::expect_cluster;
+use crate::model::{Error, Result};
+use crate::route::merger::Merger;
+use parking_lot::Mutex;
+use std::sync::Arc;
+
+pub struct Link {
+    pub ensemble: Ensemble,
+    login: Option<Login>,
+    expected_cluster_id: Option<String>,
+    session: Mutex<Option<Arc<Session>>>,
+    /// All sessions are opened inside this merger's task, so there is never more than one.
+    censuses: Merger<(), Visit>,
+}
+
+/// A live session, and what the cluster looked like through it a moment ago.
+#[derive(Clone)]
+pub struct Visit {
+    pub session: Arc<Session>,
+    pub census: Arc<Census>,
+}
+
+impl Link {
+    pub fn new(ensemble: Ensemble, login: Option<Login>, expected_cluster_id: Option<String>) -> Self {
+        Self { ensemble, login, expected_cluster_id, session: Mutex::default(), censuses: Merger::default() }
+    }
+
+    /// Works while all brokers are down.
+    pub async fn to_read(self: &Arc<Self>) -> Result<Visit> {
+        let link = self.clone();
+        let send = move |askers: Vec<()>| {
+            let link = link.clone();
+            async move { Ok(vec![link.visit().await; askers.len()]) }
+        };
+        only(self.censuses.submit(vec![()], send).await)
+    }
+
+    pub async fn with_brokers(self: &Arc<Self>) -> Result<Visit> {
+        let visit = self.to_read().await?;
+        if visit.census.cluster.brokers.is_empty() { Err(self.no_brokers()) } else { Ok(visit) }
+    }
+
+    /// Needs a live broker, since only their znodes show what the release will survive.
+    pub async fn to_write(self: &Arc<Self>) -> Result<Visit> {
+        let visit = self.with_brokers().await?;
+        if visit.census.kraft_owned { Err(self.left_behind()) } else { Ok(visit) }
+    }
+
+    async fn visit(&self) -> Result<Visit> {
+        let current = self.session.lock().clone().filter(|session| session.is_alive());
+        let session = match current {
+            Some(session) => session,
+            None => Arc::new(Session::open(&self.ensemble, self.login.as_ref()).await?),
+        };
+        *self.session.lock() = Some(session.clone());
+        let census = Census::take(&session, &self.ensemble).await?;
+        let deserted = census.cluster.brokers.is_empty();
+        if deserted && census.kraft_owned {
+            return Err(self.left_behind());
+        }
+        if deserted && census.cluster.id.is_none() && self.expected_cluster_id.is_some() {
+            return Err(self.no_brokers());
+        }
+        expect_cluster(self.expected_cluster_id.as_deref(), census.cluster.id.as_deref(), &self.ensemble)?;
+        Ok(Visit { session, census: Arc::new(census) })
+    }
+
+    pub fn no_brokers(&self) -> Error {
+        error!(ConnectionFailed, "No broker is registered in ZooKeeper at {}. Start one.", self.ensemble).transient()
+    }
+
+    fn left_behind(&self) -> Error {
+        error!(
+            Unsupported,
+            "The cluster has moved to KRaft, and ZooKeeper at {} only holds a copy. Use the broker route: pass brokers.",
+            self.ensemble
+        )
+    }
+}

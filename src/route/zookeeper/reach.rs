@@ -1,0 +1,66 @@
+//! Whether the brokers that ZooKeeper lists can be reached from here. Often they cannot, so the answer has to come
+//! quickly and is remembered.
+
+use crate::error;
+use crate::model::topic::Cluster;
+use crate::model::{Code, Error, Result};
+use crate::route::direct::{Fleet, Node, Peers, Terms};
+use crate::wire::dial::{race, silence};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+use tokio::sync::Mutex;
+
+const PATIENCE: Duration = Duration::from_secs(2);
+const MEMORY: Duration = Duration::from_secs(30);
+
+pub struct Reach {
+    pub fleet: Fleet,
+    verdict: Mutex<Verdict>,
+}
+
+enum Verdict {
+    Unknown,
+    Reached(Terms),
+    OutOfReach(Error, Instant),
+}
+
+impl Reach {
+    pub fn new(fleet: Fleet) -> Self {
+        Self { fleet, verdict: Mutex::new(Verdict::Unknown) }
+    }
+
+    /// The cluster's id is among the terms: a broker's `localhost` may be some other cluster's from here.
+    pub async fn peers(&self, cluster: &Cluster, legacy: bool) -> Result<Peers> {
+        let terms = Terms { cluster_id: cluster.id.clone(), legacy };
+        let peers = self.fleet.peers(cluster, &terms);
+        let mut verdict = self.verdict.lock().await;
+        match &*verdict {
+            Verdict::Reached(known) if *known == terms => return Ok(peers),
+            Verdict::OutOfReach(error, since) if since.elapsed() < MEMORY => return Err(error.clone()),
+            _ => {}
+        }
+        let probe = tokio::time::timeout(PATIENCE, race(peers.values().cloned().map(greet).collect()));
+        let reason = match peers.values().next() {
+            None => "None of them has a PLAINTEXT listener.".to_owned(),
+            Some(first) => match probe.await {
+                Ok(Ok(())) => {
+                    *verdict = Verdict::Reached(terms);
+                    return Ok(peers);
+                }
+                Ok(Err(error)) => error.message.clone(),
+                Err(_) => silence(&first.pool.address),
+            },
+        };
+        let error = error!(Unsupported, "The ZooKeeper route cannot reach the brokers; the broker route may. {reason}");
+        *verdict = Verdict::OutOfReach(error.clone(), Instant::now());
+        Err(error)
+    }
+}
+
+/// A broker that has only just started answers, though it has nothing to say yet.
+async fn greet(node: Arc<Node>) -> Result<()> {
+    match node.cluster().await {
+        Err(error) if error.code == Code::WrongCluster || !node.pool.has_answered() => Err(error.transient()),
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,218 @@
+//! One ZooKeeper session on one connection. The only file that knows `zookeeper-async`.
+//!
+//! That library is sound on a healthy connection and unsound in its own recovery: it does not log in again, silently
+//! replaces an expired session, and reconnects for ever. So a session here has one life. It runs on a runtime of its
+//! own, which is shut down at the first change of state or lost request, and the caller's retry opens the next.
+
+use super::preflight;
+use crate::model::address::Ensemble;
+use crate::model::options::Login;
+use crate::model::{Error, Outcome, Result, limits};
+use crate::{bail, error};
+use futures::FutureExt;
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+use std::time::Duration;
+use tokio::sync::{Semaphore, oneshot};
+use tokio::time::timeout;
+use tokio_util::sync::CancellationToken;
+use zookeeper_async::{CreateMode, WatchedEvent, ZkError, ZkResult, ZkState, ZooKeeper};
+
+pub use zookeeper_async::Stat;
+
+/// Short, because the lock of a crashed create lasts this long.
+const SESSION_TIMEOUT: Duration = Duration::from_secs(6);
+const MOST_IN_FLIGHT: usize = 256;
+
+pub struct Session {
+    client: Arc<ZooKeeper>,
+    place: String,
+    in_flight: Semaphore,
+    broken: CancellationToken,
+    _close_on_drop: tokio_util::sync::DropGuard,
+}
+
+#[derive(Clone)]
+pub struct Acl(Vec<zookeeper_async::Acl>);
+
+pub struct Znode {
+    pub data: Vec<u8>,
+    pub stat: Stat,
+}
+
+#[derive(Clone, Copy)]
+pub enum Lifetime {
+    Persistent,
+    Sequential,
+    Session,
+}
+
+impl Session {
+    pub async fn open(ensemble: &Ensemble, login: Option<&Login>) -> Result<Self> {
+        let server = preflight::find_server(&ensemble.servers).await?;
+        let target = format!("{server}{}", ensemble.chroot);
+        let (broken, closed) = (CancellationToken::new(), CancellationToken::new());
+        let close_on_drop = closed.clone().drop_guard();
+        let (ready, client) = oneshot::channel();
+        let life = live(target.clone(), ready, broken.clone(), closed);
+        let started = std::thread::Builder::new().name("kafka-topic-zk".into()).spawn(move || {
+            tokio::runtime::Builder::new_current_thread().enable_all().build().map(|runtime| runtime.block_on(life))
+        });
+        started
+            .map_err(|cause| error!(ConnectionFailed, "Cannot start a thread for ZooKeeper: {cause}.").transient())?;
+        let Ok(Ok(client)) = timeout(SESSION_TIMEOUT, client).await else { return Err(lost(&target)) };
+
+        let in_flight = Semaphore::new(MOST_IN_FLIGHT);
+        let session = Self { client, place: target, in_flight, broken, _close_on_drop: close_on_drop };
+        // Alone and first: with other requests in flight, the library swaps their replies.
+        if let Some(Login { username, password }) = login {
+            let secret = format!("{username}:{password}").into_bytes();
+            let answer = session.ask(Outcome::NotApplied, session.client.add_auth("digest", secret)).await?;
+            answer.map_err(|cause| session.refused(cause, "the login"))?;
+        }
+        Ok(session)
+    }
+
+    pub fn is_alive(&self) -> bool {
+        !self.broken.is_cancelled()
+    }
+
+    pub async fn get(&self, path: &str) -> Result<Option<Znode>> {
+        Ok(self.read(path, self.client.get_data(path, false)).await?.map(|(data, stat)| Znode { data, stat }))
+    }
+
+    pub async fn stat(&self, path: &str) -> Result<Option<Stat>> {
+        Ok(self.read(path, self.client.exists(path, false)).await?.flatten())
+    }
+
+    pub async fn children(&self, path: &str) -> Result<Option<Vec<String>>> {
+        self.read(path, self.client.get_children(path, false)).await
+    }
+
+    /// The ACL for a new child of `parent`: a copy of its own, so that a locked-down cluster stays so.
+    pub async fn acl_under(&self, parent: &str) -> Result<Acl> {
+        let Some((entries, _)) = self.read(parent, self.client.get_acl(parent)).await? else {
+            return Err(Error::pending(format!("Kafka has not created {parent} in ZooKeeper yet.")));
+        };
+        // ZooKeeper masks the hashes from a user who may not administer the znode. A copy would lock Kafka out.
+        if entries.iter().any(|entry| entry.scheme == "digest" && entry.id.ends_with(":x")) {
+            return Err(self.refused(ZkError::NoAuth, parent));
+        }
+        Ok(Acl(entries))
+    }
+
+    /// `false` if the znode exists.
+    pub async fn create(&self, path: &str, data: Vec<u8>, acl: &Acl, lifetime: Lifetime) -> Result<bool> {
+        check_size(path, &data)?;
+        let mode = match lifetime {
+            Lifetime::Persistent => CreateMode::Persistent,
+            Lifetime::Sequential => CreateMode::PersistentSequential,
+            Lifetime::Session => CreateMode::Ephemeral,
+        };
+        self.write(path, &[ZkError::NodeExists], self.client.create(path, data, acl.0.clone(), mode)).await
+    }
+
+    /// `false` if the znode is gone or no longer at `version`.
+    pub async fn set(&self, path: &str, data: Vec<u8>, version: i32) -> Result<bool> {
+        check_size(path, &data)?;
+        self.write(path, &[ZkError::BadVersion, ZkError::NoNode], self.client.set_data(path, data, Some(version))).await
+    }
+
+    /// `false` if the znode is gone or no longer at `version`.
+    pub async fn delete(&self, path: &str, version: i32) -> Result<bool> {
+        self.write(path, &[ZkError::BadVersion, ZkError::NoNode], self.client.delete(path, Some(version))).await
+    }
+
+    async fn read<T>(&self, path: &str, request: impl Future<Output = ZkResult<T>>) -> Result<Option<T>> {
+        match self.ask(Outcome::NotApplied, request).await? {
+            Ok(value) => Ok(Some(value)),
+            Err(ZkError::NoNode) => Ok(None),
+            Err(cause) => Err(self.refused(cause, path)),
+        }
+    }
+
+    async fn write<T>(
+        &self,
+        path: &str,
+        races: &[ZkError],
+        request: impl Future<Output = ZkResult<T>>,
+    ) -> Result<bool> {
+        match self.ask(Outcome::Unknown, request).await? {
+            Ok(_) => Ok(true),
+            Err(cause) if races.contains(&cause) => Ok(false),
+            Err(cause) => Err(self.refused(cause, path)),
+        }
+    }
+
+    /// The server's answer, or an error with outcome `if_lost` when there was none, which ends the session.
+    async fn ask<T>(&self, if_lost: Outcome, request: impl Future<Output = ZkResult<T>>) -> Result<ZkResult<T>> {
+        use ZkError::{ConnectionLoss, MarshallingError, OperationTimeout, SessionExpired, SessionMoved};
+        let _slot = self.in_flight.acquire().await;
+        if !self.is_alive() {
+            return Err(lost(&self.place));
+        }
+        // The library panics on some damaged replies.
+        let request = timeout(SESSION_TIMEOUT, AssertUnwindSafe(request).catch_unwind());
+        match self.broken.run_until_cancelled(request).await {
+            Some(Ok(Ok(Err(ConnectionLoss | MarshallingError | OperationTimeout | SessionExpired | SessionMoved)))) => {
+            }
+            Some(Ok(Ok(answer))) => return Ok(answer),
+            _ => {}
+        }
+        self.broken.cancel();
+        Err(lost(&self.place).outcome(if_lost))
+    }
+
+    fn refused(&self, cause: ZkError, subject: &str) -> Error {
+        let place = &self.place;
+        match cause {
+            ZkError::NoAuth | ZkError::InvalidACL => error!(
+                NotAuthorized,
+                "ZooKeeper at {place} denies access to {subject}. Pass zookeeperAuth with a digest login that has all \
+                 permissions there; if it needs SASL, use the broker route."
+            ),
+            ZkError::AuthFailed => error!(AuthenticationFailed, "ZooKeeper at {place} refused the digest login."),
+            _ => error!(ClusterError, "ZooKeeper at {place} answered {cause} for {subject}."),
+        }
+    }
+}
+
+/// The whole life of a session's runtime. When this returns, the library's tasks and socket go with it.
+async fn live(
+    target: String,
+    ready: oneshot::Sender<Arc<ZooKeeper>>,
+    broken: CancellationToken,
+    closed: CancellationToken,
+) {
+    // Without a retry time the library spins on a closed port.
+    let connect = ZooKeeper::connect_with_retry_time(&target, SESSION_TIMEOUT, |_: WatchedEvent| {}, SESSION_TIMEOUT);
+    let Some(Ok(client)) = closed.run_until_cancelled(connect).await else { return };
+    let client = Arc::new(client);
+    let on_change = broken.clone();
+    client.add_listener(move |state| {
+        if state != ZkState::Connected {
+            on_change.cancel();
+        }
+    });
+    let _ = ready.send(client.clone());
+    if broken.run_until_cancelled(closed.cancelled()).await.is_some() {
+        let _ = timeout(Duration::from_millis(500), client.close()).await;
+    }
+}
+
+fn lost(place: &str) -> Error {
+    error!(ConnectionFailed, "The connection to ZooKeeper at {place} was lost, or its reply was damaged.").transient()
+}
+
+/// ZooKeeper drops the connection on an oversized request, which would look like a fault worth retrying.
+pub fn check_size(path: &str, data: &[u8]) -> Result<()> {
+    if data.len() > limits::ZNODE_BYTES {
+        bail!(
+            LimitExceeded,
+            "{path} would take {} bytes, more than the limit of {} for a znode. Use fewer partitions.",
+            data.len(),
+            limits::ZNODE_BYTES
+        );
+    }
+    Ok(())
+}

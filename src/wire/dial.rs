@@ -1,0 +1,89 @@
+//! Opens a TCP connection to the first of several places that answers.
+
+use crate::error;
+use crate::model::address::Address;
+use crate::model::error::Fault;
+use crate::model::{Error, Result};
+use futures::StreamExt;
+use futures::stream::FuturesUnordered;
+use rand::seq::SliceRandom;
+use std::io::ErrorKind;
+use std::net::{IpAddr, SocketAddr};
+use std::time::Duration;
+use tokio::net::TcpStream;
+
+/// How long a silent candidate runs alone before the next one joins it.
+const HEAD_START: Duration = Duration::from_millis(250);
+
+/// The first success. A failure starts the next attempt at once, unless it is one that no other place would mend.
+pub async fn race<T>(attempts: Vec<impl Future<Output = Result<T>>>) -> Result<T> {
+    let mut waiting = attempts.into_iter();
+    let mut running = FuturesUnordered::new();
+    let mut failures: Vec<Error> = Vec::new();
+    loop {
+        running.extend(waiting.next());
+        tokio::select! {
+            finished = running.next() => match finished {
+                Some(Err(error)) if error.transient => failures.push(error),
+                Some(result) => return result,
+                None => return Err(merge(failures)),
+            },
+            () = tokio::time::sleep(HEAD_START), if waiting.len() > 0 => {}
+        }
+    }
+}
+
+/// A few distinct causes, those that say more than "refused" first.
+fn merge(mut failures: Vec<Error>) -> Error {
+    let is_refusal = |error: &Error| error.fault == Some(Fault::Refused);
+    failures.sort_by_key(|error| (is_refusal(error), error.message.clone()));
+    failures.dedup_by_key(|error| error.message.clone());
+    let message = failures.iter().take(3).map(|error| error.message.as_str()).collect::<Vec<_>>().join(" ");
+    // `localhost` also resolves to `::1`, which fails in its own way on a machine without IPv6.
+    let refused = failures.iter().all(Error::is_unreachable) && failures.iter().any(is_refusal);
+    let mut merged = failures.into_iter().next().unwrap_or_else(|| error!(ConnectionFailed, "").transient());
+    merged.message = message;
+    if refused { merged.fault(Fault::Refused) } else { merged }
+}
+
+pub fn unreachable(message: String) -> Error {
+    error!(ConnectionFailed, "{message}").transient().fault(Fault::Unreachable)
+}
+
+pub fn silence(place: impl std::fmt::Display) -> String {
+    format!("No answer from {place}. Check that the server is running there, and that no firewall is in the way.")
+}
+
+/// Looks the name up afresh each time, since brokers move.
+pub async fn resolve(address: &Address) -> Result<Vec<SocketAddr>> {
+    if let Ok(ip) = address.host.parse::<IpAddr>() {
+        return Ok(vec![SocketAddr::new(ip, address.port)]);
+    }
+    let found = tokio::net::lookup_host((address.host.as_str(), address.port)).await;
+    let mut sockets: Vec<SocketAddr> = found.map(Iterator::collect).unwrap_or_default();
+    if sockets.is_empty() {
+        return Err(unreachable(format!("The host name in {address} is not known. Check its spelling and your DNS.")));
+    }
+    sockets.shuffle(&mut rand::rng());
+    // Kafka and ZooKeeper mostly listen on IPv4 alone.
+    sockets.sort_by_key(SocketAddr::is_ipv6);
+    Ok(sockets)
+}
+
+pub async fn connect_to(socket: SocketAddr, address: &Address) -> Result<TcpStream> {
+    let stream = TcpStream::connect(socket).await.map_err(|cause| match cause.kind() {
+        ErrorKind::ConnectionRefused => {
+            unreachable(format!("{address} refused the connection. Check that the server is running on that port."))
+                .fault(Fault::Refused)
+        }
+        _ => unreachable(format!("Cannot connect to {address}: {cause}.")),
+    })?;
+    // Only an optimisation, and some systems refuse it on a socket that the peer has already closed.
+    let _ = stream.set_nodelay(true);
+    Ok(stream)
+}
+
+pub async fn connect(address: &Address) -> Result<TcpStream> {
+    let sockets = resolve(address).await?;
+    race(sockets.into_iter().map(|socket| connect_to(socket, address)).collect()).await
+}
