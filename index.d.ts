@@ -1,0 +1,573 @@
+/// <reference lib="esnext.disposable" />
+
+// #region Connecting
+
+/**
+ * A connection to one cluster. It has every function of this module that talks to a cluster as a method.
+ * Connections open on first use and never keep the process alive, so closing is optional.
+ */
+export class Admin {
+  /** Without an address it looks where the default connection does. Throws an `AdminError` on a bad option. */
+  constructor(options?: AdminOptions)
+  createTopic: typeof createTopic
+  createTopics: typeof createTopics
+  describeTopic: typeof describeTopic
+  describeTopics: typeof describeTopics
+  listTopics: typeof listTopics
+  topicExists: typeof topicExists
+  describeCluster: typeof describeCluster
+  describeTopicConfig: typeof describeTopicConfig
+  alterTopicConfig: typeof alterTopicConfig
+  increasePartitions: typeof increasePartitions
+  deleteTopic: typeof deleteTopic
+  deleteTopics: typeof deleteTopics
+  purgeTopic: typeof purgeTopic
+  setReplicationFactor: typeof setReplicationFactor
+  planRebalance: typeof planRebalance
+  reassign: typeof reassign
+  listReassignments: typeof listReassignments
+  cancelReassignments: typeof cancelReassignments
+  electPreferredLeaders: typeof electPreferredLeaders
+  clearThrottles: typeof clearThrottles
+  exportTopics: typeof exportTopics
+  plan: typeof plan
+  apply: typeof apply
+  ensureTopic: typeof ensureTopic
+  ensureTopics: typeof ensureTopics
+  /** Lets pending calls finish. Later calls reject with `CLOSED`. */
+  close(): Promise<void>
+  [Symbol.asyncDispose](): Promise<void>
+}
+
+/**
+ * Sets the default connection, which the module's functions use. Pending calls finish on the old one.
+ * Without it they try `KAFKA_BOOTSTRAP_SERVERS`, `KAFKA_BROKERS`, `KAFKA_ZOOKEEPER_CONNECT`, then `localhost`.
+ */
+export function configure(options?: AdminOptions): void
+
+/** Closes the default connection after its pending calls. The next call opens it again. */
+export function close(): Promise<void>
+
+export interface AdminOptions {
+  /** `host:port,host:port/chroot`, for Kafka 0.8.2 to 3.9. */
+  zookeeper?: string
+  /** Bootstrap addresses, for Kafka 2.0 and later. */
+  brokers?: string | readonly string[]
+  /** How long a call may go without progress. Default 30000. */
+  timeoutMs?: number
+  clientId?: string
+  /** `true` trusts Node's own roots, `NODE_EXTRA_CA_CERTS` included. */
+  tls?: boolean | TlsOptions
+  sasl?: SaslOptions
+  /** A ZooKeeper digest login. */
+  zookeeperAuth?: { username: string; password: string }
+  /** Any other cluster is refused with `WRONG_CLUSTER`. */
+  expectedClusterId?: string
+  /** Any write is refused with `READ_ONLY`. Dry runs work. */
+  readOnly?: boolean
+}
+
+/** As in `node:tls`. Certificates and keys are PEM contents, not paths. */
+export interface TlsOptions {
+  ca?: string | Uint8Array | readonly (string | Uint8Array)[]
+  cert?: string | Uint8Array | readonly (string | Uint8Array)[]
+  key?: string | Uint8Array
+  passphrase?: string
+  servername?: string
+  rejectUnauthorized?: boolean
+  /** `false` checks the certificate's chain but not its host name. */
+  verifyHostname?: boolean
+}
+
+export type SaslOptions =
+  | { mechanism: 'plain' | 'scram-sha-256' | 'scram-sha-512'; username: string; password: string }
+  | {
+      mechanism: 'oauthbearer'
+      /** Called for each new connection. */
+      token: () => Promise<string | { token: string; extensions?: Record<string, string> }>
+    }
+
+export interface CallOptions {
+  /** A hard limit for this call. */
+  timeoutMs?: number
+  /** An abort never undoes a write or cancels a move. */
+  signal?: AbortSignal
+}
+
+export interface WriteOptions extends CallOptions {
+  /** Check everything and write nothing. */
+  dryRun?: boolean
+}
+
+export interface WaitOptions extends WriteOptions {
+  /** `false` resolves as soon as the cluster has accepted the change. */
+  wait?: boolean
+}
+
+export interface ProgressOptions {
+  onProgress?: (progress: Progress) => void
+}
+
+export interface Progress {
+  done: number
+  total: number
+  unit: 'topics' | 'partitions' | 'steps'
+}
+
+/** The result of a change. A dry run's has `replicas: []` where the broker would choose. */
+export type Changed<T> = T & { dryRun?: true }
+
+// #region Topics
+
+/** Creates a topic, and resolves once a producer's first write would be accepted. */
+export function createTopic(
+  name: string,
+  partitions?: number,
+  replicationFactor?: number,
+  options?: CreateOptions & Pick<TopicSpec, 'assignment' | 'config' | 'placement' | 'rackAware'>,
+): Promise<CreatedTopic>
+export function createTopic(spec: TopicSpec, options?: CreateOptions): Promise<CreatedTopic>
+
+/** Tries every spec. Resolves in input order, or rejects with `BATCH_FAILED`. */
+export function createTopics(
+  specs: readonly TopicSpec[],
+  options?: CreateOptions & ProgressOptions,
+): Promise<CreatedTopic[]>
+
+export function describeTopic(name: string, options?: DescribeOptions): Promise<Topic>
+
+/** Sorted by name. Rejects if a listed name is missing. `only` picks topics and leaves them whole. */
+export function describeTopics(
+  selector?: Selector,
+  options?: DescribeOptions & { only?: HealthFilter | readonly HealthFilter[] },
+): Promise<Topic[]>
+
+/** Sorted names. */
+export function listTopics(selector?: Selector, options?: CallOptions): Promise<string[]>
+
+export function topicExists(name: string, options?: CallOptions): Promise<boolean>
+
+export function describeCluster(options?: CallOptions): Promise<Cluster>
+
+/** Every value in force and where it comes from. The ZooKeeper route sees only the topic's overrides. */
+export function describeTopicConfig(name: string, options?: CallOptions): Promise<Record<string, ConfigEntry>>
+
+/** Sets the given keys, removes those that are `null`, and keeps the others. */
+export function alterTopicConfig(name: string, patch: ConfigPatch, options?: WriteOptions): Promise<Changed<Topic>>
+
+/** Grows a topic to `total` partitions, which changes where keys go. `assignment` lists the new ones only. */
+export function increasePartitions(
+  name: string,
+  total: number,
+  options?: WaitOptions & Pick<TopicSpec, 'assignment' | 'placement'>,
+): Promise<Changed<Topic>>
+
+/** Resolves once the topic is gone from every broker and its name is free. */
+export function deleteTopic(name: string, options?: DeleteOptions): Promise<DeletedTopic>
+
+/** Tries every name. Resolves in input order, or rejects with `BATCH_FAILED`. */
+export function deleteTopics(names: readonly string[], options?: DeleteOptions): Promise<DeletedTopic[]>
+
+/** Drops every record, and keeps the topic's id, layout and config. The result has offsets. */
+export function purgeTopic(name: string, options?: WriteOptions & { expectedId?: string }): Promise<Changed<Topic>>
+
+/** Kafka's own placement, without a cluster. The start is random unless given; `shift` defaults to `startIndex`. */
+export function assignReplicas(
+  brokers: readonly (number | { id: number; rack?: string | null })[],
+  partitions: number,
+  replicationFactor: number,
+  options?: { startIndex?: number; shift?: number; startPartition?: number; rackAware?: RackMode },
+): number[][]
+
+/** The partition that Java's producer picks for a key. A string counts as UTF-8. */
+export function partitionFor(key: string | Uint8Array, partitionCount: number): number
+
+export interface TopicSpec {
+  name: string
+  /** Left out: the cluster's default, on the broker route from Kafka 2.4 on. */
+  partitions?: number
+  /** Left out: as `partitions`. */
+  replicationFactor?: number
+  /** Instead of the counts: the brokers of each partition, preferred leader first. */
+  assignment?: readonly (readonly number[])[]
+  config?: TopicConfig
+  /** `'default'` places as the cluster's own tool would; `'balanced'` counts what each broker holds. */
+  placement?: 'default' | 'balanced'
+  rackAware?: RackMode
+}
+
+/** When only some brokers have a rack, `'enforced'` fails and `'safe'` ignores racks. */
+export type RackMode = 'enforced' | 'safe' | 'disabled'
+
+export interface CreateOptions extends WaitOptions {
+  /** An existing topic resolves with `created: false`, whatever its layout. */
+  ifNotExists?: boolean
+}
+
+export interface DescribeOptions extends CallOptions {
+  offsets?: boolean
+  sizes?: boolean
+  eligibleLeaders?: boolean
+  /** `false` skips the costly config read. */
+  config?: boolean
+}
+
+export interface DeleteOptions extends WaitOptions {
+  /** A missing topic resolves with `deleted: false`. */
+  ifExists?: boolean
+  /** A topic with another id counts as missing. */
+  expectedId?: string
+}
+
+/** Exact names, or a filter. A name is never a pattern. Internal topics are left out unless named or asked for. */
+export type Selector = readonly string[] | { include?: Matcher; exclude?: Matcher; internal?: boolean }
+
+export type Matcher = string | RegExp | readonly (string | RegExp)[]
+
+export type HealthFilter = 'under-replicated' | 'unavailable' | 'under-min-isr' | 'at-min-isr' | 'with-overrides'
+
+export interface Topic {
+  name: string
+  /** `null` where the cluster has no topic ids. */
+  id: string | null
+  internal: boolean
+  markedForDeletion: boolean
+  /** Not counting replicas that are being added. */
+  replicationFactor: number
+  /** This topic's overrides; `null` where they were not or may not be read. */
+  config: Record<string, string> | null
+  /** Empty where this user may not describe the topic, or its znode is damaged. */
+  partitions: Partition[]
+}
+
+export interface Partition {
+  id: number
+  leader: number | null
+  replicas: number[]
+  isr: number[]
+  offlineReplicas: number[]
+  /** When asked for; `null` without a leader. */
+  offsets?: { earliest: number; latest: number } | null
+  /** The leader's copy, when asked for; `null` without a leader. */
+  sizeBytes?: number | null
+  /** When asked for; `null` before Kafka 4. */
+  eligibleLeaders?: { current: number[]; lastKnown: number[] } | null
+}
+
+export type CreatedTopic = Changed<Topic & { created: boolean }>
+
+export type DeletedTopic = Changed<{ name: string; deleted: boolean }>
+
+export interface Cluster {
+  id: string | null
+  route: 'zookeeper' | 'broker'
+  /** `null` on KRaft, which does not tell. */
+  controller: number | null
+  /** The live brokers, by id. */
+  brokers: { id: number; host: string; port: number; rack: string | null }[]
+}
+
+// #region Replicas
+
+/** Moves as few replicas as it can, keeps preferred leaders, and refuses to go below `min.insync.replicas`. */
+export function setReplicationFactor(name: string, factor: number, options?: MoveOptions): Promise<Changed<Topic>>
+
+/** The moves that empty the `drain` brokers and even out replicas and leaders over the others. Writes nothing. */
+export function planRebalance(
+  options?: CallOptions & { topics?: Selector; drain?: readonly number[] },
+): Promise<RebalancePlan>
+
+/** Checks every move, then runs them in waves. Running it again resumes. */
+export function reassign(moves: readonly Move[] | RebalancePlan, options?: MoveOptions): Promise<MoveResult[]>
+
+/** Without a selector, of all topics, internal ones too. */
+export function listReassignments(selector?: Selector, options?: CallOptions): Promise<Reassignment[]>
+
+/** Resolves with the partitions that went back to their old replicas. Throttles stay until `clearThrottles`. */
+export function cancelReassignments(selector: Selector | 'all', options?: CallOptions): Promise<PartitionRef[]>
+
+/** Hands each partition's leadership to its first replica. */
+export function electPreferredLeaders(selector?: Selector, options?: CallOptions): Promise<Election[]>
+
+/** Removes the throttles of partitions that are not moving, and the brokers' rates once nothing is. */
+export function clearThrottles(options?: CallOptions): Promise<void>
+
+export interface PartitionRef {
+  topic: string
+  partition: number
+}
+
+export interface Move extends PartitionRef {
+  /** The target, preferred leader first. */
+  replicas: number[]
+  /** If the partition is no longer here, the call rejects with `STALE_PLAN`. */
+  from?: number[]
+}
+
+export interface MoveOptions extends WaitOptions, ProgressOptions {
+  /** Per broker: a number, or a size such as `'10MB'`. Needs `wait`. */
+  throttleBytesPerSecond?: number | string
+}
+
+export interface RebalancePlan {
+  clusterId: string | null
+  moves: Move[]
+}
+
+export type MoveResult = Changed<Move & { status: 'completed' | 'started' | 'unchanged' }>
+
+/** The two lists are `null` before Kafka 2.4. */
+export type Reassignment = Move & { adding: number[] | null; removing: number[] | null }
+
+export type Election = PartitionRef & { leader: number | null; status: 'elected' | 'unchanged' | 'unavailable' }
+
+// #region Topics as code
+
+/** For a service's start-up: creates a missing topic, and reports how an existing one differs. Drift never fails it. */
+export function ensureTopic(spec: TopicSpec, options?: EnsureOptions): Promise<EnsuredTopic>
+
+export function ensureTopics(specs: readonly TopicSpec[], options?: EnsureOptions): Promise<EnsuredTopic[]>
+
+/** Reads files and folders of topic files, as YAML or JSON, and of Strimzi's `KafkaTopic` manifests. */
+export function readTopicFiles(paths: string | readonly string[]): Promise<TopicSpec[]>
+
+/** Specs that plan nothing against these topics. */
+export function exportTopics(selector?: Selector, options?: CallOptions): Promise<TopicSpec[]>
+
+/** Only reads. `prune.config` also removes undeclared keys, and `prune.topics` the undeclared topics that it picks. */
+export function plan(
+  specs: readonly TopicSpec[],
+  options?: CallOptions & { prune?: { config?: boolean; topics?: Selector } },
+): Promise<Plan>
+
+/** Checks every step and its risk before the first write. Steps that are done are skipped, so a rerun resumes. */
+export function apply(plan: Plan, options?: ApplyOptions): Promise<AppliedStep[]>
+
+export interface EnsureOptions extends CallOptions {
+  /** Also apply the differences that have no risk, or an allowed one. */
+  update?: boolean
+  allow?: readonly Risk[]
+}
+
+export interface ApplyOptions extends CallOptions, ProgressOptions, Pick<MoveOptions, 'throttleBytesPerSecond'> {
+  allow?: readonly Risk[]
+}
+
+/** `drift` holds the differences that remain. Both counts of a spec are minimums. */
+export type EnsuredTopic = Topic & { action: 'created' | 'updated' | 'unchanged'; drift: Step[] }
+
+/** Plain JSON, made to be saved and reviewed. */
+export interface Plan {
+  version: 1
+  clusterId: string | null
+  steps: Step[]
+}
+
+export type Risk = 'data-loss' | 'key-remap' | 'data-movement' | 'topic-deletion'
+
+/** `incarnation` is the topic's id, else its znode's czxid. An `impossible` step asks for fewer partitions. */
+export type Step = { topic: string; incarnation: string | null; risk: Risk | null } & (
+  | { action: 'create'; from: null; to: TopicSpec }
+  | { action: 'set-config' | 'unset-config'; key: string; from: string | null; to: string | null }
+  | { action: 'add-partitions' | 'set-replication-factor' | 'impossible'; from: number; to: number }
+  | { action: 'delete'; from: TopicSpec; to: null }
+)
+
+export type AppliedStep = Step & { status: 'applied' | 'skipped' }
+
+// #region Errors and diagnostics
+
+/** Every failure. The message says what failed, why, and what to do. */
+export class AdminError extends Error {
+  constructor(code: ErrorCode, message: string, details?: ErrorDetails)
+  readonly code: ErrorCode
+  /** `'applied'`: written, but the wait failed. `'unknown'`: a reply was lost; look before you act. */
+  readonly outcome: 'not-applied' | 'applied' | 'unknown'
+  /** Whether the same call may succeed later. */
+  readonly retriable: boolean
+  readonly topic?: string
+  /** Kafka's own error number. */
+  readonly kafkaCode?: number
+  /** For a batch: one outcome per input, in order. */
+  readonly results?: BatchResult[]
+  /** For `INVALID_FILE`: where. */
+  readonly file?: string
+  readonly line?: number
+  readonly field?: string
+}
+
+export type ErrorDetails = Partial<
+  Pick<AdminError, 'outcome' | 'topic' | 'kafkaCode' | 'results' | 'file' | 'line' | 'field'>
+> & { cause?: unknown }
+
+export type BatchResult<T = unknown> =
+  { name: string; value: T; error?: undefined } | { name: string; value?: undefined; error: AdminError }
+
+/** Later releases may add codes. */
+export type ErrorCode =
+  | 'INVALID_ARGUMENT'
+  | 'INVALID_TOPIC_NAME'
+  | 'INVALID_PARTITIONS'
+  | 'INVALID_REPLICATION_FACTOR'
+  | 'INVALID_ASSIGNMENT'
+  | 'INVALID_CONFIG'
+  | 'INVALID_FILE'
+  | 'TOPIC_EXISTS'
+  | 'TOPIC_COLLISION'
+  | 'TOPIC_NOT_FOUND'
+  | 'INTERNAL_TOPIC'
+  | 'DELETION_DISABLED'
+  | 'REASSIGNMENT_IN_PROGRESS'
+  | 'CONNECTION_FAILED'
+  | 'TIMEOUT'
+  | 'ABORTED'
+  | 'CLOSED'
+  | 'AUTHENTICATION_FAILED'
+  | 'NOT_AUTHORIZED'
+  | 'POLICY_VIOLATION'
+  | 'WRONG_CLUSTER'
+  | 'READ_ONLY'
+  | 'UNSUPPORTED'
+  | 'LIMIT_EXCEEDED'
+  | 'UNSAFE_CHANGE'
+  | 'STALE_PLAN'
+  | 'BATCH_FAILED'
+  | 'CLUSTER_ERROR'
+  | 'INTERNAL_ERROR'
+
+/** What the diagnostics channel `kafka-topic-admin:warning` carries. */
+export interface Warning {
+  code:
+    | 'BROKERS_UNREACHABLE'
+    | 'CALLBACK_FAILED'
+    | 'CHECK_SKIPPED'
+    | 'CONFIG_OVERWRITTEN'
+    | 'DAMAGED_ZNODE'
+    | 'DRIFT'
+    | 'TOO_FEW_IN_SYNC'
+    | 'TOPIC_RECREATED'
+  message: string
+  operation: string
+  topic?: string
+}
+
+/** The context of the tracing channel `kafka-topic-admin:operation`. */
+export interface OperationContext {
+  operation: string
+  /** The topics that the call names; empty for a filter. */
+  topics: string[]
+  result?: unknown
+  error?: AdminError
+}
+
+// #region Configs
+
+/** Kafka's keys, and any other that the broker knows. */
+export type TopicConfig = KnownConfig & { [key: string]: ConfigValue | undefined }
+
+export type ConfigPatch = { [Key in keyof KnownConfig]?: KnownConfig[Key] | null } & {
+  [key: string]: ConfigValue | null | undefined
+}
+
+export type ConfigValue = string | number | bigint | boolean | readonly string[]
+
+/** A number beyond 2^53 is refused: use a bigint or a string. */
+export type Whole = number | bigint | string
+
+/** Milliseconds, or `'500ms'`, `'30s'`, `'15m'`, `'12h'`, `'7d'`. */
+export type Duration = Whole
+
+/** Bytes, or `'10MB'` in powers of 1000, or `'1GiB'` in powers of 1024. */
+export type Size = Whole
+
+/** Suggests these words, and takes any string. */
+export type Choice<Word extends string> = Word | (string & Record<never, never>)
+
+export interface ConfigEntry {
+  value: string | null
+  source: 'topic' | 'broker' | 'cluster' | 'static' | 'default' | 'unknown'
+}
+
+/** Made from the addon's catalogue by `npm run generate`. */
+export interface KnownConfig {
+  /** Drop old records, keep the latest per key, or both. */
+  'cleanup.policy'?: Choice<'delete' | 'compact'> | readonly string[]
+  /** The gzip level; -1 is gzip's default. */
+  'compression.gzip.level'?: Whole
+  /** The LZ4 level. */
+  'compression.lz4.level'?: Whole
+  /** How the broker stores batches. */
+  'compression.type'?: Choice<'producer' | 'uncompressed' | 'gzip' | 'snappy' | 'lz4' | 'zstd'>
+  /** The Zstandard level. */
+  'compression.zstd.level'?: Whole
+  /** How long compaction keeps tombstones. */
+  'delete.retention.ms'?: Duration
+  /** Whether share groups may use the topic for dead letters. */
+  'errors.deadletterqueue.group.enable'?: boolean | string
+  /** How long a dropped segment stays on disk. */
+  'file.delete.delay.ms'?: Duration
+  /** Records between forced writes to disk. */
+  'flush.messages'?: Whole
+  /** Time between forced writes to disk. */
+  'flush.ms'?: Duration
+  /** Replicas that are throttled as followers. */
+  'follower.replication.throttled.replicas'?: string | readonly string[]
+  /** Bytes between entries of the offset index. */
+  'index.interval.bytes'?: Size
+  /** Replicas that are throttled as leaders. */
+  'leader.replication.throttled.replicas'?: string | readonly string[]
+  /** Bytes kept on the broker with tiered storage; -2 follows retention.bytes. */
+  'local.retention.bytes'?: Size
+  /** Time kept on the broker with tiered storage; -2 follows retention.ms. */
+  'local.retention.ms'?: Duration
+  /** The longest that a record waits for compaction. */
+  'max.compaction.lag.ms'?: Duration
+  /** The largest record after decompression. */
+  'max.decompressed.message.bytes'?: Size
+  /** The largest batch that a producer may send. */
+  'max.message.bytes'?: Size
+  /** Whether old consumers get old formats. Removed in Kafka 4. */
+  'message.downconversion.enable'?: boolean | string
+  /** The record format on disk. Removed in Kafka 4. */
+  'message.format.version'?: string
+  /** How far ahead a record's timestamp may be. */
+  'message.timestamp.after.max.ms'?: Duration
+  /** How far behind a record's timestamp may be. */
+  'message.timestamp.before.max.ms'?: Duration
+  /** How far off a record's timestamp may be. Removed in Kafka 4. */
+  'message.timestamp.difference.max.ms'?: Duration
+  /** Whose clock stamps a record. */
+  'message.timestamp.type'?: Choice<'CreateTime' | 'LogAppendTime'>
+  /** The uncompacted share of the log at which compaction starts. */
+  'min.cleanable.dirty.ratio'?: number | string
+  /** How long a record is safe from compaction. */
+  'min.compaction.lag.ms'?: Duration
+  /** Replicas that must be in sync for acks=all. */
+  'min.insync.replicas'?: Whole
+  /** Whether a new segment takes its full size at once. */
+  preallocate?: boolean | string
+  /** Bytes that may wait before going to tiered storage. */
+  'remote.copy.lag.bytes'?: Size
+  /** How long a segment waits before going to tiered storage. */
+  'remote.copy.lag.ms'?: Duration
+  /** Stops copying to tiered storage. */
+  'remote.log.copy.disable'?: boolean | string
+  /** Drops remote data when tiered storage is turned off. */
+  'remote.log.delete.on.disable'?: boolean | string
+  /** Whether the topic uses tiered storage. */
+  'remote.storage.enable'?: boolean | string
+  /** Bytes kept per partition; -1 is unlimited. */
+  'retention.bytes'?: Size
+  /** How long records are kept; -1 is for ever. */
+  'retention.ms'?: Duration
+  /** The size of a segment file; at least 1MiB on Kafka 4. */
+  'segment.bytes'?: Size
+  /** The size of a segment's index. */
+  'segment.index.bytes'?: Size
+  /** The most that is taken off segment.ms at random. */
+  'segment.jitter.ms'?: Duration
+  /** The age at which a segment is closed. */
+  'segment.ms'?: Duration
+  /** Whether a replica that is behind may lead, losing records. */
+  'unclean.leader.election.enable'?: boolean | string
+}

@@ -1,0 +1,132 @@
+//! Adding partitions.
+
+use super::layout::{check_brokers, default_rack_mode};
+use super::ready::Awaited;
+use super::retry::{Stakes, applied};
+use super::{Changed, Job};
+use crate::bail;
+use crate::model::error::only;
+use crate::model::topic::{Cluster, Partition, RouteKind, Topic};
+use crate::model::{Assignment, Code, Outcome, Result, TopicName, limits};
+use crate::placement::Sites;
+use crate::placement::kafka::{self, Start};
+use crate::route::{Detail, Growth, Scope};
+use std::sync::Arc;
+
+#[derive(Default)]
+pub struct GrowOptions {
+    pub assignment: Option<Assignment>,
+    pub balanced: bool,
+    pub dry_run: bool,
+    pub wait: bool,
+}
+
+impl Job<'_> {
+    pub(super) async fn grow(&self, name: &TopicName, total: usize, options: GrowOptions) -> Result<Changed<Topic>> {
+        self.permit(options.dry_run)?;
+        name.refuse_internal("grown")?;
+        let value = self.add_partitions(name, total, &options).await.map_err(|error| error.topic(name))?;
+        Ok(Changed { value, dry_run: options.dry_run })
+    }
+
+    async fn add_partitions(&self, name: &TopicName, total: usize, options: &GrowOptions) -> Result<Topic> {
+        let cluster = self.cluster().await?;
+        let topic = self.topic(name, Detail::State).await?;
+        self.check_growable(&topic, total).await?;
+        let settings = self.settings_if_readable(name, Scope::All).await?;
+        let assignment = self.place_new(&topic, total, &cluster, options).await?;
+        let growth = Growth { topic, total, assignment };
+        let confirmed =
+            match self.one(Stakes::unless(options.dry_run), || self.route.grow(&growth, options.dry_run)).await {
+                // After a lost reply, "already that many" may be our own doing. The layout below tells.
+                Err(error) if error.code == Code::InvalidPartitions && error.outcome == Outcome::Unknown => false,
+                result => result.map(|()| true)?,
+            };
+        let mut grown = match options.dry_run || (!options.wait && confirmed) {
+            true => planned(growth),
+            false => self.until_grown(growth, confirmed, cluster.clone()).await?,
+        };
+        if let Some(settings) = settings {
+            if options.wait && !options.dry_run {
+                self.warn_of_small_isr(&grown, &settings, &cluster);
+            }
+            grown.config = Some(settings.overrides());
+        }
+        Ok(grown)
+    }
+
+    async fn check_growable(&self, topic: &Topic, total: usize) -> Result<()> {
+        let (name, count) = (&topic.name, topic.partitions.len());
+        if topic.marked_for_deletion {
+            bail!(TopicNotFound, "Topic '{name}' is being deleted.");
+        }
+        if total <= count {
+            bail!(
+                InvalidPartitions,
+                "Topic '{name}' already has {count} partitions, and {total} is no more. Pass the new total; Kafka cannot remove partitions."
+            );
+        }
+        limits::check(total * topic.replication_factor, limits::REPLICAS_PER_CALL, "replicas")?;
+        if !self.moving_if_known(std::slice::from_ref(name)).await?.is_empty() {
+            bail!(ReassignmentInProgress, "Topic '{name}' is being reassigned. Wait for that move, or cancel it.");
+        }
+        Ok(())
+    }
+
+    /// `None` leaves it to the broker.
+    async fn place_new(
+        &self,
+        topic: &Topic,
+        total: usize,
+        cluster: &Cluster,
+        options: &GrowOptions,
+    ) -> Result<Option<Assignment>> {
+        let (count, factor) = (topic.partitions.len(), topic.replication_factor);
+        let added = total - count;
+        if let Some(assignment) = &options.assignment {
+            if assignment.len() != added || assignment[0].len() != factor {
+                bail!(
+                    InvalidAssignment,
+                    "The assignment must list only the {added} new partitions, with {factor} replicas each."
+                );
+            }
+            return check_brokers(assignment, cluster).map(|()| Some(assignment.clone()));
+        }
+        if !options.balanced && cluster.route == RouteKind::Broker {
+            return Ok(None);
+        }
+        let sites = Sites::live(cluster, default_rack_mode(cluster))?;
+        if options.balanced {
+            return self.read(|| self.try_load()).await?.place(&sites, added, factor).map(Some);
+        }
+        kafka::assign(&sites, added, factor, Start::continuing(&sites, topic.partitions[0].replicas[0], count))
+            .map(Some)
+    }
+
+    async fn until_grown(&self, growth: Growth, confirmed: bool, cluster: Arc<Cluster>) -> Result<Topic> {
+        let (name, count) = (&growth.topic.name, growth.topic.partitions.len());
+        let awaited = [Awaited::ours(name, growth.topic.id, count, growth.total)];
+        let usable = only(self.until_usable(&awaited, Some(cluster), &|| {}).await);
+        let usable =
+            usable.map_err(|error| if confirmed { applied(error) } else { error.outcome(Outcome::Unknown) })?;
+        let Some(topic) = usable else { return Ok(planned(growth)) };
+        let new_replicas = topic.partitions[count..].iter().map(|partition| &partition.replicas);
+        let is_as_asked = topic.partitions.len() == growth.total
+            && growth.assignment.as_ref().is_none_or(|lists| new_replicas.eq(lists));
+        if !confirmed && !is_as_asked {
+            let error = crate::error!(
+                InvalidPartitions,
+                "Another client grew '{name}' too: it has {} partitions now.",
+                topic.partitions.len()
+            );
+            return Err(error.outcome(Outcome::Unknown));
+        }
+        Ok(topic)
+    }
+}
+
+fn planned(Growth { mut topic, total, assignment }: Growth) -> Topic {
+    let count = topic.partitions.len();
+    topic.partitions.extend(Partition::planned(count, assignment.unwrap_or_else(|| vec![Vec::new(); total - count])));
+    topic
+}

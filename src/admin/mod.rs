@@ -1,0 +1,124 @@
+//! Each operation, written once for both routes: validate, act, read back, wait.
+
+mod alter;
+mod apply;
+pub mod call;
+mod canvass;
+mod create;
+mod declare;
+mod delete;
+mod describe;
+pub mod dispatch;
+mod grow;
+mod layout;
+mod leaders;
+mod logs;
+pub mod offline;
+mod ready;
+mod reassign;
+mod replicas;
+mod retry;
+mod select;
+mod throttle;
+
+use crate::bail;
+use crate::model::address::{Address, BROKER_PORT, Ensemble, ZOOKEEPER_PORT};
+use crate::model::error::Fault;
+use crate::model::options::{AdminOptions, Target};
+use crate::model::topic::Cluster;
+use crate::model::{Code, Result};
+use crate::route::Route;
+use crate::route::broker::BrokerRoute;
+use crate::route::zookeeper::ZooKeeperRoute;
+use crate::wire::Dialer;
+use call::Call;
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+pub use crate::wire::{Token, TokenSource};
+
+pub struct Admin {
+    first: Arc<dyn Route>,
+    /// The local ZooKeeper, for an `Admin` that was given no address.
+    fallback: Option<Arc<dyn Route>>,
+    chosen: OnceLock<Arc<dyn Route>>,
+    read_only: bool,
+    timeout: Duration,
+}
+
+/// One call, at work on one route.
+struct Job<'a> {
+    call: &'a Call,
+    route: Arc<dyn Route>,
+    read_only: bool,
+}
+
+impl Admin {
+    /// Opens no connection.
+    pub fn new(options: &AdminOptions, tokens: TokenSource) -> Result<Self> {
+        let dialer = Arc::new(Dialer::new(options, tokens)?);
+        let brokers = |bootstrap| -> Arc<dyn Route> {
+            Arc::new(BrokerRoute::new(bootstrap, dialer.clone(), options.expected_cluster_id.clone()))
+        };
+        let zookeeper =
+            |ensemble| -> Arc<dyn Route> { Arc::new(ZooKeeperRoute::new(ensemble, dialer.clone(), options)) };
+        let local = |port| vec![Address { host: "localhost".to_owned(), port }];
+        let (first, fallback) = match &options.target {
+            Target::ZooKeeper(ensemble) => (zookeeper(ensemble.clone()), None),
+            Target::Brokers(bootstrap) => (brokers(bootstrap.clone()), None),
+            Target::Local => {
+                let ensemble = Ensemble { servers: local(ZOOKEEPER_PORT), chroot: String::new() };
+                (brokers(local(BROKER_PORT)), (!options.is_secured()).then(|| zookeeper(ensemble)))
+            }
+        };
+        Ok(Self { first, fallback, chosen: OnceLock::new(), read_only: options.read_only, timeout: options.timeout })
+    }
+
+    async fn begin<'a>(&self, call: &'a Call) -> Result<Job<'a>> {
+        let job = |route: &Arc<dyn Route>| Job { call, route: route.clone(), read_only: self.read_only };
+        match (&self.fallback, self.chosen.get()) {
+            (None, _) => Ok(job(&self.first)),
+            (_, Some(route)) => Ok(job(route)),
+            (Some(fallback), None) => {
+                let route = job(&self.first).read(|| self.choose(fallback)).await?;
+                Ok(job(self.chosen.get_or_init(|| route)))
+            }
+        }
+    }
+
+    async fn choose(&self, fallback: &Arc<dyn Route>) -> Result<Arc<dyn Route>> {
+        match self.first.cluster().await {
+            Ok(_) => Ok(self.first.clone()),
+            Err(mut error) if error.fault == Some(Fault::Refused) || error.code == Code::Unsupported => {
+                let Err(second) = fallback.cluster().await else { return Ok(fallback.clone()) };
+                error.message +=
+                    &format!(" {second} No address was given: set KAFKA_BOOTSTRAP_SERVERS, or call configure().");
+                Err(error)
+            }
+            Err(error) => Err(error),
+        }
+    }
+}
+
+impl Job<'_> {
+    async fn cluster(&self) -> Result<Arc<Cluster>> {
+        self.read(|| self.route.cluster()).await
+    }
+
+    /// A dry run is no write.
+    fn permit(&self, dry_run: bool) -> Result<()> {
+        if self.read_only && !dry_run {
+            bail!(ReadOnly, "This Admin is readOnly, so it changes nothing. Use one without that option.");
+        }
+        Ok(())
+    }
+}
+
+/// The result of a call that changes something, marked if it only would have.
+#[derive(serde::Serialize)]
+struct Changed<T> {
+    #[serde(flatten)]
+    value: T,
+    #[serde(rename = "dryRun", skip_serializing_if = "std::ops::Not::not")]
+    dry_run: bool,
+}

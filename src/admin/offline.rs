@@ -1,0 +1,65 @@
+//! The calls that need no cluster.
+
+use crate::bail;
+use crate::model::config::catalogue::KEYS;
+use crate::model::input::{Fields, Input};
+use crate::model::spec::{RackMode, TopicSpec, read_factor, read_partitions};
+use crate::model::{Assignment, Result, limits, partitioner};
+use crate::placement::kafka::{self, Start};
+use crate::placement::{Site, Sites};
+use serde_json::{Value, json};
+
+/// `bytes` is the one argument that does not travel as JSON.
+pub fn run(operation: &str, arguments: &Value, bytes: &[u8]) -> Result<Value> {
+    let arguments = Fields::unchecked(arguments);
+    Ok(match operation {
+        "assignReplicas" => json!(assign_replicas(arguments)?),
+        "partitionFor" => {
+            let count = arguments.required("partitionCount", Input::whole)?;
+            let Ok(count @ 1..) = i32::try_from(count) else {
+                bail!(InvalidPartitions, "partitionCount must be from 1 to {}, not {count}.", i32::MAX);
+            };
+            json!(partitioner::partition_for(bytes, count as u32))
+        }
+        "readSpec" => json!(arguments.required("spec", TopicSpec::read)?),
+        "checkFields" => {
+            let known = arguments.required("known", |known| known.list(Input::text))?;
+            let label = arguments.required("label", Input::text)?;
+            Input::new(arguments.required("value", Ok)?.value, label).fields(&known)?;
+            Value::Null
+        }
+        "configKeys" => json!(KEYS),
+        _ => bail!(InternalError, "The addon has no operation '{operation}'. Reinstall the package."),
+    })
+}
+
+fn assign_replicas(arguments: Fields) -> Result<Assignment> {
+    let brokers = arguments.required("brokers", |brokers| brokers.list(read_site))?;
+    let partitions = arguments.required("partitions", read_partitions)?;
+    let factor = arguments.required("replicationFactor", read_factor)?;
+    limits::check(partitions * factor, limits::REPLICAS_PER_CALL, "replicas")?;
+    let known = ["startIndex", "shift", "startPartition", "rackAware"];
+    let options = arguments.optional("options", |options| options.fields(&known))?.unwrap_or_default();
+    let sites = Sites::new(brokers, options.optional("rackAware", RackMode::read)?.unwrap_or_default())?;
+    let position = |key| options.optional(key, |number| Ok(number.index()? as usize));
+    let anywhere = || rand::random_range(0..sites.count().max(1));
+    let index = position("startIndex")?;
+    let start = Start {
+        index: index.unwrap_or_else(anywhere),
+        shift: position("shift")?.or(index).unwrap_or_else(anywhere),
+        partition: position("startPartition")?.unwrap_or(0),
+    };
+    kafka::assign(&sites, partitions, factor, start)
+}
+
+/// Takes the brokers of `describeCluster` as they are.
+fn read_site(input: Input) -> Result<Site> {
+    if !input.value.is_object() {
+        return Ok(Site { id: input.index()?, rack: None });
+    }
+    let fields = input.fields(&["id", "rack", "host", "port"])?;
+    Ok(Site {
+        id: fields.required("id", Input::index)?,
+        rack: fields.optional("rack", |rack| rack.nullable(Input::string))?.flatten(),
+    })
+}

@@ -1,0 +1,119 @@
+import type * as Api from '../../index'
+import { onAbort, readSignal } from './abort'
+import { trace, warn } from './diagnostics'
+import { encode, isRecord } from './encode'
+import { AdminError, type Failure, invalidArgument, messageOf, toAdminError } from './error'
+import { type NativeCall, type NativeClient, native, parse } from './native'
+import { resolveOptions } from './options'
+
+type Question = { id: number } & ({ about: 'token' } | { about: 'match'; patterns: string[]; names: string[] })
+
+interface CallEvent {
+  progress?: Api.Progress
+  warning?: Omit<Api.Warning, 'operation'>
+  question?: Question
+  /** More items for the list that `value` is, or holds in `field`. */
+  piece?: unknown[]
+  value?: unknown
+  field?: string | null
+  error?: Failure
+}
+
+interface CallContext {
+  operation: string
+  patterns: RegExp[]
+  signal?: AbortSignal
+  onProgress?: (progress: Api.Progress) => unknown
+}
+
+/** Runs calls on one native client, and does for them what only JavaScript can. */
+export class Connection {
+  readonly #client: NativeClient
+  readonly #token: (() => unknown) | undefined
+  readonly #pending = new Set<Promise<unknown>>()
+
+  constructor(given: unknown) {
+    const options = resolveOptions(given)
+    const { sasl } = options
+    this.#token = isRecord(sasl) ? () => (sasl as { token(): unknown }).token() : undefined
+    this.#client = new (native().Client)()
+    const { error } = parse(this.#client.configure(encode(options)))
+    if (error) throw toAdminError(error)
+  }
+
+  /** `variant` is the addon's name for the operation, where it has more than one. */
+  async call<T>(operation: string, args: Record<string, unknown>, options: unknown, variant = operation): Promise<T> {
+    const subject =
+      args.name ?? args.names ?? args.spec ?? args.specs ?? (Array.isArray(args.selector) ? args.selector : [])
+    const result = trace(operation, subject, () => this.#run(operation, variant, args, options))
+    this.#pending.add(result)
+    try {
+      return (await result) as T
+    } finally {
+      this.#pending.delete(result)
+    }
+  }
+
+  async close(): Promise<void> {
+    this.#client.close()
+    await Promise.allSettled(this.#pending)
+  }
+
+  async #run(operation: string, variant: string, args: object, options: unknown): Promise<unknown> {
+    const given = isRecord(options) ? options : {}
+    const signal = readSignal(given.signal)
+    const { onProgress } = given as Pick<CallContext, 'onProgress'>
+    if (onProgress !== undefined && typeof onProgress !== 'function')
+      throw invalidArgument('onProgress must be a function.')
+    if (signal?.aborted) throw new AdminError('ABORTED', 'The call was aborted.', { cause: signal.reason })
+
+    const context: CallContext = { operation, patterns: [], signal, onProgress }
+    const json = encode({ ...args, options: signal ? { ...given, signal: undefined } : options }, context.patterns)
+    const call = this.#client.start(variant, json)
+    const stopListening = signal && onAbort(signal, () => call.abort())
+    try {
+      return await this.#follow(call, context)
+    } finally {
+      stopListening?.()
+    }
+  }
+
+  async #follow(call: NativeCall, context: CallContext): Promise<unknown> {
+    const pieces: unknown[][] = []
+    for (;;) {
+      const { progress, warning, question, piece, value, field, error } = parse<CallEvent>(await call.next())
+      if (error) throw toAdminError(error, error.code === 'ABORTED' ? context.signal?.reason : undefined)
+      if (progress) void report(progress, context)
+      else if (warning) warn({ ...warning, operation: context.operation })
+      else if (question) void this.#answer(question, context)
+      else if (piece) pieces.push(piece)
+      else if (field) return { ...(value as object), [field]: pieces.flat() }
+      else return Array.isArray(value) ? value.concat(...pieces) : (value ?? undefined)
+    }
+  }
+
+  async #answer(question: Question, { patterns }: CallContext): Promise<void> {
+    let answer: string
+    try {
+      if (question.about === 'token') {
+        const token = await this.#token?.()
+        answer = JSON.stringify(isRecord(token) ? { token: token.token, extensions: token.extensions } : { token })
+      } else {
+        // `search` ignores `lastIndex`, which makes `test` skip every other name under the g flag.
+        const wanted = patterns.filter((_, index) => question.patterns.includes(String(index)))
+        answer = JSON.stringify(question.names.map((name) => wanted.some((pattern) => name.search(pattern) >= 0)))
+      }
+    } catch (error) {
+      answer = JSON.stringify({ failure: messageOf(error) })
+    }
+    this.#client.answer(question.id, answer)
+  }
+}
+
+async function report(progress: Api.Progress, { onProgress, operation }: CallContext): Promise<void> {
+  try {
+    await onProgress?.(progress)
+  } catch (error) {
+    warn({ code: 'CALLBACK_FAILED', message: `onProgress threw: ${messageOf(error)}`, operation })
+  }
+}

@@ -1,0 +1,19 @@
+import { channel, tracingChannel } from 'node:diagnostics_channel'
+import type * as Api from '../../index'
+
+const warnings = channel('kafka-topic-admin:warning')
+const operations = tracingChannel<unknown, Api.OperationContext>('kafka-topic-admin:operation')
+
+export function warn(warning: Api.Warning): void {
+  warnings.publish(warning)
+}
+
+/** The context holds names only, never options, which is what keeps secrets off the channel. */
+export function trace<T>(operation: string, subject: unknown, run: () => Promise<T>): Promise<T> {
+  const nameOf = (item: unknown) => (typeof item === 'string' ? item : (item as { name?: unknown } | null)?.name)
+  const topics = [subject]
+    .flat()
+    .map(nameOf)
+    .filter((name) => typeof name === 'string')
+  return operations.tracePromise(run, { operation, topics }) as unknown as Promise<T>
+}

@@ -1,0 +1,55 @@
+import type * as Api from '../../index'
+
+const RETRIABLE: readonly Api.ErrorCode[] = ['CONNECTION_FAILED', 'TIMEOUT', 'REASSIGNMENT_IN_PROGRESS']
+
+export class AdminError extends Error implements Api.AdminError {
+  readonly code: Api.ErrorCode
+  readonly outcome: Api.AdminError['outcome']
+  readonly retriable: boolean
+  declare readonly topic?: string
+  declare readonly kafkaCode?: number
+  declare readonly results?: Api.BatchResult[]
+
+  constructor(code: Api.ErrorCode, message: string, { cause, outcome, ...details }: Api.ErrorDetails = {}) {
+    super(message, cause === undefined ? undefined : { cause })
+    this.code = code
+    this.outcome = outcome ?? 'not-applied'
+    this.retriable =
+      code === 'BATCH_FAILED'
+        ? (details.results ?? []).every(({ error }) => !error || error.retriable)
+        : RETRIABLE.includes(code)
+    Object.assign(this, details)
+  }
+
+  override get name(): string {
+    return 'AdminError'
+  }
+
+  toJSON(): object {
+    return { ...this, name: this.name, message: this.message }
+  }
+}
+
+/** An error as the addon sends it. */
+export interface Failure extends Pick<Api.AdminError, 'code' | 'message' | 'outcome' | 'topic' | 'kafkaCode'> {
+  field?: string[]
+  results?: ({ name: string; value: unknown } | { name: string; error: Failure })[]
+}
+
+export function toAdminError({ code, message, field: _, results, ...details }: Failure, cause?: unknown): AdminError {
+  const listed = results?.map((item) => ('error' in item ? { name: item.name, error: toAdminError(item.error) } : item))
+  return new AdminError(code, message, { ...details, ...(listed && { results: listed }), cause })
+}
+
+export function invalidArgument(message: string): AdminError {
+  return new AdminError('INVALID_ARGUMENT', message)
+}
+
+/** Anything can be thrown, even a value that cannot be printed. */
+export function messageOf(thrown: unknown): string {
+  try {
+    return String((thrown as Error | undefined)?.message ?? thrown)
+  } catch {
+    return 'an unprintable value'
+  }
+}

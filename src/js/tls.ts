@@ -1,0 +1,56 @@
+import { createPrivateKey } from 'node:crypto'
+import { readFileSync } from 'node:fs'
+import nodeTls from 'node:tls'
+import { types } from 'node:util'
+import { isRecord } from './encode'
+import { invalidArgument } from './error'
+
+/** PEM text for the addon: Node's roots where no CA is given, since slim images have no system store, and the key decrypted. */
+export function resolveTls(tls: unknown): Record<string, unknown> {
+  if (tls !== true && !isRecord(tls)) throw invalidArgument('tls must be true, false or an object.')
+  const { ca, cert, key, passphrase, ...rest } = tls === true ? ({} as Record<string, unknown>) : tls
+  return {
+    ...rest,
+    ca: pem(ca ?? nodeRoots(), 'ca'),
+    cert: cert === undefined ? undefined : pem(cert, 'cert'),
+    key: key === undefined ? undefined : decrypt(pem(key, 'key'), passphrase),
+  }
+}
+
+/** Tidies what editors and environment variables do to PEM: a byte-order mark, indentation, or no line breaks. */
+function pem(value: unknown, option: string): string {
+  const parts = [value].flat().map((part) => {
+    if (typeof part !== 'string' && !types.isUint8Array(part))
+      throw invalidArgument(`tls.${option} must be PEM text or bytes.`)
+    return typeof part === 'string' ? part : Buffer.from(part).toString()
+  })
+  return parts
+    .join('\n')
+    .replace(/\s*(-----(?:BEGIN|END) [A-Z0-9 ]+-----)\s*/g, '\n$1\n')
+    .replace(/^[ \t]+/gm, '')
+}
+
+function decrypt(key: string, passphrase: unknown): string {
+  try {
+    return String(
+      createPrivateKey({ key, passphrase: (passphrase ?? '') as string }).export({ type: 'pkcs8', format: 'pem' }),
+    )
+  } catch {
+    const cause = key.includes('ENCRYPTED')
+      ? 'is encrypted, and tls.passphrase is missing or wrong'
+      : 'holds no PEM private key'
+    throw invalidArgument(`tls.key ${cause}.`)
+  }
+}
+
+function nodeRoots(): readonly string[] {
+  const { getCACertificates } = nodeTls as { getCACertificates?: (kind: string) => string[] }
+  if (getCACertificates) return getCACertificates('default')
+  const extra = process.env.NODE_EXTRA_CA_CERTS
+  try {
+    return extra ? [...nodeTls.rootCertificates, readFileSync(extra, 'utf8')] : nodeTls.rootCertificates
+  } catch {
+    // Node has warned of the unreadable file already, and goes on without it too.
+    return nodeTls.rootCertificates
+  }
+}

@@ -1,0 +1,21 @@
+//! Kafka topic administration for Node.js. `docs/architecture.md` has the map.
+
+pub mod admin;
+#[cfg(all(feature = "binding", not(test)))]
+mod binding;
+pub mod model;
+pub mod placement;
+pub mod plan;
+pub mod route;
+pub mod wire;
+
+/// `Cargo.toml` says why it has to be this one.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// The same cases on every run.
+#[cfg(test)]
+fn seeded() -> proptest::test_runner::Config {
+    use proptest::test_runner::{Config, RngSeed};
+    Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+}
