@@ -1,0 +1,255 @@
+// A real Kafka cluster on loopback, from Kafka's own jars. Brokers are 1, 2, 3; ZooKeeper servers 'zk1', 'zk2', 'zk3'.
+import { execFile, spawn } from 'node:child_process'
+import { randomBytes } from 'node:crypto'
+import { once } from 'node:events'
+import { closeSync, mkdirSync, mkdtempSync, openSync, readFileSync, writeFileSync } from 'node:fs'
+import { tmpdir } from 'node:os'
+import { delimiter, join } from 'node:path'
+import { setTimeout as sleep } from 'node:timers/promises'
+import { fileURLToPath } from 'node:url'
+import { freePort } from './ports.mjs'
+import { brokerProperties, HOST, loggingProperties, zookeeperProperties } from './properties.mjs'
+import { classPath, isAtLeast, jdkProgram } from './toolchain.mjs'
+
+/**
+ * @typedef {object} ClusterOptions
+ * @property {string} release
+ * @property {boolean} [kraft] The only mode from Kafka 4 on.
+ * @property {number} [brokers] Default 3.
+ * @property {number} [voters] ZooKeeper servers, or brokers that are KRaft controllers too. Default 1.
+ * @property {string[]} [racks] By broker.
+ * @property {string} [chroot]
+ * @property {Record<string, { protocol: string, relayed?: boolean }>} [listeners] Beside PLAINTEXT. A relayed one
+ *   advertises the port `NAME-relay`, on which the caller can run a proxy.
+ * @property {import('./properties.mjs').Properties} [properties] More broker settings.
+ * @property {string[]} [jvm] Flags for the servers, in place of those for a quick start.
+ */
+/** @typedef {number | `zk${number}`} Server */
+/** @typedef {import('node:child_process').ChildProcess} ChildProcess */
+
+const QUICK_START = ['-Xmx512m', '-XX:+UseSerialGC', '-XX:TieredStopAtLevel=1']
+const START_LIMIT_MS = 180_000
+
+/** @type {(count: number) => number[]} */
+const upTo = (count) => Array.from({ length: count }, (_, index) => index + 1)
+
+export class Cluster {
+  /** @type {Map<string, number>} */
+  #ports = new Map()
+  /** @type {Map<Server, ChildProcess>} */
+  #running = new Map()
+  #reaper
+
+  /** @param {ClusterOptions} options */
+  constructor(options) {
+    this.options = options
+    this.release = options.release
+    this.kraft = options.kraft || isAtLeast(options.release, '4.0')
+    this.ids = upTo(options.brokers ?? 3)
+    this.voters = upTo(options.voters ?? 1)
+    this.jars = classPath(this.release)
+    /** Holds everything of this cluster. It is on the class path too, for plug-ins. */
+    this.folder = mkdtempSync(join(tmpdir(), 'kafka-cluster-'))
+    const reaper = fileURLToPath(new URL('reaper.mjs', import.meta.url))
+    this.#reaper = spawn(process.execPath, [reaper, this.folder], {
+      stdio: ['pipe', 'ignore', 'ignore'],
+      detached: true,
+    })
+    this.#reaper.unref()
+    Reflect.get(this.#reaper.stdin, 'unref').call(this.#reaper.stdin)
+  }
+
+  /** @param {ClusterOptions} options */
+  static async start(options) {
+    return (await Cluster.prepare(options)).bootAll()
+  }
+
+  /**
+   * A cluster that has its addresses and its folder, and is not running yet.
+   * @param {ClusterOptions} options
+   */
+  static async prepare(options) {
+    const cluster = new Cluster(options)
+    const extra = Object.keys(options.listeners ?? {}).flatMap((name) => [name, `${name}-relay`])
+    for (const name of ['PLAINTEXT', 'CONTROLLER', 'zk', 'quorum', 'election', ...extra]) {
+      for (const id of new Set([...cluster.ids, ...cluster.voters]))
+        cluster.#ports.set(`${name} ${id}`, await freePort())
+    }
+    cluster.#write('server-log', loggingProperties(cluster.release, 'INFO', 'out'))
+    cluster.#write('tool-log', loggingProperties(cluster.release, 'WARN', 'err'))
+    return cluster
+  }
+
+  /** @type {(name: string, id: number) => number} */
+  port(name, id) {
+    const port = this.#ports.get(`${name} ${id}`)
+    if (!port) throw new Error(`Server ${id} has no port ${name}.`)
+    return port
+  }
+
+  /** @param {string} listener */
+  addresses(listener, ids = this.ids) {
+    return ids.map((id) => `${HOST}:${this.port(listener, id)}`).join()
+  }
+
+  get brokers() {
+    return this.addresses('PLAINTEXT')
+  }
+
+  get zookeeper() {
+    return this.addresses('zk', this.voters) + (this.options.chroot ?? '')
+  }
+
+  async bootAll() {
+    try {
+      if (this.kraft) await this.#format()
+      else await Promise.all(this.voters.map((id) => this.boot(`zk${id}`)))
+      await Promise.all(this.ids.map((id) => this.boot(id)))
+      return this
+    } catch (error) {
+      await this.stop()
+      throw error
+    }
+  }
+
+  async #format() {
+    const clusterId = `A${randomBytes(16).toString('base64url').slice(1)}`
+    const format = async (/** @type {number} */ id) => {
+      const { status, stdout, stderr } = await this.java('kafka.tools.StorageTool', [
+        'format',
+        '-t',
+        clusterId,
+        '-c',
+        this.#configure(id),
+      ])
+      if (status !== 0) throw new Error(`Broker ${id} could not be formatted:\n${stdout}${stderr}`)
+    }
+    await Promise.all(this.ids.map(format))
+  }
+
+  /** @param {Server} server */
+  #configure(server) {
+    if (typeof server === 'number') return this.#write(String(server), brokerProperties(this, server))
+    const id = Number(server.slice(2))
+    const properties = zookeeperProperties(this, id)
+    mkdirSync(String(properties.dataDir), { recursive: true })
+    writeFileSync(join(String(properties.dataDir), 'myid'), String(id))
+    return this.#write(server, properties)
+  }
+
+  /** @type {(name: string, properties: import('./properties.mjs').Properties) => string} */
+  #write(name, properties) {
+    const file = join(this.folder, `${name}.properties`)
+    writeFileSync(
+      file,
+      Object.entries(properties)
+        .map(([key, value]) => `${key}=${value}\n`)
+        .join(''),
+    )
+    return file
+  }
+
+  /** @param {'server' | 'tool'} kind */
+  #javaFlags(kind) {
+    const property = isAtLeast(this.release, '4.0') ? 'log4j2.configurationFile' : 'log4j.configuration'
+    return [
+      ...((kind === 'server' && this.options.jvm) || QUICK_START),
+      '-XX:-UsePerfData',
+      '-Djava.net.preferIPv4Stack=true',
+      '-Dzookeeper.jmx.log4j.disable=true',
+      `-Djava.io.tmpdir=${this.folder}`,
+      `-D${property}=file:${join(this.folder, `${kind}-log.properties`)}`,
+      ...['-cp', [this.jars, this.folder].join(delimiter)],
+    ]
+  }
+
+  /**
+   * Starts a server, or starts it again, and waits until it serves.
+   * @param {Server} server
+   * @returns {Promise<void>}
+   */
+  async boot(server, deadline = Date.now() + START_LIMIT_MS) {
+    const isBroker = typeof server === 'number'
+    const main = isBroker ? 'kafka.Kafka' : 'org.apache.zookeeper.server.quorum.QuorumPeerMain'
+    const log = join(this.folder, `${server}.log`)
+    const output = openSync(log, 'w')
+    const args = [...this.#javaFlags('server'), main, this.#configure(server)]
+    const child = spawn(jdkProgram(this.release), args, {
+      stdio: ['ignore', output, output],
+      detached: true,
+      cwd: this.folder,
+    })
+    closeSync(output)
+    child.unref()
+    this.#running.set(server, child)
+    this.#reaper.stdin.write(`+${child.pid}\n`)
+    child.on('exit', () => this.#reaper.stdin.writable && this.#reaper.stdin.write(`-${child.pid}\n`))
+
+    const started = isBroker ? /Kafka ?Server.* started/ : /binding to port/
+    for (let text = ''; !started.test(text); text = readFileSync(log, 'utf8')) {
+      const hasEnded = child.exitCode !== null || child.signalCode !== null
+      // A killed broker's registration outlives it by a session timeout, and stops its successor.
+      if (hasEnded && Date.now() < deadline && /NodeExists|already registered/.test(readFileSync(log, 'utf8')))
+        return this.boot(server, deadline)
+      if (hasEnded || Date.now() > deadline) throw new Error(`Server ${server} did not start:\n${text.slice(-4000)}`)
+      await sleep(100)
+    }
+  }
+
+  /**
+   * @param {Server} server
+   * @param {'SIGKILL' | 'SIGTERM'} [signal] SIGTERM lets a broker hand over its partitions first.
+   */
+  async kill(server, signal = 'SIGKILL') {
+    const child = this.#running.get(server)
+    if (!child || child.exitCode !== null || child.signalCode !== null) return
+    child.ref()
+    child.kill(signal)
+    await once(child, 'exit')
+  }
+
+  /** @type {(server: Server, frozen?: boolean) => void} */
+  freeze(server, frozen = true) {
+    this.#running.get(server)?.kill(frozen ? 'SIGSTOP' : 'SIGCONT')
+  }
+
+  async stop() {
+    await Promise.all([...this.#running.keys()].map((server) => this.kill(server)))
+    if (!this.#reaper.stdin.writable) return
+    this.#reaper.ref()
+    this.#reaper.stdin.end()
+    await once(this.#reaper, 'exit')
+  }
+
+  /**
+   * Runs a class, or a Java source file, with this release's jars.
+   * @type {(main: string, args: string[], input?: string) => Promise<{ status: number | null, stdout: string, stderr: string }>}
+   */
+  java(main, args, input = '') {
+    return new Promise((resolve) => {
+      const options = { maxBuffer: 1 << 28, timeout: START_LIMIT_MS }
+      const child = execFile(
+        jdkProgram(this.release),
+        [...this.#javaFlags('tool'), main, ...args],
+        options,
+        (_, stdout, stderr) => resolve({ status: child.exitCode, stdout, stderr }),
+      )
+      child.stdin?.on('error', () => {}).end(input)
+    })
+  }
+
+  /**
+   * This release's kafka-topics.sh. Without an address among the arguments it gets this cluster's.
+   * @param {string[]} args
+   */
+  topics(args) {
+    const main = isAtLeast(this.release, '3.7') ? 'org.apache.kafka.tools.TopicCommand' : 'kafka.admin.TopicCommand'
+    const address = isAtLeast(this.release, '3.0')
+      ? ['--bootstrap-server', this.brokers]
+      : ['--zookeeper', this.zookeeper]
+    return this.java(main, [
+      ...(args.some((arg) => /^--?(bootstrap-server|zookeeper)/.test(arg)) ? [] : address),
+      ...args,
+    ])
+  }
+}
