@@ -1,10 +1,12 @@
 //! Replication throttles. Kafka never removes one, and we keep no record: what is not moving needs none.
 
 use super::Job;
+use super::call::Concern;
 use super::retry::Stakes;
 use crate::model::config::{
     FOLLOWER_THROTTLE, LEADER_THROTTLE, Patch, Settings, Source, THROTTLED_RATES, THROTTLED_REPLICAS,
 };
+use crate::model::error::Fault;
 use crate::model::moves::{Move, PartitionRef};
 use crate::model::selector::Selector;
 use crate::model::{BrokerId, Code, Result, TopicName};
@@ -62,7 +64,7 @@ impl Job<'_> {
         for (query, settings) in
             queries.iter().zip(self.each(&queries, Stakes::Read, |queries| self.route.settings(queries)).await)
         {
-            let settings = settings?;
+            let Some(settings) = self.unless_gone(settings)? else { continue };
             let set = THROTTLED_RATES.iter().filter(|key| settings.own(key, Source::Broker).is_some());
             changes.push(ConfigChange {
                 resource: query.resource.clone(),
@@ -111,11 +113,20 @@ impl Job<'_> {
 
     async fn patch_all(&self, mut changes: Vec<ConfigChange>) -> Result<()> {
         changes.retain(|change| !change.patch.is_empty());
-        let results = self.patch(&changes, false).await;
-        results
-            .into_iter()
-            .filter(|result| !result.as_ref().is_err_and(|error| error.code == Code::TopicNotFound))
-            .collect()
+        self.patch(&changes, false).await.into_iter().try_for_each(|result| self.unless_gone(result).map(drop))
+    }
+
+    /// A topic that has been deleted needs no throttle, and a broker that has gone down must not fail a move.
+    fn unless_gone<T>(&self, result: Result<T>) -> Result<Option<T>> {
+        match result {
+            Err(error) if error.fault == Some(Fault::Down) => {
+                let message = format!("{error} Its throttle rate stays as it is; call clearThrottles once it is back.");
+                self.call.warn(Concern::BrokersUnreachable, None, message);
+                Ok(None)
+            }
+            Err(error) if error.code == Code::TopicNotFound => Ok(None),
+            result => result.map(Some),
+        }
     }
 }
 

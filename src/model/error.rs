@@ -76,6 +76,8 @@ pub enum Fault {
     Hangup,
     /// A znode is there, and cannot be read.
     Damaged,
+    /// The one broker that could answer is not in the cluster.
+    Down,
 }
 
 #[derive(Clone, Debug, Serialize)]

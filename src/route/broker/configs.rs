@@ -5,8 +5,8 @@ use super::discovery::Discovery;
 use super::within_cap;
 use crate::error;
 use crate::model::config::Settings;
-use crate::model::error::spread;
-use crate::model::{Code, Error, Result};
+use crate::model::error::{Fault, only, spread};
+use crate::model::{Code, Result};
 use crate::route::direct::{Node, refusal, resource_type};
 use crate::route::{ConfigChange, Resource, SettingsQuery};
 use crate::wire::{Effect, text};
@@ -27,8 +27,8 @@ pub async fn read(discovery: &Arc<Discovery>, queries: Vec<SettingsQuery>) -> Re
     let peers = discovery.peers(&view.cluster);
     if queries.iter().any(|query| matches!(query.resource, Resource::Broker(_))) {
         let ask = |query: SettingsQuery| async {
-            let node = owner(&peers, &query.resource)?.unwrap_or(&view.contact);
-            crate::model::error::only(discovery.noting(node, node.settings(vec![query]).await))
+            let node = node_for(discovery, &query.resource, &view.contact).await?;
+            only(discovery.noting(&node, node.settings(vec![query]).await))
         };
         return Ok(join_all(queries.into_iter().map(ask)).await);
     }
@@ -52,27 +52,24 @@ async fn with_help(contact: &Arc<Node>, helper: &Arc<Node>, share: &[SettingsQue
     }
 }
 
-/// The broker that has to be asked about `resource`, if it matters.
-fn owner<'a>(peers: &'a crate::route::direct::Peers, resource: &Resource) -> Result<Option<&'a Arc<Node>>> {
-    match resource {
-        Resource::Topic(_) => Ok(None),
-        Resource::Broker(id) => peers.get(id).map(Some).ok_or_else(|| Error::pending(format!("Broker {id} is down."))),
-    }
+/// The node for `resource`: a broker's own config has to go to that broker, and a topic's goes to `usual`.
+async fn node_for(discovery: &Arc<Discovery>, resource: &Resource, usual: &Arc<Node>) -> Result<Arc<Node>> {
+    let Resource::Broker(id) = resource else { return Ok(usual.clone()) };
+    let node = discovery.peers(&discovery.refresh().await?.cluster).remove(id);
+    node.ok_or_else(|| error!(ClusterError, "Broker {id} is down.").fault(Fault::Down))
 }
 
 pub async fn patch(discovery: Arc<Discovery>, changes: Vec<ConfigChange>, dry_run: bool) -> Result<Vec<Result<()>>> {
     // In ZooKeeper mode a patch is a read and a write on the broker, so all go to the same one, in turn.
-    let (controller, cluster) = discovery.controller().await?;
-    let peers = discovery.peers(&cluster);
+    let (controller, _) = discovery.controller().await?;
     let mut results = Vec::with_capacity(changes.len());
     let same_node = |a: &ConfigChange, b: &ConfigChange| {
         matches!((&a.resource, &b.resource), (Resource::Topic(_), Resource::Topic(_)))
     };
     for run in changes.chunk_by(same_node).flat_map(|group| within_cap(group, |change| change.patch.len())) {
         let sent = async {
-            let node =
-                owner(&peers, &run[0].resource).inspect_err(|e| discovery.note(&controller, e))?.unwrap_or(&controller);
-            Ok(discovery.noting(node, spread(run.len(), send(node, run, dry_run).await)))
+            let node = node_for(&discovery, &run[0].resource, &controller).await?;
+            Ok(discovery.noting(&node, spread(run.len(), send(&node, run, dry_run).await)))
         };
         results.extend(spread(run.len(), sent.await));
     }

@@ -14,6 +14,10 @@ use std::time::Duration;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
 const PATIENCE: Duration = Duration::from_secs(5);
+const USUAL_REPLY_TIME: Duration = Duration::from_millis(300);
+const PING: u8 = 11;
+/// Kafka's ApiVersions request. Its correlation id makes it a harmless ping to a ZooKeeper that was only slow.
+const API_VERSIONS: [u8; 10] = [0, 18, 0, 0, 0, 0, 0, PING, 0xff, 0xff];
 const PASSWORD_BYTES: usize = 16;
 /// Version, timeout, session id and password; from ZooKeeper 3.4 on, a read-only flag too.
 const REPLY_BYTES: std::ops::RangeInclusive<usize> = 36..=37;
@@ -43,11 +47,19 @@ async fn shake_hands(socket: SocketAddr, address: &Address) -> Result<SocketAddr
         .transient()
     };
     stream.write_all(&connect_request()).await.map_err(hangup)?;
+    // A broker takes the handshake for a Produce request that wants no reply, so silence gets a second question.
+    let was_silent = tokio::time::timeout(USUAL_REPLY_TIME, stream.peek(&mut [0])).await.is_err();
+    if was_silent {
+        stream.write_all(&framed(&API_VERSIONS)).await.map_err(hangup)?;
+    }
     let length = stream.read_u32().await.map_err(hangup)?;
     if !REPLY_BYTES.contains(&(length as usize)) {
         let what = match length.to_be_bytes() {
             [b'H', b'T', b'T', b'P'] => "HTTP, like a web server".to_owned(),
             [0x15 | 0x16, 0x03, ..] => "TLS, which only the broker route speaks".to_owned(),
+            _ if was_silent && stream.read_i32().await.is_ok_and(|id| id == i32::from(PING)) => {
+                "Kafka's protocol, like a broker's port (pass it as brokers)".to_owned()
+            }
             _ => format!("an impossible length of {length} bytes"),
         };
         return Err(error!(
