@@ -1,0 +1,154 @@
+// plan, apply and export.
+import { mkdtemp, readFile, rm, stat, writeFile } from 'node:fs/promises'
+import { tmpdir } from 'node:os'
+import { join } from 'node:path'
+import { buffer } from 'node:stream/consumers'
+import type * as Api from '../../../../index'
+import { readTopicFiles } from '../../index'
+import { safe, toJson } from '../output'
+import { amount, count, paint } from './format'
+import type { Session } from './session'
+import { type Picking, selectorOf } from './topics'
+
+const DRIFT = 2
+
+interface Planning {
+  replicationFactor?: number
+  pruneConfig?: boolean
+  pruneTopics?: RegExp
+}
+
+export async function plan(session: Session, paths: string[], flags: Planning & { out?: string }): Promise<void> {
+  const made = await withFiles(paths, (files) => planFrom(session, files, flags))
+  if (flags.out) await writeFile(flags.out, `${toJson(made)}\n`)
+  session.status = made.steps.length > 0 ? DRIFT : 0
+  session.result(made, diff(made.steps))
+}
+
+export async function apply(
+  session: Session,
+  paths: string[],
+  flags: Planning & { allow?: Api.Risk[]; throttle?: string },
+): Promise<void> {
+  const made = await withFiles(
+    paths,
+    async (files) => (await savedPlan(files, flags)) ?? planFrom(session, files, flags),
+  )
+  session.show(diff(made.steps))
+  if (made.steps.length === 0) return session.result([], [])
+  const risks = new Set(made.steps.flatMap(({ risk }) => (risk && !flags.allow?.includes(risk) ? [risk] : [])))
+  if (risks.size > 0)
+    throw new Error(
+      `Nothing was changed. To accept the risks, pass --allow ${safe([...risks, ...(flags.allow ?? [])].join())}`,
+    )
+  await session.confirm(`Apply ${count(made.steps.length, 'step')}?`)
+  const steps = await session.admin.apply(made, {
+    allow: flags.allow,
+    throttleBytesPerSecond: flags.throttle,
+    ...session.tracked,
+  })
+  const applied = steps.filter(({ status }) => status === 'applied').length
+  session.result(steps, [
+    `Applied ${count(applied, 'step')}${applied < steps.length ? `; ${steps.length - applied} done already` : ''}.`,
+  ])
+}
+
+export async function exportTopics(session: Session, names: string[], flags: Picking): Promise<void> {
+  const file = { version: 1, topics: await session.admin.exportTopics(selectorOf(names, flags), session.call) }
+  const { stringify } = require('yaml') as typeof import('yaml')
+  // Double quotes throughout, in which YAML reads the escapes of `safe`, wherever a value needs them.
+  const hasControls = toJson(file).includes('\\')
+  const text = stringify(file, {
+    lineWidth: 0,
+    ...(hasControls && { defaultStringType: 'QUOTE_DOUBLE', defaultKeyType: 'QUOTE_DOUBLE' }),
+  })
+  session.result(file, text.trimEnd().split('\n').map(safe))
+}
+
+/** Runs `use` with `-` replaced by a file that holds standard input. */
+async function withFiles<T>(paths: string[], use: (files: string[]) => Promise<T>): Promise<T> {
+  if (!paths.includes('-')) return use(paths)
+  const folder = await mkdtemp(join(tmpdir(), 'kafka-topic-admin-'))
+  const file = join(folder, 'stdin')
+  try {
+    await writeFile(file, await buffer(process.stdin))
+    return await use(paths.map((path) => (path === '-' ? file : path)))
+  } catch (error) {
+    throw Object.assign(error as Error, { message: (error as Error).message.replaceAll(file, '<stdin>') })
+  } finally {
+    await rm(folder, { recursive: true })
+  }
+}
+
+async function savedPlan([file = '', ...others]: string[], flags: Planning): Promise<Api.Plan | undefined> {
+  let saved: Partial<Api.Plan> | null
+  try {
+    if (others.length > 0 || !(await stat(file)).isFile()) return undefined
+    const bytes = await readFile(file)
+    // PowerShell's > writes UTF-16.
+    saved = JSON.parse(
+      new TextDecoder(bytes[0] === 0xff ? 'utf-16le' : bytes[0] === 0xfe ? 'utf-16be' : 'utf-8').decode(bytes),
+    )
+  } catch {
+    // The topic file reader will say what is wrong with it.
+    return undefined
+  }
+  if (!Array.isArray(saved?.steps)) return undefined
+  if (flags.replicationFactor !== undefined || flags.pruneConfig || flags.pruneTopics) {
+    throw new Error('A saved plan is applied as it is. Pass --replication-factor and the --prune flags to plan.')
+  }
+  return saved as Api.Plan
+}
+
+async function planFrom(
+  session: Session,
+  files: string[],
+  { replicationFactor, pruneConfig, pruneTopics }: Planning,
+): Promise<Api.Plan> {
+  const specs = await readTopicFiles(files)
+  const declared = replicationFactor === undefined ? specs : specs.map((spec) => withFactor(spec, replicationFactor))
+  return session.admin.plan(declared, {
+    prune: { config: pruneConfig, topics: pruneTopics && { include: pruneTopics } },
+    ...session.call,
+  })
+}
+
+/** An assignment names production's brokers, and a minimum above the factor would refuse every write. */
+function withFactor({ assignment, ...spec }: Api.TopicSpec, replicationFactor: number): Api.TopicSpec {
+  const isTooStrict = Number(spec.config?.['min.insync.replicas']) > replicationFactor
+  const config = isTooStrict ? { ...spec.config, 'min.insync.replicas': replicationFactor } : spec.config
+  return { ...spec, partitions: assignment?.length ?? spec.partitions, replicationFactor, config }
+}
+
+function diff(steps: Api.Step[]): string[] {
+  if (steps.length === 0) return ['No changes.']
+  const lines = steps.flatMap((step, index) => {
+    const [topic, risk] = [safe(step.topic), step.risk ? `  ${paint.bold(paint.red(`! ${safe(step.risk)}`))}` : '']
+    if (step.action === 'delete') return [paint.red(`- ${topic}`) + risk]
+    if (step.action === 'create')
+      return [`+ ${topic}`, ...settingsOf(step.to).map((line) => `    ${line}`)].map(paint.green)
+    return [
+      ...(steps[index - 1]?.topic === step.topic ? [] : [paint.yellow(`~ ${topic}`)]),
+      `    ${change(step)}${risk}`,
+    ]
+  })
+  const risky = steps.filter(({ risk }) => risk).length
+  return [...lines, '', `${count(steps.length, 'step')}${risky > 0 ? `, ${risky} with a risk` : ''}.`]
+}
+
+function settingsOf({ partitions, replicationFactor, assignment, config }: Api.TopicSpec): string[] {
+  const counts = {
+    partitions: partitions ?? assignment?.length,
+    'replication factor': replicationFactor ?? assignment?.[0]?.length,
+  }
+  return Object.entries({ ...counts, ...config }).map(([key, value]) => `${safe(key)}: ${amount(key, value)}`)
+}
+
+function change(step: Exclude<Api.Step, { action: 'create' | 'delete' }>): string {
+  const subject =
+    'key' in step ? step.key : step.action === 'set-replication-factor' ? 'replication factor' : 'partitions'
+  const line = `${safe(subject)}: ${amount(subject, step.from)} → ${amount(subject, step.to)}`
+  return step.action === 'impossible'
+    ? `${line}  ${paint.bold(paint.red('! impossible: Kafka cannot remove partitions'))}`
+    : line
+}

@@ -1,0 +1,195 @@
+// The subcommands' flags and help.
+import { Command, CommanderError, InvalidArgumentError, Option } from 'commander'
+import { safe } from '../output'
+import * as brokers from './brokers'
+import * as declared from './declared'
+import { Session } from './session'
+import * as topics from './topics'
+
+const NAME = 'kafka-topic-admin'
+
+function whole(text: string): number {
+  if (!/^\d{1,9}$/.test(text.trim())) throw new InvalidArgumentError('Expected a whole number.')
+  return Number(text)
+}
+
+function pattern(text: string): RegExp {
+  try {
+    return new RegExp(`^(?:${new RegExp(text).source})$`)
+  } catch {
+    throw new InvalidArgumentError('Expected a regular expression.')
+  }
+}
+
+function words(text: string, earlier: string[] = []): string[] {
+  return [...earlier, ...text.split(',').map((word) => word.trim())]
+}
+
+function pair(text: string, earlier: object = {}): object {
+  const [, key, value = ''] = /^([^=]+)=(.*)$/s.exec(text) ?? []
+  if (!key) throw new InvalidArgumentError('Expected key=value.')
+  return { ...earlier, [key.trim()]: value }
+}
+
+const option = (flags: string, about: string, parse?: (text: string, earlier: never) => unknown) =>
+  parse ? new Option(flags, about).argParser(parse as (text: string) => unknown) : new Option(flags, about)
+
+const DRY_RUN = option('--dry-run', 'check everything, and change nothing')
+const YES = option('-y, --yes', 'do not ask')
+const MATCH = option('--match <regexp>', 'topics whose whole name matches', pattern)
+const PICKING = [MATCH, option('--internal', "Kafka's own topics too")]
+const THROTTLE = option('--throttle <size>', 'bytes a second per broker, such as 10MB')
+const SHAPE = [
+  option('-p, --partitions <count>', 'the number of partitions', whole),
+  option('-r, --replication-factor <count>', 'replicas of each partition', whole),
+  option('-c, --config <key=value>', 'an override; may be repeated', pair),
+  option('--placement <how>', 'where replicas go').choices(['default', 'balanced']),
+]
+const PLANNING = [
+  option('-r, --replication-factor <count>', "in place of the files' own", whole),
+  option('--prune-config', 'remove overrides that are not declared'),
+  option('--prune-topics <regexp>', 'delete undeclared topics that match', pattern),
+]
+const CONNECTING = [
+  option('-b, --bootstrap-server <hosts>', 'or KAFKA_BOOTSTRAP_SERVERS'),
+  option('-z, --zookeeper <hosts>', 'or KAFKA_ZOOKEEPER_CONNECT'),
+  option('--command-config <file>', 'Java client properties, for TLS and SASL'),
+  option('--token-command <command>', 'prints an OAUTHBEARER token'),
+  option('--cluster-id <id>', 'refuse any other cluster'),
+  option('--timeout <seconds>', 'give up without progress (default: 30)', whole),
+]
+
+interface Subcommand {
+  usage: string
+  about: string
+  options: Option[]
+  examples: string[]
+  handler: (session: Session, ...args: never[]) => Promise<void>
+}
+
+const SUBCOMMANDS: Subcommand[] = [
+  {
+    usage: 'create <topics...>',
+    about: 'create topics, and wait until usable',
+    options: [...SHAPE, option('--if-not-exists', 'accept a topic that exists'), DRY_RUN],
+    examples: ['orders -p 12 -c retention.ms=7d', 'a b c --if-not-exists'],
+    handler: topics.create,
+  },
+  {
+    usage: 'list [topics...]',
+    about: 'list topics',
+    options: [...PICKING, option('-l, --long', 'with counts and health')],
+    examples: ['--long', "--match 'orders-.*' --json"],
+    handler: topics.list,
+  },
+  {
+    usage: 'describe [topics...]',
+    about: 'show partitions, sizes and configs',
+    options: [
+      ...PICKING,
+      option('--only <filters>', 'under-replicated, unavailable, under-min-isr, at-min-isr, with-overrides', words),
+    ],
+    examples: ['orders', '--only under-replicated,unavailable'],
+    handler: topics.describe,
+  },
+  {
+    usage: 'alter <topic>',
+    about: 'change configs, partitions or replicas',
+    options: [...SHAPE, option('--delete-config <keys>', 'overrides to remove', words), THROTTLE, DRY_RUN],
+    examples: ['orders -c retention.ms=30d', 'orders -r 3 --throttle 50MB'],
+    handler: topics.alter,
+  },
+  {
+    usage: 'purge <topic>',
+    about: 'drop every record, and keep the topic',
+    options: [DRY_RUN, YES],
+    examples: ['orders'],
+    handler: topics.purge,
+  },
+  {
+    usage: 'delete [topics...]',
+    about: 'delete topics',
+    options: [MATCH, option('--if-exists', 'accept a topic that is missing'), DRY_RUN, YES],
+    examples: ['orders', "--match 'test-.*' --yes"],
+    handler: topics.remove,
+  },
+  {
+    usage: 'cluster',
+    about: 'show the brokers and their load',
+    options: [],
+    examples: ['-b localhost:9092'],
+    handler: brokers.cluster,
+  },
+  {
+    usage: 'plan <paths...>',
+    about: 'compare topic files with the cluster; exit 2 on drift',
+    options: [...PLANNING, option('-o, --out <file>', 'save the plan')],
+    examples: ['topics/ --out plan.json', '- < topics.yaml'],
+    handler: declared.plan,
+  },
+  {
+    usage: 'apply <paths...>',
+    about: 'apply topic files or a saved plan',
+    options: [
+      ...PLANNING,
+      option('--allow <risks>', 'data-loss, key-remap, data-movement, topic-deletion', words),
+      THROTTLE,
+      YES,
+    ],
+    examples: ['plan.json --allow key-remap', 'topics/ -r 1 --yes'],
+    handler: declared.apply,
+  },
+  {
+    usage: 'export [topics...]',
+    about: 'print topics as a topic file',
+    options: [MATCH],
+    examples: ['> topics.yaml'],
+    handler: declared.exportTopics,
+  },
+  {
+    usage: 'rebalance [topics...]',
+    about: 'even out the brokers, or empty some',
+    options: [
+      ...PICKING,
+      option('--drain <ids>', 'brokers to empty', (text, earlier: number[] = []) => [
+        ...earlier,
+        ...words(text).map(whole),
+      ]),
+      THROTTLE,
+      DRY_RUN,
+      YES,
+    ],
+    examples: ['--dry-run', '--drain 4 --throttle 50MB'],
+    handler: brokers.rebalance,
+  },
+]
+
+export async function run(args: string[]): Promise<number> {
+  let status = 0
+  const program = new Command(NAME)
+    .description('Create and manage Kafka topics, without a JVM.')
+    .addHelpText('after', `\nIt also takes the flags of kafka-topics.sh: ${NAME} --help`)
+    .configureOutput({ outputError: (text, write) => write(text.split('\n').map(safe).join('\n')) })
+    .configureHelp({ subcommandTerm: (command) => command.name() })
+    .exitOverride()
+  for (const { usage, about, options, examples, handler } of SUBCOMMANDS) {
+    const command = program.command(usage).description(about)
+    for (const flag of [...options, option('--json', 'print JSON, for programs')]) command.addOption(flag)
+    for (const flag of CONNECTING) command.addOption(flag.helpGroup('Connecting:'))
+    command.addHelpText(
+      'after',
+      ['', 'Examples:', ...examples.map((line) => `  ${NAME} ${command.name()} ${line}`)].join('\n'),
+    )
+    command.action(async (...values) => {
+      const session = new Session(command.opts())
+      status = await session.run(() => handler(session, ...(values as never[])))
+    })
+  }
+  try {
+    await program.parseAsync(args, { from: 'user' })
+    return status
+  } catch (error) {
+    if (error instanceof CommanderError) return error.exitCode
+    throw error
+  }
+}

@@ -1,0 +1,128 @@
+// What every subcommand shares: the connection, the output, the question before a write, and Ctrl-C.
+import { subscribe } from 'node:diagnostics_channel'
+import { createInterface } from 'node:readline'
+import type * as Api from '../../../../index'
+import { type Connecting, connect } from '../connect'
+import { printAll, printError, safe, toJson } from '../output'
+import { bar } from './format'
+
+export interface CommonFlags extends Connecting {
+  json?: boolean
+  yes?: boolean
+  dryRun?: boolean
+  timeout?: number
+  clusterId?: string
+}
+
+const INTERRUPTED = 130
+const OUTCOMES = { 'not-applied': 'not done', applied: 'written, not confirmed', unknown: 'may or may not be done' }
+
+export class Session {
+  readonly #abort = new AbortController()
+  #admin: Api.Admin | undefined
+  #isDrawing = false
+  #hasChanged = false
+  /** The exit status, where success has more than one. */
+  status = 0
+
+  constructor(readonly flags: CommonFlags) {}
+
+  get admin(): Api.Admin {
+    const { timeout, clusterId } = this.flags
+    this.#admin ??= connect(
+      this.flags,
+      {},
+      { expectedClusterId: clusterId, ...(timeout && { timeoutMs: timeout * 1000 }) },
+    )
+    return this.#admin
+  }
+
+  get call(): Api.CallOptions {
+    return { signal: this.#abort.signal }
+  }
+
+  /** The options of a long call: with a progress bar, on a terminal. */
+  get tracked(): Api.CallOptions & Api.ProgressOptions {
+    const onProgress = ({ done, total, unit }: Api.Progress) => {
+      if (!process.stderr.isTTY || total === 0) return
+      this.#isDrawing = true
+      process.stderr.write(`\r\x1b[K${bar(done, total, 40)} ${done}/${total} ${unit}`)
+    }
+    return { ...this.call, onProgress }
+  }
+
+  /** Runs a command, and returns its exit status. */
+  async run(command: () => Promise<void>): Promise<number> {
+    process.once('SIGINT', () => this.#abort.abort())
+    subscribe('kafka-topic-admin:warning', (warning) => this.note(`warning: ${safe((warning as Api.Warning).message)}`))
+    try {
+      await command()
+      return this.status
+    } catch (error) {
+      this.#report(error as Api.AdminError)
+      return this.#abort.signal.aborted ? INTERRUPTED : 1
+    } finally {
+      await this.#admin?.close()
+    }
+  }
+
+  /** The command's result: `value` for programs, `lines` for people. */
+  result(value: unknown, lines: string[]): void {
+    this.#wipe()
+    printAll(this.flags.json ? [toJson(value)] : lines)
+  }
+
+  /** For people only, and kept off standard output when that carries JSON. */
+  show(lines: string[]): void {
+    this.#wipe()
+    printAll(lines, this.flags.json ? process.stderr : process.stdout)
+  }
+
+  /** Says that one of a command's several changes is made, so that a later failure does not deny it. */
+  done(line: string): void {
+    this.#hasChanged ||= !this.flags.dryRun
+    this.show([line])
+  }
+
+  note(line: string): void {
+    this.#wipe()
+    printError(line)
+  }
+
+  async confirm(question: string): Promise<void> {
+    if (this.flags.yes) return
+    if (!process.stdin.isTTY || !process.stderr.isTTY)
+      throw new Error('Nothing was changed: without a terminal, pass --yes.')
+    const terminal = createInterface({ input: process.stdin, output: process.stderr })
+    const answer = await new Promise<string>((resolve) => {
+      terminal.on('close', () => resolve('')).question(`${question} [y/N] `, resolve)
+      terminal.on('SIGINT', () => {
+        this.#abort.abort()
+        process.stderr.write('\n')
+        resolve('')
+      })
+    })
+    terminal.close()
+    if (!/^y(es)?$/i.test(answer.trim())) throw new Error('Nothing was changed.')
+  }
+
+  #wipe(): void {
+    if (this.#isDrawing) process.stderr.write('\r\x1b[K')
+    this.#isDrawing = false
+  }
+
+  #report({ code, message, outcome, results }: Api.AdminError): void {
+    this.note(code === 'ABORTED' ? 'Interrupted.' : `error: ${safe(message)}`)
+    for (const { name, error } of results ?? []) {
+      const reason = error && error.code !== 'ABORTED' ? ` (${safe(error.message)})` : ''
+      printError(`  ${safe(name)}: ${error ? OUTCOMES[error.outcome] : 'done'}${reason}`)
+    }
+    if (results || !outcome) return
+    if (outcome === 'applied')
+      printError('The change was written, and goes on without this command. Run it again to resume.')
+    else if (outcome === 'unknown')
+      printError('The change may or may not have been written. Look before you run it again.')
+    else if (code === 'ABORTED')
+      printError(this.#hasChanged ? 'Only what is listed above was changed.' : 'Nothing was changed.')
+  }
+}
