@@ -1,0 +1,127 @@
+import assert from 'node:assert/strict'
+import { readFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { test } from 'node:test'
+import Ajv from 'ajv'
+import { readTopicFiles } from 'kafka-topic-admin'
+import { parse } from 'yaml'
+import { ROOT } from '../tools/run.mjs'
+import { folderWith, namesOf, range, refused } from './support/helpers.mjs'
+
+const fixture = (name) => readFileSync(join(ROOT, '__test__/fixtures', name), 'utf8')
+const read = (t, contents) => readTopicFiles(join(folderWith(t, { 'topics.yaml': contents }), 'topics.yaml'))
+const isr = { 'min.insync.replicas': '2' }
+const SAMPLE = [
+  { name: 'orders', partitions: 12, replicationFactor: 3, config: { ...isr, 'retention.ms': '604800000' } },
+  {
+    name: 'audit',
+    partitions: 1,
+    replicationFactor: 3,
+    placement: 'balanced',
+    rackAware: 'safe',
+    config: { ...isr, 'retention.ms': '9223372036854775807', 'cleanup.policy': 'compact,delete' },
+  },
+  {
+    name: '007',
+    assignment: [
+      [1, 2],
+      [2, 3],
+    ],
+    config: isr,
+  },
+]
+
+test('version 1 reads the same however it was saved', async (t) => {
+  const text = fixture('topics-v1.yaml')
+  const utf16 = (text) => Buffer.from(text, 'utf16le')
+  const json = JSON.stringify({ version: 1, topics: SAMPLE }, null, '\t').replace(
+    '"9223372036854775807"',
+    '9223372036854775807',
+  )
+  const forms = [
+    text,
+    `\ufeff${text}`,
+    text.replaceAll('\n', '  \r\n'),
+    text.replaceAll('\n', '\r'),
+    utf16(`\ufeff${text}`),
+    utf16(`\ufeff${text}`).swap16(),
+    utf16(text),
+    `---\n${text}---\n`,
+    json,
+    Buffer.from(`# é\n${text}`, 'latin1'),
+  ]
+  for (const form of forms) assert.deepEqual(await read(t, form), SAMPLE)
+})
+
+test('Strimzi manifests read as Helm renders and kubectl dumps them', async (t) => {
+  assert.deepEqual(await read(t, fixture('strimzi.yaml')), [
+    { name: 'rendered', partitions: 3, replicationFactor: 2, config: { 'retention.ms': '604800000' } },
+    { name: 'Dumped_Topic', partitions: 1 },
+  ])
+})
+
+test('a folder is read in order, each file once, without hidden or other files', async (t) => {
+  const file = (name) => `version: 1\ntopics: [{ name: ${name} }]`
+  const folder = folderWith(t, {
+    'b.yml': file('b'),
+    'a dir/é.yaml': file('a'),
+    '..data/b.yml': file('b'),
+    'README.md': '# x',
+  })
+  assert.deepEqual(namesOf(await readTopicFiles([folder, join(folder, 'b.yml')])), ['a', 'b'])
+  await refused(readTopicFiles(join(folder, 'none.yaml')), 'INVALID_FILE', /none.yaml: cannot be read/)
+})
+
+test('a mistake is given with its file, line and field', async (t) => {
+  const topics = 'version: 1\ntopics:\n  - name: a\n'
+  const cases = [
+    [`${topics}    partitons: 3`, 4, 'partitons', /Did you mean 'partitions'/],
+    [`${topics}    partitions: many`, 4, 'partitions', /whole number/],
+    [`${topics}    config:\n      retention.ms: 7 days`, 5, 'config.retention.ms', /7 days/],
+    [`${topics}    config:\n      retention.ms: 9.223372036854776e+18`, 5, 'config.retention.ms', /whole/],
+    [`${topics}    config:\n      retention.ms:`, 5, 'config.retention.ms', /no value/],
+    [`${topics}    name: b`, 4, 'name', /twice/],
+    [`${topics}  - name: a`, 4, 'name', /already declared at .*topics.yaml:3/],
+    [`${topics}defaults:\n  partitions: 0`, 5, 'partitions', /at least 1/],
+    ['version: 2\nnovel: true', 1, 'version', /Upgrade/],
+    ['topics: []', 1, 'version', /missing/],
+    ['version: 1\ntopic: []', 2, 'topic', /Did you mean 'topics'/],
+    ['kind: KafkaTopic\nmetadata: { name: a }\nspec:\n  replicas: 0', 4, 'replicas', /from 1/],
+    ['kind: KafkaTopic\nmetadata: { name: a }\nspec:\n  replica: 3', 4, 'replica', /Did you mean 'replicas'/],
+    ['version: 1\ntopics: [', 2, undefined, /not valid YAML/],
+    ['kind: ConfigMap', undefined, undefined, /no topic is declared/],
+  ]
+  for (const [text, line, field, message] of cases) {
+    const error = await refused(read(t, text), 'INVALID_FILE', message)
+    assert.deepEqual([error.file.endsWith('topics.yaml'), error.line, error.field], [true, line, field], text)
+  }
+})
+
+test('size, nesting and aliases have limits, above what people write', async (t) => {
+  const laughs = range(12).map((n) => `a${n + 1}: &a${n + 1} [${Array(9).fill(`*a${n}`)}]`)
+  await refused(read(t, ['a0: &a0 x', ...laughs].join('\n')), 'INVALID_FILE', /aliases/)
+  await refused(read(t, '['.repeat(100_000)), 'INVALID_FILE', /nested/)
+  await refused(read(t, '#'.repeat((16 << 20) + 1)), 'INVALID_FILE', /16 MiB/)
+  const shared = range(3000)
+    .map((n) => `  - { name: t${n}, config: *c }\n`)
+    .join('')
+  assert.equal((await read(t, `version: 1\ndefaults: { config: &c { flush.ms: 1 } }\ntopics:\n${shared}`)).length, 3000)
+})
+
+test('the JSON Schema takes a good file and refuses mistakes', () => {
+  const check = new Ajv({ allowUnionTypes: true }).compile(
+    JSON.parse(readFileSync(join(ROOT, 'topics.schema.json'), 'utf8')),
+  )
+  assert.equal(
+    check(parse(fixture('topics-v1.yaml').replace('007', '"007"'), { merge: true })),
+    true,
+    JSON.stringify(check.errors),
+  )
+  for (const fields of [
+    { partitons: 1 },
+    { config: { 'retention.ms': '7 days' } },
+    { config: { 'cleanup.policy': 'shred' } },
+  ]) {
+    assert.equal(check({ version: 1, topics: [{ name: 'a', ...fields }] }), false)
+  }
+})

@@ -1,0 +1,32 @@
+import assert from 'node:assert/strict'
+import { test } from 'node:test'
+import { Admin } from 'kafka-topic-admin'
+import { creating } from '../suites/creating.mjs'
+import { lifecycle } from '../suites/lifecycle.mjs'
+import { readiness } from '../suites/readiness.mjs'
+import { znodes } from '../suites/zookeeper.mjs'
+import { refused } from '../support/helpers.mjs'
+import { Stage } from '../support/stage.mjs'
+
+const stage = await Stage.start({ release: '0.10.2.2' })
+const modern = await Stage.start({ release: '4.4.0', brokers: 2 })
+stage.run([creating, readiness(25), lifecycle, znodes])
+
+test('topics exported from Kafka 0.10 apply to Kafka 4.4, and a key that is gone is named', async () => {
+  const [from, to] = [new Admin(stage.address('zookeeper')), new Admin(modern.address('broker'))]
+  const config = {
+    'cleanup.policy': 'compact,delete',
+    'min.cleanable.dirty.ratio': '0.25',
+    'retention.ms': '9223372036854775807',
+  }
+  await from.createTopic('carried', 3, 2, { config })
+  await from.createTopic('dated', 1, 1, { config: { 'message.format.version': '0.9.0' } })
+  const specs = await from.exportTopics(['carried', 'dated'])
+  await refused(to.apply(await to.plan(specs)), 'INVALID_CONFIG', /message.format.version/)
+  assert.equal(await modern.stored('carried'), null)
+  await to.apply(await to.plan(specs.slice(0, 1)))
+  assert.deepEqual([(await to.plan(specs.slice(0, 1))).steps, (await modern.stored('carried')).config], [[], config])
+})
+
+test('the broker route points to the ZooKeeper route', () =>
+  refused(new Admin(stage.address('broker')).listTopics(), 'UNSUPPORTED', /ZooKeeper route/))

@@ -1,0 +1,11 @@
+import { dropIn, subcommands } from './suites/cli.mjs'
+import { creating } from './suites/creating.mjs'
+import { guest } from './suites/guest.mjs'
+import { lifecycle } from './suites/lifecycle.mjs'
+import { readiness } from './suites/readiness.mjs'
+import { znodes } from './suites/zookeeper.mjs'
+import { Stage } from './support/stage.mjs'
+
+const stage = await Stage.start({ release: '2.8.2', chroot: '/kafka' })
+stage.run([creating, readiness(10), lifecycle, guest])
+stage.run([znodes, dropIn, subcommands], ['zookeeper'])

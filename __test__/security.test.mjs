@@ -1,0 +1,261 @@
+import assert from 'node:assert/strict'
+import { tracingChannel } from 'node:diagnostics_channel'
+import { readFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { after, before, describe, test } from 'node:test'
+import { setTimeout as sleep } from 'node:timers/promises'
+import { inspect } from 'node:util'
+import { Admin } from 'kafka-topic-admin'
+import { LOGIN_MS, startSecure, tokenFor } from '../tools/cluster/secure.mjs'
+import { cli, folderWith, refused, resultOf, unique, warnings } from './support/helpers.mjs'
+import { Witness } from './support/witness.mjs'
+
+for (const release of ['3.9.2', '4.4.0']) {
+  describe(`security on Kafka ${release}`, () => {
+    let [cluster, passwords, passphrase, file, witness, ca] = []
+    before(async () => {
+      ;({ cluster, passwords, passphrase, file } = await startSecure({ release }))
+      ;[witness, ca] = [new Witness(cluster), readFileSync(file('ca.pem'))]
+    })
+    after(() => witness.close().then(() => cluster.stop()))
+
+    const via = (listener, options) => new Admin({ brokers: cluster.addresses(listener), ...options })
+    const login = (username, mechanism = 'plain') => ({ mechanism, username, password: passwords[username] })
+    async function canCreate(admin) {
+      const { name } = await admin.createTopic(unique(), 1, 1)
+      await witness.firstWrites(name, 1)
+    }
+
+    test('TLS works with a given CA, client certificates and an encrypted key', async () => {
+      const [cert, key, encrypted] = ['client.pem', 'client.key', 'client-encrypted.key'].map((name) =>
+        readFileSync(file(name), 'utf8'),
+      )
+      await canCreate(via('SSL', { tls: { ca: [`\ufeff${String(ca).replaceAll('\n', '\r\n')}`] } }))
+      await canCreate(via('SSL', { tls: { rejectUnauthorized: false } }))
+      await canCreate(via('SSL', { tls: { ca, servername: 'other', verifyHostname: false } }))
+      await canCreate(via('MTLS', { tls: { ca, cert, key } }))
+      await canCreate(via('MTLS', { tls: { ca, cert, key: encrypted, passphrase } }))
+      assert.throws(() => via('MTLS', { tls: { cert, key: encrypted, passphrase: 'wrong' } }), {
+        code: 'INVALID_ARGUMENT',
+        message: /passphrase/,
+      })
+    })
+
+    test('Node’s own roots and the environment’s variables apply', async () => {
+      const list = (lib, options) =>
+        new lib.Admin(options).listTopics([]).then(() => new lib.Admin(options).topicExists('none'))
+      assert.equal(
+        await resultOf(list, [{ brokers: cluster.addresses('SSL'), tls: true }], {
+          env: { NODE_EXTRA_CA_CERTS: file('ca.pem') },
+        }),
+        false,
+      )
+      const env = {
+        KAFKA_BOOTSTRAP_SERVERS: cluster.addresses('SASL_SSL'),
+        KAFKA_SECURITY_PROTOCOL: 'sasl_ssl',
+        KAFKA_SASL_MECHANISM: 'SCRAM-SHA-512',
+        KAFKA_SASL_USERNAME: 'admin',
+        KAFKA_SASL_PASSWORD: passwords.admin,
+        KAFKA_SSL_CA_LOCATION: file('ca.pem'),
+      }
+      assert.equal(await resultOf(list, [{}], { env }), false)
+    })
+
+    test('every mechanism logs in, and again when its login has expired between or during calls', async () => {
+      let tokens = 0
+      const token = async () =>
+        tokens++ ? { token: tokenFor('admin'), extensions: { trace: 'x' } } : tokenFor('admin')
+      const logins = [
+        ...['plain', 'scram-sha-256', 'scram-sha-512'].map((name) => login('admin', name)),
+        { mechanism: 'oauthbearer', token },
+      ]
+      await Promise.all(
+        logins.map(async (sasl) => {
+          await canCreate(via('SASL_SSL', { tls: { ca }, sasl }))
+          const admin = via('SASL_PLAINTEXT', { sasl })
+          await canCreate(admin)
+          await sleep(LOGIN_MS + 200)
+          for (const end = Date.now() + LOGIN_MS * 1.5; Date.now() < end; await sleep(100)) await canCreate(admin)
+        }),
+      )
+      assert.ok(tokens > 3)
+    })
+
+    test('what cannot be mended by waiting fails at once, and says what it is', async () => {
+      const bearer = (token) => ({ sasl: { mechanism: 'oauthbearer', token } })
+      const cases = [
+        [via('SASL_PLAINTEXT', { sasl: { ...login('admin'), password: 'wrong' } }), /refused the login/],
+        [
+          via('SASL_PLAINTEXT', { sasl: { ...login('admin', 'scram-sha-256'), password: 'wrong' } }),
+          /refused the login/,
+        ],
+        [
+          via(
+            'SASL_PLAINTEXT',
+            bearer(async () => 'not.a.token'),
+          ),
+          /refused the login/,
+        ],
+        [
+          via(
+            'SASL_PLAINTEXT',
+            bearer(() => Promise.reject(new Error('no vault'))),
+          ),
+          /token callback failed: no vault/,
+        ],
+        [via('SASL_PLAINTEXT'), /requires a SASL login.*PLAIN/],
+        [via('PLAINTEXT', { sasl: login('admin') }), /does not use SASL/],
+        [via('SSL', { tls: true }), /unknown certificate authority/],
+        [via('SSL', { tls: { verifyHostname: false } }), /unknown certificate authority/],
+        [via('SSL', { tls: { ca, servername: 'other' } }), /another host name/],
+        [via('MTLS', { tls: { ca } }), /client certificate/],
+        [via('SSL'), /speaks TLS/, 'CONNECTION_FAILED'],
+      ]
+      for (const [admin, message, code = 'AUTHENTICATION_FAILED'] of cases) {
+        assert.doesNotMatch((await refused(admin.listTopics(), code, message)).message, / ms\./)
+      }
+      await refused(
+        via('PLAINTEXT', { tls: { ca } }).listTopics(undefined, { timeoutMs: 1000 }),
+        'CONNECTION_FAILED',
+        /plain listener/,
+      )
+    })
+
+    test('a user with only Create can create, and one with only Describe can describe', async (t) => {
+      const [name, seen] = [unique(), warnings(t)]
+      const [creator, describer] = ['creator', 'describer'].map((user) =>
+        via('SASL_SSL', { tls: { ca }, sasl: login(user) }),
+      )
+      const created = await creator.createTopic(name, 2, 1, { config: { 'flush.ms': 1 } })
+      assert.deepEqual(
+        [created.created, created.partitions, created.config, seen[0].code],
+        [true, [], null, 'CHECK_SKIPPED'],
+      )
+      assert.equal((await creator.ensureTopic({ name })).action, 'unchanged')
+      const existing = await describer.createTopic(name, 2, 1, { ifNotExists: true })
+      assert.deepEqual([existing.created, existing.partitions.length, existing.config], [false, 2, null])
+      assert.equal((await describer.describeTopic(name)).config, null)
+      assert.equal((await describer.ensureTopic({ name, config: { 'flush.ms': 2 } })).action, 'unchanged')
+      await refused(describer.plan([{ name, config: { 'flush.ms': 2 } }]), 'NOT_AUTHORIZED')
+      await refused(describer.createTopic(unique(), 1, 1, { ifNotExists: true }), 'NOT_AUTHORIZED')
+      await refused(describer.deleteTopic(name), 'NOT_AUTHORIZED')
+    })
+
+    test('no secret shows in an error, in inspect, in JSON or on a channel', async (t) => {
+      const [secret, shown] = ['hunter2-secret', warnings(t)]
+      const handlers = { asyncEnd: (context) => shown.push(context) }
+      tracingChannel('kafka-topic-admin:operation').subscribe(handlers)
+      t.after(() => tracingChannel('kafka-topic-admin:operation').unsubscribe(handlers))
+      const logins = [
+        { ...login('admin'), password: secret },
+        { mechanism: 'oauthbearer', token: async () => secret },
+      ]
+      for (const admin of logins.map((sasl) => via('SASL_PLAINTEXT', { sasl })))
+        shown.push(admin, await refused(admin.listTopics(), 'AUTHENTICATION_FAILED'))
+      for (const options of [
+        { sasl: secret },
+        { tls: { key: secret } },
+        { brokers: `admin:${secret}@host` },
+        { sasl: { mechanism: 'oauthbearer', token: secret } },
+      ]) {
+        assert.throws(
+          () => via('SSL', options),
+          (error) => shown.push(error) > 0,
+        )
+      }
+      assert.doesNotMatch(inspect(shown, { depth: 9, showHidden: true }) + JSON.stringify(shown), /hunter2/)
+    })
+
+    async function withProperties(t, listener, lines, ...flags) {
+      const properties = join(folderWith(t, { 'client.properties': lines.join('\r\n') }), 'client.properties')
+      return cli([
+        '--bootstrap-server',
+        cluster.addresses(listener),
+        '--command-config',
+        properties,
+        '--create',
+        '--topic',
+        unique(),
+        ...flags,
+      ])
+    }
+
+    test('--command-config takes logins, and stores as PEM, JKS and PKCS12', async (t) => {
+      const store = (kind, name) => [`ssl.${kind}.location=${file(name)}`, `ssl.${kind}.password : ${passphrase}  `]
+      const inline = (name) => readFileSync(file(name), 'utf8').trim().replaceAll('\n', ' \\\r\n   ')
+      const jaas = [
+        'sasl.jaas.config org.apache.kafka.common.security.scram.ScramLoginModule required \\',
+        `   username="\\u0061dmin" password='${passwords.admin}';`,
+      ]
+      const cases = [
+        [
+          'SASL_SSL',
+          [
+            '\ufeffsecurity.protocol = sasl_ssl',
+            '! a comment',
+            'group.id=x',
+            'sasl.mechanism:SCRAM-SHA-256',
+            ...jaas,
+            `ssl.truststore.location=${file('trust.jks')}`,
+          ],
+        ],
+        ['MTLS', ['security.protocol=SSL', ...store('truststore', 'trust.jks'), ...store('keystore', 'client.jks')]],
+        ['MTLS', ['security.protocol=SSL', ...store('truststore', 'trust.p12'), ...store('keystore', 'client.p12')]],
+        [
+          'MTLS',
+          ['security.protocol=SSL', `ssl.truststore.location=${file('ca.pem')}`, ...store('keystore', 'client-ec.p12')],
+        ],
+        [
+          'MTLS',
+          [
+            'security.protocol=SSL',
+            'ssl.keystore.type=PEM',
+            `ssl.truststore.certificates=${inline('ca.pem')}`,
+            `ssl.keystore.key=${inline('client-encrypted.key')}`,
+            `ssl.keystore.certificate.chain=${inline('client.pem')}`,
+            `ssl.key.password=${passphrase}`,
+          ],
+        ],
+        [
+          'SASL_PLAINTEXT',
+          ['security.protocol=SASL_PLAINTEXT', 'sasl.mechanism=AWS_MSK_IAM', 'sasl.client.callback.handler.class=x.Y'],
+          '--token-command',
+          `echo ${tokenFor('admin')}`,
+        ],
+      ]
+      for (const args of cases) {
+        const { status, stdout, stderr } = await withProperties(t, ...args)
+        assert.deepEqual(
+          [status, stderr, stdout.replace(/t-\d+/, 'T')],
+          [0, '', 'Created topic T.\n'],
+          args[1].join('\n'),
+        )
+      }
+      const flags = ['list', '-b', cluster.addresses('SASL_SSL'), '--token-command', `echo ${tokenFor('admin')}`]
+      assert.match((await cli(flags, { env: { NODE_EXTRA_CA_CERTS: file('ca.pem') } })).stdout, /^t-\d+$/m)
+    })
+
+    test('--command-config refuses by name what it cannot honour', async (t) => {
+      const cases = [
+        [['security.protocol=SASL_SSL'], /Kerberos/],
+        [['security.protocol=SSL', 'ssl.engine.factory.class=x.Y'], /ssl.engine.factory.class/],
+        [
+          ['security.protocol=SASL_SSL', 'sasl.mechanism=PLAIN', 'sasl.jaas.config=x.Y required password="hunter2";'],
+          /x\.Y/,
+        ],
+        [
+          ['security.protocol=SSL', `ssl.truststore.location=${file('trust.jks')}`, 'ssl.truststore.password=hunter2'],
+          /password is wrong/,
+        ],
+      ]
+      for (const [lines, message] of cases) {
+        const { status, stdout, stderr } = await withProperties(t, 'SASL_SSL', lines)
+        assert.deepEqual(
+          [status, stdout, message.test(stderr), stderr.includes('hunter2')],
+          [1, '', true, false],
+          stderr,
+        )
+      }
+    })
+  })
+}

@@ -1,0 +1,199 @@
+import assert from 'node:assert/strict'
+import { readFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { test } from 'node:test'
+import { cli, eventually, folderWith, unique } from '../support/helpers.mjs'
+import { relayFor } from '../support/proxy.mjs'
+
+const addressFlags = ({ zookeeper, brokers }) =>
+  zookeeper ? ['--zookeeper', zookeeper] : ['--bootstrap-server', brokers]
+
+/** The same arguments through Kafka's own tool and ours. In a write, `@` stands for a name that differs by tool. */
+export function dropIn({ stage, cluster, admin, address }) {
+  async function compare(line) {
+    const args = (tool) => [...addressFlags(address), ...line.replaceAll('@', tool).split(' ')]
+    const [theirs, ours] = await Promise.all([cluster.topics(args('java')), cli(args('rust'))])
+    const shape = ({ status, stdout }) => ({
+      line,
+      status,
+      stdout: stdout.replace(/java|rust/g, '@').replace(/(topic command : ).*/s, '$1'),
+    })
+    assert.deepEqual(shape(ours), shape(theirs))
+    assert.doesNotMatch(ours.stderr, /^\s+at /m)
+  }
+  async function compareAll(lines) {
+    for (const line of lines) await compare(line)
+  }
+
+  test('reads print what Kafka’s tool prints', async () => {
+    await stage.sweep()
+    await compare('--list')
+    const config = {
+      'retention.ms': 5,
+      'cleanup.policy': 'compact,delete',
+      'min.insync.replicas': 2,
+      'segment.bytes': '10MB',
+      'max.message.bytes': 2000,
+      'compression.type': 'lz4',
+    }
+    await admin.createTopics(
+      ['orders', 'a.b', 'axb', 'users', 'Zed'].map((name, n) => ({
+        name,
+        partitions: 1 + n,
+        replicationFactor: 2,
+        config: n % 2 ? {} : config,
+      })),
+    )
+    await compareAll([
+      '-list --topic=a.b,users --exclude-internal stray',
+      '--describe',
+      '--describe --topic or.*',
+      '--describe --topics-with-overrides',
+      '--describe --at-min-isr-partitions',
+      '--describe --topic none',
+      '--describe --topic none --if-exists',
+      '--list --topic (',
+      ...(address.brokers ? [`--describe --topic-id ${(await admin.describeTopic('users')).id}`] : []),
+    ])
+    await stage.without(3, () =>
+      compareAll([
+        '--describe',
+        '--describe --under-replicated-partitions',
+        '--describe --unavailable-partitions',
+        '--describe --under-min-isr-partitions',
+      ]),
+    )
+  })
+
+  test('writes print what Kafka’s tool prints, and do the same', async () => {
+    await compareAll([
+      '--create --topic @.x --replica-assignment 1:2,2:3 --config retention.ms=5 --config flush.ms=6',
+      '--create --topic @.x --partitions 1 --replication-factor 1',
+      '--create --topic @.x --partitions 1 --replication-factor 1 --if-not-exists',
+      '--create --topic @.x --partitions 1 --replication-factor 9 --if-not-exists',
+      '--create --topic @-y',
+      '--create --topic @-z --partitions 0 --replication-factor 1',
+      '--create --topic @-z --partitions 1 --replication-factor 1 --config retention.ms=7d',
+      '--alter --topic @.x --partitions 3 --replica-assignment 1:2,2:3,3:1',
+      '--alter --topic @.x --partitions 3',
+      '--alter --topic @.x --config segment.ms=60000 --delete-config flush.ms',
+      '--alter --topic @.x',
+    ])
+    assert.deepEqual(await stage.stored('rust.x'), await stage.stored('java.x'))
+    await compareAll(['--delete --topic @.x,none', '--delete --topic none', '--delete --topic none --if-exists'])
+    await eventually(async () => assert.equal(await stage.stored('rust.x'), null))
+  })
+
+  test('mistakes in the flags end as in Kafka’s tool', () =>
+    compareAll([
+      '--list --describe',
+      '--desc',
+      '--list --topic',
+      '--list --config a=b',
+      '--delete',
+      '--list --topic a --topic b',
+      '--create --topic a --partitions x --replication-factor 1',
+      '--describe --topics-with-overrides --unavailable-partitions',
+    ]))
+
+  test('deleting a.b spares axb', async () => {
+    assert.equal((await cli([...addressFlags(address), '--delete', '--topic', 'a.b'])).status, 0)
+    await eventually(async () =>
+      assert.deepEqual([await stage.stored('a.b'), (await stage.stored('axb')).replicas.length], [null, 3]),
+    )
+  })
+}
+
+export function subcommands({ stage, cluster, admin, address, route }) {
+  const env =
+    route === 'broker' ? { KAFKA_BOOTSTRAP_SERVERS: cluster.brokers } : { KAFKA_ZOOKEEPER_CONNECT: cluster.zookeeper }
+  const run = (line, options) => cli(line.split(' '), { env, ...options })
+  async function ok(line, options) {
+    const { status, stdout, stderr } = await run(line, options)
+    assert.equal(status, 0, stderr)
+    assert.ok(!stdout.includes('\x1b'))
+    return stdout
+  }
+  const json = async (line) => JSON.parse(await ok(`${line} --json`))
+
+  test('a topic is created, shown, altered, purged and deleted', async () => {
+    const name = unique()
+    assert.equal(
+      await ok(`create ${name} -p 2 -r 1 -c retention.ms=7d`),
+      `Created ${name} (2 partitions, replication factor 1)\n`,
+    )
+    assert.deepEqual(await json(`list --match ${name}`), [name])
+    assert.match(await ok(`list -l ${name}`), /PARTITIONS +REPLICAS +HEALTH\n\S+ +2 +1 +ok\n$/)
+    assert.match(await ok(`describe ${name}`), /retention.ms = 7d\n.*RECORDS +SIZE\n.* 0 B\n/)
+    assert.equal((await run(`alter ${name} -c flush.ms=1 -p 1`)).status, 1)
+    assert.deepEqual((await json(`alter ${name} -p 3 -r 2 --delete-config retention.ms`)).config, {})
+    for (const verb of ['purge', 'delete']) assert.match((await run(`${verb} ${name}`)).stderr, /pass --yes/)
+    assert.deepEqual(
+      (await stage.stored(name)).replicas.map((list) => list.length),
+      [2, 2, 2],
+    )
+    assert.equal((await json(`purge ${name} --yes`)).name, name)
+    assert.deepEqual(await json(`delete ${name} none --if-exists --yes`), [
+      { name, deleted: true },
+      { name: 'none', deleted: false },
+    ])
+    assert.equal(await stage.stored(name), null)
+  })
+
+  test('plan, apply and export go round, with an exit status for drift', async (t) => {
+    const name = unique()
+    const file = (retention) =>
+      `version: 1\ntopics:\n  - { name: ${name}, partitions: 2, replicationFactor: 9, config: { retention.ms: ${retention} } }`
+    const saved = join(folderWith(t), 'plan.json')
+    const planned = await run(`plan - -r 1 --out ${saved}`, { input: file('7d') })
+    assert.deepEqual(
+      [planned.status, planned.stdout.split('\n')[0], JSON.parse(readFileSync(saved)).steps.length],
+      [2, `+ ${name}`, 1],
+    )
+    await ok(`apply ${saved} --yes`)
+    assert.equal(await ok('plan -', { input: await ok(`export ${name}`) }), 'No changes.\n')
+    const risky = await run('apply - -r 1 --yes', { input: file('1d') })
+    assert.deepEqual(
+      [risky.status, /7d → 1d {2}! data-loss/.test(risky.stdout), /--allow data-loss/.test(risky.stderr)],
+      [1, true, true],
+    )
+    await ok('apply - -r 1 --yes --allow data-loss', { input: file('1d') })
+    assert.deepEqual((await stage.stored(name)).config, { 'retention.ms': '86400000' })
+    const { stderr } = await run('plan -', { input: 'version: 1\ntopics: [{ name: a, "\\e[2Jx": 1 }]' })
+    assert.deepEqual([/<stdin>:2/.test(stderr), stderr.includes('\x1b')], [true, false])
+  })
+
+  test('cluster and rebalance draw the load', async () => {
+    await stage.sweep()
+    const { name } = await admin.createTopic({ name: unique(), assignment: cluster.ids.map(() => [1]) })
+    assert.match(await ok('cluster'), /█{20}\n.*·{20}\n/)
+    assert.match(await ok('rebalance --yes'), /BEFORE +AFTER/)
+    assert.deepEqual((await stage.stored(name)).replicas.flat().sort(), cluster.ids)
+    assert.deepEqual((await json('rebalance')).moves, [])
+  })
+
+  test('Ctrl-C says what may have been done, and a closed pipe ends quietly', async (t) => {
+    const relay = await relayFor(t, cluster, route)
+    const interrupted = cli(['create', unique('stopped'), '-p', '1', '-r', '1', ...addressFlags(relay.address)])
+    relay.onRequest = ({ isWrite }) =>
+      isWrite && interrupted.child.kill('SIGINT') && interrupted.then(() => 'lose-request')
+    const { status, stderr } = await interrupted
+    assert.deepEqual([status, stderr.replace(/-\d+/, '')], [130, 'Interrupted.\n  stopped: may or may not be done\n'])
+    const piped = cli(['--list', ...addressFlags(address)])
+    piped.child.stdout.destroy()
+    assert.deepEqual(await piped, { status: 0, stdout: '', stderr: '' })
+  })
+
+  test('help has examples and fits 80 columns, and a slip gets a suggestion', async () => {
+    const names = [...(await ok('help')).matchAll(/^ {2}([a-z]+) {2,}/gm)]
+      .map(([, name]) => name)
+      .filter((name) => name !== 'help')
+    assert.equal(names.length, 11)
+    for (const name of names) {
+      const help = await ok(`${name} --help`)
+      assert.deepEqual([help.includes('Examples:'), help.split('\n').filter((line) => line.length > 80)], [true, []])
+    }
+    assert.match((await run('create a --partition 3')).stderr, /Did you mean --partitions/)
+    assert.match((await run('lsit')).stderr, /Did you mean list/)
+  })
+}

@@ -1,0 +1,33 @@
+import assert from 'node:assert/strict'
+import { test } from 'node:test'
+import { freePort } from '../../tools/cluster/ports.mjs'
+import { eventually, exec } from '../support/helpers.mjs'
+
+export function examples({ cluster, admin }) {
+  const run = (name, args = [], env = {}) =>
+    exec(process.execPath, [`examples/${name}.mjs`, ...args], {
+      env: { KAFKA_BOOTSTRAP_SERVERS: cluster.brokers, ...env },
+    })
+
+  test('the scripts run', async () => {
+    const expected = {
+      'service-start-up': /orders: created, 0 differences/,
+      'topic-per-test': /pass 1/,
+      'topic-per-tenant': /Skipped.*\n.*'tenant-acme', 'tenant-globex'/,
+    }
+    for (const [name, output] of Object.entries(expected)) {
+      const { status, stdout, stderr } = await run(name)
+      assert.deepEqual([status, output.test(stdout)], [0, true], stdout + stderr)
+    }
+  })
+
+  test('the health endpoint follows its topics', async (t) => {
+    const PORT = await freePort()
+    const server = run('health-endpoint', ['watched'], { PORT })
+    t.after(() => server.child.kill())
+    const status = async () => (await fetch(`http://127.0.0.1:${PORT}/`)).status
+    assert.equal(await eventually(status), 503)
+    await admin.createTopic('watched', 1, 1)
+    assert.equal(await status(), 200)
+  })
+}

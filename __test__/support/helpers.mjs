@@ -1,0 +1,103 @@
+import assert from 'node:assert/strict'
+import { spawn } from 'node:child_process'
+import { subscribe, unsubscribe } from 'node:diagnostics_channel'
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs'
+import { tmpdir } from 'node:os'
+import { dirname, join } from 'node:path'
+import { setTimeout as sleep } from 'node:timers/promises'
+import { AdminError } from 'kafka-topic-admin'
+import { ROOT } from '../../tools/run.mjs'
+
+let counter = 0
+export const unique = (stem = 't') => `${stem}-${++counter}`
+export const range = (count) => Array.from({ length: count }, (_, index) => index)
+export const replicasOf = (topic) => topic.partitions.map((partition) => partition.replicas)
+export const namesOf = (topics) => topics.map((topic) => topic.name)
+
+/** Asserts a rejection with this code, and a message that matches. Returns the error. */
+export async function refused(promise, code, message = /./) {
+  const error = await promise.then(
+    (value) => assert.fail(`Expected ${code}, but it resolved with ${JSON.stringify(value)}`),
+    (error) => error,
+  )
+  assert.ok(error instanceof AdminError, error)
+  assert.equal(error.code, code, `${error.code}: ${error.message}`)
+  assert.match(error.message, message)
+  return error
+}
+
+/** Polls until `check` stops throwing. */
+export async function eventually(check, limitMs = 60_000) {
+  for (const deadline = Date.now() + limitMs; ; await sleep(50)) {
+    try {
+      return await check()
+    } catch (error) {
+      if (Date.now() > deadline) throw error
+    }
+  }
+}
+
+/** The warnings published from now to the end of the test. */
+export function warnings(t) {
+  const seen = []
+  const listener = (warning) => seen.push(warning)
+  subscribe('kafka-topic-admin:warning', listener)
+  t.after(() => unsubscribe('kafka-topic-admin:warning', listener))
+  return seen
+}
+
+/** A seeded generator of whole numbers below a bound. */
+export function seeded(seed) {
+  let state = seed >>> 0
+  return (bound) => {
+    state = (Math.imul(state, 1664525) + 1013904223) >>> 0
+    return Math.floor((state / 2 ** 32) * bound)
+  }
+}
+
+/** A folder with these files, removed after the test. */
+export function folderWith(t, files = {}) {
+  const folder = mkdtempSync(join(tmpdir(), 'topics-'))
+  t.after(() => rmSync(folder, { recursive: true, force: true }))
+  for (const [name, contents] of Object.entries(files)) {
+    mkdirSync(dirname(join(folder, name)), { recursive: true })
+    writeFileSync(join(folder, name), contents)
+  }
+  return folder
+}
+
+/** Runs a program without this machine's Kafka variables. The promise has the process as `child`. */
+export function exec(program, args, { env, input, ...options } = {}) {
+  const clean = Object.fromEntries(
+    Object.entries(process.env).filter(([name]) => !/^(KAFKA_|NODE_TEST|npm_|FORCE_COLOR|NO_COLOR)/.test(name)),
+  )
+  const child = spawn(program, args, { cwd: ROOT, env: { ...clean, ...env }, timeout: 180_000, ...options })
+  const output = { stdout: '', stderr: '' }
+  for (const stream of ['stdout', 'stderr']) {
+    child[stream].setEncoding('utf8').on('data', (text) => {
+      output[stream] += text
+    })
+  }
+  if (input !== null) child.stdin.on('error', () => {}).end(input)
+  const ended = new Promise((resolve, reject) =>
+    child.on('error', reject).on('close', (status) => resolve({ status, ...output })),
+  )
+  return Object.assign(ended, { child, output })
+}
+
+/** Runs `body(library, ...values)` in a new process, from its source, and prints its result as JSON. */
+export function script(body, values = [], { flags = [], node = process.execPath, ...options } = {}) {
+  const source = `Promise.resolve((${body})(require('kafka-topic-admin'), ...${JSON.stringify(values)}))
+    .catch((error) => ({ error: error.code ?? error.stack, message: error.message }))
+    .then((result) => console.log(JSON.stringify(result ?? null)))`
+  return exec(node, [...flags, '-e', source], options)
+}
+
+/** As `script`, for one that has to end by itself, cleanly and silently. */
+export async function resultOf(...args) {
+  const { status, stdout, stderr } = await script(...args)
+  assert.deepEqual({ status, stderr }, { status: 0, stderr: '' })
+  return JSON.parse(stdout)
+}
+
+export const cli = (args, options) => exec(process.execPath, [join(ROOT, 'dist/cli/main.js'), ...args], options)

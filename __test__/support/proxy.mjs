@@ -1,0 +1,104 @@
+// A loopback proxy that knows the framing which Kafka and ZooKeeper share: four bytes of length, then the message.
+import { once } from 'node:events'
+import { connect, createServer } from 'node:net'
+
+/** A server on loopback whose sockets all end when it closes. */
+export async function listen(onSocket, port = 0) {
+  const sockets = new Set()
+  const server = createServer({ noDelay: true }, (socket) => {
+    sockets.add(socket)
+    socket.on('error', () => {}).on('close', () => sockets.delete(socket))
+    onSocket(socket)
+  })
+  await once(server.listen(port, '127.0.0.1'), 'listening')
+  const dropAll = () => {
+    for (const socket of sockets) socket.destroy()
+  }
+  const close = () => new Promise((resolve) => server.close(resolve) && dropAll())
+  return { address: `127.0.0.1:${server.address().port}`, sockets, dropAll, close }
+}
+
+export function onFrames(socket, handle) {
+  let pending = Buffer.alloc(0)
+  socket.on('data', (data) => {
+    pending = Buffer.concat([pending, data])
+    while (pending.length >= 4 && pending.length >= 4 + pending.readUInt32BE(0)) {
+      const frame = pending.subarray(0, 4 + pending.readUInt32BE(0))
+      pending = pending.subarray(frame.length)
+      handle(frame)
+    }
+  })
+}
+
+const ZOOKEEPER_WRITES = [1, 2, 5]
+const KAFKA_WRITES = [19, 20, 21, 37, 43, 44, 45]
+
+/**
+ * Stands before ZooKeeper, or before each broker's RELAYED listener, and records each request. `onRequest` may answer
+ * 'lose-reply': the server gets the request and answers it, and then the connection is cut; or 'lose-request'.
+ */
+export class Relay {
+  requests = []
+  onRequest = () => {}
+  delayMs = 0
+  #servers = []
+
+  static async start(cluster, route) {
+    const relay = new Relay()
+    if (route === 'zookeeper') {
+      for (const id of cluster.voters) await relay.add(cluster.port('zk', id), 0, route)
+      relay.address = {
+        zookeeper: relay.#servers.map(({ address }) => address).join() + (cluster.options.chroot ?? ''),
+      }
+    } else {
+      for (const id of cluster.ids)
+        await relay.add(cluster.port('RELAYED', id), cluster.port('RELAYED-relay', id), route)
+      relay.address = { brokers: cluster.addresses('RELAYED-relay') }
+    }
+    return relay
+  }
+
+  async add(target, port, route) {
+    this.#servers.push(await listen((client) => this.#relay(client, target, route), port))
+  }
+
+  #relay(client, target, route) {
+    const server = connect({ port: target, host: '127.0.0.1', noDelay: true })
+    const later = (action) => (this.delayMs ? setTimeout(action, this.delayMs / 2) : action())
+    server.on('error', () => {}).on('close', () => later(() => client.end()))
+    client.on('close', () => turn.then(() => later(() => server.end())))
+    // Both servers answer in order, so a reply is known by its number.
+    let [sent, answered, doomed] = [0, 0, Number.POSITIVE_INFINITY]
+    let turn = Promise.resolve()
+    const forward = async (frame) => {
+      if (sent >= doomed || server.destroyed) return
+      const type = route === 'broker' ? frame.readInt16BE(4) : sent === 0 ? 0 : frame.readInt32BE(8)
+      const request = { type, isWrite: (route === 'broker' ? KAFKA_WRITES : ZOOKEEPER_WRITES).includes(type), frame }
+      this.requests.push(request)
+      const fate = await this.onRequest(request)
+      if (fate === 'lose-request') return server.destroy()
+      sent += 1
+      if (fate === 'lose-reply') doomed = sent
+      later(() => server.write(frame))
+    }
+    onFrames(client, (frame) => {
+      turn = turn.then(() => forward(frame))
+    })
+    onFrames(server, (frame) => (++answered < doomed ? later(() => client.write(frame)) : client.destroy()))
+  }
+
+  dropAll() {
+    for (const server of this.#servers) server.dropAll()
+  }
+
+  async close() {
+    await Promise.all(this.#servers.map((server) => server.close()))
+  }
+}
+
+/** A relay for the length of one test. */
+export async function relayFor(t, cluster, route) {
+  const relay = await Relay.start(cluster, route)
+  t.after(() => relay.close())
+  return relay
+}

@@ -1,0 +1,121 @@
+// Other people's clients, which check what ours has done: kafkajs, one broker at a time and with no retry, and
+// node-zookeeper-client.
+import { promisify } from 'node:util'
+import { Kafka, logLevel } from 'kafkajs'
+import Broker from 'kafkajs/src/broker/index.js'
+import zookeeper from 'node-zookeeper-client'
+
+export class Witness {
+  #brokers = new Map()
+
+  constructor(cluster) {
+    this.cluster = cluster
+    this.kafka = new Kafka({ brokers: cluster.brokers.split(','), logLevel: logLevel.NOTHING })
+  }
+
+  /** kafkajs has no public way to address one broker. */
+  async broker(id) {
+    if (!this.#brokers.has(id)) {
+      const create = Object.getOwnPropertySymbols(this.kafka).find((symbol) =>
+        symbol.description.endsWith('createCluster'),
+      )
+      const pools = this.kafka[create]({}).connectionPoolBuilder
+      const pool = pools.build({ host: '127.0.0.1', port: this.cluster.port('PLAINTEXT', id) })
+      const logger = this.kafka.logger()
+      this.#brokers.set(
+        id,
+        pool.then((connectionPool) => new Broker({ connectionPool, logger, allowAutoTopicCreation: false })),
+      )
+    }
+    const broker = await this.#brokers.get(id)
+    // Kafka 0.8 cannot be asked for its versions, and knows the first of Produce, Fetch and Metadata.
+    if (this.cluster.release.startsWith('0.8')) broker.versions = Array(4).fill({ minVersion: 0, maxVersion: 0 })
+    if (!broker.isConnected()) await broker.connect()
+    return broker
+  }
+
+  /** The partitions as one broker shows them, or null. */
+  async partitions(topic, id = 1) {
+    try {
+      const { topicMetadata } = await (await this.broker(id)).metadata([topic])
+      return topicMetadata[0].partitionMetadata.sort((a, b) => a.partitionId - b.partitionId)
+    } catch (error) {
+      if (error.type === 'UNKNOWN_TOPIC_OR_PARTITION') return null
+      throw error
+    }
+  }
+
+  /** The overrides of a topic, or with a number the dynamic settings of that broker. */
+  async config(subject, id = typeof subject === 'number' ? subject : 1) {
+    const [type, source] = typeof subject === 'number' ? [4, 2] : [2, 1]
+    const { resources } = await (await this.broker(id)).describeConfigs({
+      resources: [{ type, name: String(subject) }],
+    })
+    const own = resources[0].configEntries.filter((entry) => entry.configSource === source)
+    return Object.fromEntries(own.map((entry) => [entry.configName, entry.configValue]))
+  }
+
+  async write(topic, { partitionId: partition, leader }, values, acks = 1) {
+    const messages = values.map((value) => ({ key: 'k', value }))
+    await (await this.broker(leader)).produce({
+      acks,
+      timeout: 30_000,
+      topicData: [{ topic, partitions: [{ partition, messages }] }],
+    })
+  }
+
+  /** Every broker has to show all the partitions, and each has to take a write, at the first try. */
+  async firstWrites(topic, count, ids = this.cluster.ids) {
+    const views = await Promise.all(ids.map((id) => this.partitions(topic, id)))
+    if (views.some((view) => view?.length !== count))
+      throw new Error(`Not every broker shows ${count} partitions of ${topic}`)
+    await Promise.all(views[0].map((partition) => this.write(topic, partition, ['first'])))
+  }
+
+  async records(topic, { partitionId: partition, leader }) {
+    const values = []
+    for (let offset = 0; ; ) {
+      const request = {
+        maxWaitTime: 10,
+        topics: [{ topic, partitions: [{ partition, fetchOffset: String(offset), maxBytes: 1 << 22 }] }],
+      }
+      const [{ messages, highWatermark }] = (await (await this.broker(leader)).fetch(request)).responses[0].partitions
+      for (const message of messages.filter((message) => Number(message.offset) >= offset)) {
+        values.push(String(message.value))
+        offset = Number(message.offset) + 1
+      }
+      if (offset >= Number(highWatermark)) return values
+    }
+  }
+
+  async close() {
+    for (const broker of this.#brokers.values()) await (await broker).disconnect().catch(() => {})
+    this.#brokers.clear()
+  }
+}
+
+/** Runs `work` with a session of its own. Paths are relative to the address's chroot. */
+export async function withZooKeeper(address, work, login) {
+  const client = zookeeper.createClient(address, { sessionTimeout: 20_000, spinDelay: 50 })
+  if (login) client.addAuthInfo('digest', Buffer.from(login))
+  await new Promise((resolve) => client.once('connected', resolve).connect())
+  const call = (method) => promisify(client[method].bind(client))
+  const orNull = (error) => (error.getCode?.() === zookeeper.Exception.NO_NODE ? null : Promise.reject(error))
+  const bytes = (value) => Buffer.from(typeof value === 'string' ? value : JSON.stringify(value))
+  const zk = {
+    text: (path) => call('getData')(path).then(String, orNull),
+    json: (path) => zk.text(path).then(JSON.parse),
+    children: (path) => call('getChildren')(path).then((names) => names.sort(), orNull),
+    stat: call('exists'),
+    create: (path, value = '', ...rest) => call('create')(path, bytes(value), ...rest),
+    set: (path, value) => call('setData')(path, bytes(value)),
+    remove: call('remove'),
+    acl: call('getACL'),
+    setAcl: call('setACL'),
+  }
+  try {
+    return await work(zk)
+  } finally {
+    client.close()
+  }
+}
