@@ -5,6 +5,7 @@ import { declaring } from './suites/declaring.mjs'
 import { brokerDown, lifecycle } from './suites/lifecycle.mjs'
 import { readiness } from './suites/readiness.mjs'
 import { replicas, waves } from './suites/replicas.mjs'
+import { routeTable } from './suites/table.mjs'
 import { Stage } from './support/stage.mjs'
 
 const stage = await Stage.start({

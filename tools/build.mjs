@@ -1,8 +1,12 @@
 // Installs the dependencies if they are missing, and builds the addon and the facade into dist/.
-//   --debug   a quick, slow build of the addon      --js   the facade only
-import { existsSync, rmSync, statSync } from 'node:fs'
-import { join } from 'node:path'
+//   --js              the facade only
+//   --debug           an addon that is quick to build and slow to run
+//   --target TRIPLE   an addon to publish; for Linux, and for macOS from elsewhere, this needs cargo-zigbuild
+import { chmodSync, cpSync, existsSync, rmSync, statSync } from 'node:fs'
+import { join, resolve } from 'node:path'
 import { has, ROOT, run } from './run.mjs'
+
+const GLIBC_FLOOR = '2.17'
 
 const flags = process.argv.slice(2)
 const installed = join(ROOT, 'node_modules/.package-lock.json')
@@ -22,18 +26,41 @@ if (!flags.includes('--js')) {
     console.error('Building kafka-topic-admin from source needs Rust 1.88 or later: install it with rustup.')
     process.exit(1)
   }
-  const profile = flags.includes('--debug') ? [] : ['--release']
-  tool(
-    '@napi-rs/cli/dist/cli.js',
-    'build',
-    '--platform',
-    '--no-js',
-    '--dts',
-    'addon.d.ts',
-    '--output-dir',
-    'dist',
-    ...profile,
-  )
-  rmSync(join(ROOT, 'dist/addon.d.ts'), { force: true })
+  const target = flags.includes('--target') ? flags[flags.indexOf('--target') + 1] : undefined
+  if (target && process.platform === 'linux') buildWithZig(target)
+  else {
+    const options = [...(flags.includes('--debug') ? [] : ['--release']), ...(target ? ['--target', target] : [])]
+    tool(
+      '@napi-rs/cli/dist/cli.js',
+      'build',
+      '--platform',
+      '--no-js',
+      '--dts',
+      'addon.d.ts',
+      '--output-dir',
+      'dist',
+      ...options,
+    )
+    rmSync(join(ROOT, 'dist/addon.d.ts'), { force: true })
+  }
 }
 tool('typescript/bin/tsc')
+chmodSync(join(ROOT, 'dist/cli/main.js'), 0o755)
+
+/**
+ * Zig links against an old glibc whatever this machine has.
+ * @param {string} target
+ */
+function buildWithZig(target) {
+  const [cpu, , system, libc] = target.split('-')
+  const env = { ...process.env, ...(libc === 'musl' && { RUSTFLAGS: '-C target-feature=-crt-static' }) }
+  run('cargo', ['zigbuild', '--release', '--lib', '--target', libc === 'gnu' ? `${target}.${GLIBC_FLOOR}` : target], {
+    env,
+  })
+  const platform = [system, cpu === 'x86_64' ? 'x64' : 'arm64', libc].filter(Boolean).join('-')
+  const library = `libkafka_topic_admin.${system === 'darwin' ? 'dylib' : 'so'}`
+  cpSync(
+    join(resolve(ROOT, process.env.CARGO_TARGET_DIR ?? 'target'), target, 'release', library),
+    join(ROOT, `dist/kafka-topic-admin.${platform}.node`),
+  )
+}

@@ -51,7 +51,7 @@ export function lostReplies({ stage, cluster, admin, route }) {
         // A broker cannot say whose topic it is.
         if (route === 'broker' && lost?.isWrite)
           assert.deepEqual([error?.code, error?.outcome], ['TOPIC_EXISTS', 'unknown'])
-        else assert.deepEqual([error, value.created], [undefined, true])
+        else assert.deepEqual([error, value?.created], [undefined, true])
         await eventually(async () => WHOLE(await stage.stored(name)), 5000)
       },
     ))
@@ -62,7 +62,7 @@ export function lostReplies({ stage, cluster, admin, route }) {
       (admin, name) => admin.alterTopicConfig(name, CONFIG),
       async (name, { value, error }) => {
         const config = { 'flush.ms': '1', ...CONFIG }
-        assert.deepEqual([error, value.config, (await stage.stored(name)).config], [undefined, config, config])
+        assert.deepEqual([error, value?.config, (await stage.stored(name)).config], [undefined, config, config])
       },
     ))
 
@@ -72,7 +72,7 @@ export function lostReplies({ stage, cluster, admin, route }) {
       (admin, name) => admin.increasePartitions(name, 3),
       async (name, { value, error }) => {
         assert.deepEqual(
-          [error, value.partitions.length, (await stage.stored(name)).replicas.length],
+          [error, value?.partitions.length, (await stage.stored(name)).replicas.length],
           [undefined, 3, 3],
         )
       },
@@ -83,7 +83,7 @@ export function lostReplies({ stage, cluster, admin, route }) {
       existing,
       (admin, name) => admin.deleteTopic(name),
       async (name, { value, error }) => {
-        assert.deepEqual([error, value.deleted, await stage.stored(name)], [undefined, true, null])
+        assert.deepEqual([error, value?.deleted, await stage.stored(name)], [undefined, true, null])
       },
     ))
 

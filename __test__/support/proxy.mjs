@@ -41,6 +41,8 @@ export class Relay {
   requests = []
   onRequest = () => {}
   delayMs = 0
+  /** The longest chain of requests so far in which each was sent after the reply to the one before. */
+  roundTrips = 0
   #servers = []
 
   static async start(cluster, route) {
@@ -69,6 +71,7 @@ export class Relay {
     client.on('close', () => turn.then(() => later(() => server.end())))
     // Both servers answer in order, so a reply is known by its number.
     let [sent, answered, doomed] = [0, 0, Number.POSITIVE_INFINITY]
+    const depths = []
     let turn = Promise.resolve()
     const forward = async (frame) => {
       if (sent >= doomed || server.destroyed) return
@@ -78,13 +81,18 @@ export class Relay {
       const fate = await this.onRequest(request)
       if (fate === 'lose-request') return server.destroy()
       sent += 1
+      depths.push(this.roundTrips + 1)
       if (fate === 'lose-reply') doomed = sent
       later(() => server.write(frame))
     }
     onFrames(client, (frame) => {
       turn = turn.then(() => forward(frame))
     })
-    onFrames(server, (frame) => (++answered < doomed ? later(() => client.write(frame)) : client.destroy()))
+    const deliver = (frame) => {
+      this.roundTrips = Math.max(this.roundTrips, depths.shift() ?? 0)
+      client.write(frame)
+    }
+    onFrames(server, (frame) => (++answered < doomed ? later(() => deliver(frame)) : client.destroy()))
   }
 
   dropAll() {

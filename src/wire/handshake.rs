@@ -57,7 +57,13 @@ async fn explain_hangup(dialer: &Dialer, address: &Address, mut error: Error) ->
         connection.call(&MetadataRequest::default(), 0).await
     };
     if answers_metadata.await.is_ok() {
-        return too_old(address);
+        // Or the first connection was merely lost.
+        let again = async { negotiate(&mut Connection::open(dialer, address).await?).await };
+        return if again.await.is_err_and(|again| again.fault == Some(Fault::Hangup)) {
+            too_old(address)
+        } else {
+            error
+        };
     }
     error.message += match dialer.tls {
         Some(_) => " It may want a client certificate: tls.cert and tls.key.",

@@ -7,6 +7,7 @@ mod value;
 
 pub use value::{read, read_patch, read_value, same};
 
+use indexmap::IndexMap;
 use serde::Serialize;
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -43,10 +44,11 @@ pub struct Entry {
     pub inherited: Option<String>,
 }
 
-/// The values in force for a topic or broker, as far as the route can see them.
+/// The values in force for a topic or broker, as far as the route can see them. They keep the broker's order, on
+/// which the output of `kafka-topics.sh` depends.
 #[derive(Clone, Debug, Default, Serialize)]
 #[serde(transparent)]
-pub struct Settings(pub BTreeMap<Cow<'static, str>, Entry>);
+pub struct Settings(pub IndexMap<Cow<'static, str>, Entry>);
 
 impl Settings {
     pub fn from_overrides(config: Config, source: Source) -> Self {

@@ -1,0 +1,124 @@
+// Holds the declarations, the docs and the layering to the code.
+import assert from 'node:assert/strict'
+import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync } from 'node:fs'
+import { createRequire } from 'node:module'
+import { dirname, join } from 'node:path'
+import { test } from 'node:test'
+import * as imported from 'kafka-topic-admin'
+import { ROOT } from '../tools/run.mjs'
+import { ROUTE_TABLE } from './suites/table.mjs'
+import { exec, folderWith } from './support/helpers.mjs'
+
+const read = (file) => readFileSync(join(ROOT, file), 'utf8')
+const found = (text, pattern) => [...new Set([...text.matchAll(pattern)].map((match) => match[1]))].sort()
+const filesIn = (folder, ending) =>
+  readdirSync(join(ROOT, folder), { recursive: true })
+    .filter((file) => file.endsWith(ending))
+    .map((file) => join(folder, file))
+const declarations = read('index.d.ts')
+const pages = ['README.md', 'CONTRIBUTING.md', ...filesIn('docs', '.md')]
+
+test('import and require give what index.d.ts declares, and the README’s table has every operation', () => {
+  const declared = found(declarations, /^export (?:function|class) (\w+)/gm)
+  const required = createRequire(import.meta.url)('kafka-topic-admin')
+  assert.deepEqual(Object.keys(required).sort(), declared)
+  for (const name of declared) assert.equal(imported[name], required[name], name)
+  const operations = found(declarations, /^ {2}(\w+): typeof/gm)
+  assert.deepEqual(
+    Object.getOwnPropertyNames(required.Admin.prototype).sort(),
+    [...operations, 'close', 'constructor'].sort(),
+  )
+  assert.deepEqual(
+    operations.filter((name) => !ROUTE_TABLE.some((row) => row.name === name)),
+    [],
+  )
+})
+
+test('error and warning codes are the same in Rust, the declarations and the docs', () => {
+  const variants = (file, name) =>
+    found(new RegExp(`enum ${name} \\{[^}]*`).exec(read(file))[0], /^ {4}(\w+),/gm).map((word) =>
+      word.replace(/\B[A-Z]/g, '_$&').toUpperCase(),
+    )
+  const codes = [
+    ...variants('src/model/error.rs', 'Code'),
+    ...variants('src/admin/call.rs', 'Concern'),
+    'CALLBACK_FAILED',
+  ].sort()
+  assert.deepEqual(found(declarations, /^ +\| '([A-Z_]+)'$/gm), codes)
+  assert.deepEqual(found(read('docs/errors.md'), /^\| `([A-Z_]+)` \|/gm), codes)
+})
+
+test('generated files are up to date, and both manifests have one version', async () => {
+  assert.deepEqual(await exec(process.execPath, ['tools/generate.mjs', '--check']), {
+    status: 0,
+    stdout: '',
+    stderr: '',
+  })
+  assert.equal(/^version = "(.*)"/m.exec(read('Cargo.toml'))[1], JSON.parse(read('package.json')).version)
+})
+
+test('imports point one way', () => {
+  const allowed = {
+    model: [],
+    placement: ['model'],
+    plan: ['model'],
+    wire: ['model'],
+    route: ['model', 'wire'],
+    admin: ['model', 'placement', 'plan', 'route', 'wire'],
+    binding: ['admin', 'model'],
+  }
+  const homes = {
+    napi: 'src/binding/',
+    zookeeper_async: 'src/route/zookeeper/session.rs',
+    kafka_protocol: 'src/(wire|route/(broker|direct))/',
+    tokio: 'src/(wire|route|admin|binding)/',
+  }
+  for (const [layer, below] of Object.entries(allowed)) {
+    for (const file of filesIn(`src/${layer}`, '.rs')) {
+      const used = found(read(file), /crate::(\w+)::/g)
+      assert.deepEqual(
+        used.filter((other) => other !== layer && !below.includes(other)),
+        [],
+        file,
+      )
+      for (const [library, home] of Object.entries(homes))
+        assert.ok(!read(file).includes(`${library}::`) || new RegExp(home).test(file), `${library} in ${file}`)
+    }
+  }
+  for (const file of filesIn('src/js/cli', '.ts')) {
+    const targets = found(read(file), /(?:from |import\()'(\.[^']*)'/g).map((path) => join(dirname(file), path))
+    assert.deepEqual(
+      targets.filter((path) => !/^(src\/js\/cli\/|(src\/js\/)?index$)/.test(path)),
+      [],
+      file,
+    )
+  }
+})
+
+test('every example in the docs type-checks or reads, and every link leads somewhere', async (t) => {
+  const blocks = (language) =>
+    pages
+      .filter((page) => page !== 'docs/api.md')
+      .flatMap((page) =>
+        [...read(page).matchAll(new RegExp(`\`\`\`${language}\\n([^]*?)\`\`\``, 'g'))].map((match) => match[1]),
+      )
+  const programs = Object.fromEntries(blocks('js').map((code, index) => [`example-${index}.mts`, code]))
+  const compilerOptions = { strict: true, noEmit: true, module: 'node16', target: 'es2022', types: ['node'] }
+  const theirs = "declare module 'aws-msk-iam-sasl-signer-js'"
+  const folder = folderWith(t, {
+    ...programs,
+    'theirs.d.ts': theirs,
+    'tsconfig.json': JSON.stringify({ compilerOptions }),
+  })
+  mkdirSync(join(folder, 'node_modules'))
+  symlinkSync(ROOT, join(folder, 'node_modules/kafka-topic-admin'))
+  symlinkSync(join(ROOT, 'node_modules/@types'), join(folder, 'node_modules/@types'))
+  assert.ok(Object.keys(programs).length > 10)
+  assert.equal((await exec(process.execPath, ['node_modules/typescript/bin/tsc', '-p', folder])).stdout, '')
+  for (const text of blocks('yaml'))
+    assert.notEqual((await imported.readTopicFiles(folderWith(t, { 'a.yaml': text }))).length, 0)
+  for (const page of pages) {
+    for (const link of found(read(page), /\]\(([^):#]+)[^)]*\)/g))
+      assert.ok(existsSync(join(ROOT, dirname(page), link)), `${link} in ${page}`)
+  }
+})

@@ -1,0 +1,55 @@
+import assert from 'node:assert/strict'
+import { readFileSync } from 'node:fs'
+import { test } from 'node:test'
+import { unique } from '../support/helpers.mjs'
+
+const README = readFileSync(new URL('../../README.md', import.meta.url), 'utf8')
+
+/** The README's table by route: each name in a row, and the first release for each route. */
+export const ROUTE_TABLE = [...README.matchAll(/^\| (.*`.*) \| ([\d.]+|no) \| ([\d.]+|no) \|$/gm)].flatMap(
+  ([, names, zookeeper, broker]) => [...names.matchAll(/`(.*?)`/g)].map(([, name]) => ({ name, zookeeper, broker })),
+)
+
+export function routeTable({ stage, admin, route }) {
+  test('each call works, or is UNSUPPORTED, as the README’s table says', async () => {
+    const spec = (name = unique()) => ({ name, partitions: 1, replicationFactor: 1 })
+    const fresh = async () => (await admin.createTopic(spec())).name
+    const name = await fresh()
+    const argumentsOf = {
+      createTopic: () => [spec()],
+      createTopics: () => [[spec()]],
+      alterTopicConfig: () => [name, { 'flush.ms': 1 }],
+      increasePartitions: async () => [await fresh(), 2],
+      deleteTopic: async () => [await fresh()],
+      deleteTopics: async () => [[await fresh()]],
+      setReplicationFactor: () => [name, 2],
+      reassign: () => [[{ topic: name, partition: 0, replicas: [1, 2] }]],
+      ensureTopic: () => [spec()],
+      ensureTopics: () => [[spec()]],
+      plan: () => [[spec()]],
+      apply: async () => [await admin.plan([spec()])],
+      ...Object.fromEntries(
+        ['describeTopic', 'topicExists', 'describeTopicConfig', 'purgeTopic'].map((call) => [call, () => [name]]),
+      ),
+      cancelReassignments: () => ['all'],
+    }
+    const options = {
+      offsets: () => admin.describeTopic(name, { offsets: true }),
+      sizes: () => admin.describeTopic(name, { sizes: true }),
+      replicationFactor: () => admin.createTopic(unique(), 1),
+      throttleBytesPerSecond: () => admin.setReplicationFactor(name, 3, { throttleBytesPerSecond: '9MB' }),
+    }
+    assert.ok(ROUTE_TABLE.length > 25)
+    for (const row of ROUTE_TABLE) {
+      const call = options[row.name] ?? (async () => admin[row.name](...((await argumentsOf[row.name]?.()) ?? [])))
+      const result = await call().then(
+        () => 'works',
+        (error) => error.code ?? error,
+      )
+      assert.deepEqual(
+        [row.name, result],
+        [row.name, row[route] !== 'no' && stage.since(row[route]) ? 'works' : 'UNSUPPORTED'],
+      )
+    }
+  })
+}

@@ -1,0 +1,59 @@
+// npm run bench [-- 4.4.0 | 3.9.2 | a job's name...]: races us against the peers on real clusters.
+// A full run rewrites the tables in docs/performance.md and its chart.
+import { existsSync, readFileSync, writeFileSync } from 'node:fs'
+import { cpus, totalmem } from 'node:os'
+import { join } from 'node:path'
+import { nodeOfRelease } from '../__test__/support/runtimes.mjs'
+import { Cluster } from '../tools/cluster/cluster.mjs'
+import { ROOT, run } from '../tools/run.mjs'
+import { Arena, batches, coldCreate, describing, latency, warmCreate } from './jobs.mjs'
+import { chart, HEAD, line } from './report.mjs'
+
+const picks = process.argv.slice(2)
+const picked = (all, nameOf) =>
+  all.some((item) => picks.includes(nameOf(item))) ? all.filter((item) => picks.includes(nameOf(item))) : all
+
+// @platformatic/kafka needs a newer Node than we do, and all run on the same one.
+if (nodeOfRelease(24) !== process.execPath) {
+  run(nodeOfRelease(24), ['--no-warnings', 'bench/run.mjs', ...picks])
+  process.exit()
+}
+if (!existsSync(join(ROOT, 'bench/node_modules')))
+  run('npm', ['install', '--loglevel=error'], { cwd: join(ROOT, 'bench') })
+
+const page = [
+  `${cpus().length} cores (${cpus()[0].model.trim()}), ${Math.round(totalmem() / 2 ** 30)} GiB, ${process.platform}, Node ${process.versions.node}.`,
+]
+const headlines = []
+const say = (text) => console.log(page[page.push(text) - 1])
+for (const release of picked(['4.4.0', '3.9.2'], String)) {
+  const jvm = ['-Xmx2g', '-Xms1g', '-XX:+UseSerialGC', '-XX:TieredStopAtLevel=1']
+  const cluster = await Cluster.start({
+    release,
+    jvm,
+    listeners: { RELAYED: { protocol: 'PLAINTEXT', relayed: true } },
+    properties: { 'broker.session.timeout.ms': 60_000, 'zookeeper.session.timeout.ms': 60_000 },
+  })
+  const arena = new Arena(cluster)
+  say(`\n### Kafka ${release}, our ${arena.route} route\n\n${HEAD}`)
+  try {
+    for (const job of picked([warmCreate, coldCreate, batches, latency, describing], ({ name }) => name)) {
+      await arena.sweep()
+      for await (const row of job(arena)) {
+        say(line(row, cluster.kraft))
+        if (cluster.kraft && row.target) headlines.push(row)
+      }
+    }
+  } finally {
+    await arena.close()
+    await cluster.stop()
+  }
+}
+if (picks.length === 0) {
+  const file = join(ROOT, 'docs/performance.md')
+  writeFileSync(
+    file,
+    readFileSync(file, 'utf8').replace(/(?<=<!-- results -->\n)[\s\S]*(?=\n<!-- end -->)/, page.join('\n')),
+  )
+  writeFileSync(join(ROOT, 'docs/performance.svg'), chart(headlines))
+}
