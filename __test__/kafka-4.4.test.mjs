@@ -18,6 +18,7 @@ const stage = await Stage.start({
 })
 stage.run([
   creating,
+  routeTable,
   racing,
   readiness(100),
   lifecycle,

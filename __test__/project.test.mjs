@@ -22,7 +22,7 @@ test('import and require give what index.d.ts declares, and the README’s table
   const declared = found(declarations, /^export (?:function|class) (\w+)/gm)
   const required = createRequire(import.meta.url)('kafka-topic-admin')
   assert.deepEqual(Object.keys(required).sort(), declared)
-  for (const name of declared) assert.equal(imported[name], required[name], name)
+  for (const name of declared) assert.equal(Reflect.get(imported, name), required[name], name)
   const operations = found(declarations, /^ {2}(\w+): typeof/gm)
   assert.deepEqual(
     Object.getOwnPropertyNames(required.Admin.prototype).sort(),

@@ -1,10 +1,10 @@
 // The jobs, on one cluster. Each yields rows of { job, unit, target?, against?, results }.
 import assert from 'node:assert/strict'
 import { setTimeout as sleep } from 'node:timers/promises'
-import { Admin } from 'kafka-topic-admin'
 import { cli, range, unique } from '../__test__/support/helpers.mjs'
 import { Relay } from '../__test__/support/proxy.mjs'
 import { Witness } from '../__test__/support/witness.mjs'
+import { Admin } from '../dist/index.js'
 import { coldStart, interleaved, startWorker, summarise, timed, untilUsable } from './harness.mjs'
 
 const CLIENTS = ['ours', 'kafkajs', 'platformatic']
@@ -174,20 +174,25 @@ export async function* latency(arena) {
 /** Last, since it leaves the cluster large. */
 export async function* describing(arena) {
   const names = []
+  const bystander = startWorker('ours', arena.addressOf('ours'))
   for (const count of [100, 1000, 10_000]) {
     names.push(...(await populate(arena, count - names.length)))
-    const rounds = count > 1000 ? { rounds: 5 } : { rounds: 21, warmUps: 15 }
+    const rounds = count > 1000 ? { rounds: 3 } : { rounds: 21, warmUps: 20 }
     const samples = await interleaved(
       rounds,
       arena.each((client) => () => described(arena.workers[client], names)),
     )
     const [isHeadline, job] = [count === 1000, `Describe ${count.toLocaleString('en')} topics with their configs`]
     yield { job, unit: 'ms', target: isHeadline ? 0.5 : undefined, results: summarise(samples, ms) }
+    // The brokers keep the cores busy, so even a process with nothing to do is kept waiting.
+    const idle = () =>
+      Promise.all([bystander.run('idle', [samples.ours[0].ms], true), described(arena.workers.ours, names)])
+    const floor = await interleaved({ rounds: rounds.rounds }, { floor: async () => (await idle())[0] })
     yield {
       job: 'The longest event-loop stall meanwhile',
       unit: 'ms',
       target: isHeadline ? 0.25 : undefined,
-      results: summarise(samples, ({ stall }) => stall),
+      results: summarise({ ...samples, ...floor }, ({ stall }) => stall),
     }
     const once = arena.each((client) => async () => {
       const worker = startWorker(client, arena.addressOf(client))
@@ -201,4 +206,5 @@ export async function* describing(arena) {
       results: summarise(await interleaved({ rounds: 1, warmUps: 0 }, once), Number),
     }
   }
+  bystander.stop()
 }

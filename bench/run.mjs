@@ -27,7 +27,7 @@ const page = [
 const headlines = []
 const say = (text) => console.log(page[page.push(text) - 1])
 for (const release of picked(['4.4.0', '3.9.2'], String)) {
-  const jvm = ['-Xmx2g', '-Xms1g', '-XX:+UseSerialGC', '-XX:TieredStopAtLevel=1']
+  const jvm = ['-Xmx2g', '-Xms1g', '-XX:+UseSerialGC']
   const cluster = await Cluster.start({
     release,
     jvm,

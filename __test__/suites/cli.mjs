@@ -127,6 +127,10 @@ export function subcommands({ stage, cluster, admin, address, route }) {
     assert.match(await ok(`describe ${name}`), /retention.ms = 7d\n.*RECORDS +SIZE\n.* 0 B\n/)
     assert.equal((await run(`alter ${name} -c flush.ms=1 -p 1`)).status, 1)
     assert.deepEqual((await json(`alter ${name} -p 3 -r 2 --delete-config retention.ms`)).config, {})
+    assert.match(
+      (await run(`delete ${name} none --yes`)).stderr,
+      /^error: 1 of 2 failed.\n {2}\S+: not done\n {2}none: not done/,
+    )
     for (const verb of ['purge', 'delete']) assert.match((await run(`${verb} ${name}`)).stderr, /pass --yes/)
     assert.deepEqual(
       (await stage.stored(name)).replicas.map((list) => list.length),
@@ -174,11 +178,14 @@ export function subcommands({ stage, cluster, admin, address, route }) {
 
   test('Ctrl-C says what may have been done, and a closed pipe ends quietly', async (t) => {
     const relay = await relayFor(t, cluster, route)
-    const interrupted = cli(['create', unique('stopped'), '-p', '1', '-r', '1', ...addressFlags(relay.address)])
+    const interrupted = cli(['create', 'x', 'y', '-p', '1', '-r', '1', ...addressFlags(relay.address)])
     relay.onRequest = ({ isWrite }) =>
       isWrite && interrupted.child.kill('SIGINT') && interrupted.then(() => 'lose-request')
     const { status, stderr } = await interrupted
-    assert.deepEqual([status, stderr.replace(/-\d+/, '')], [130, 'Interrupted.\n  stopped: may or may not be done\n'])
+    assert.deepEqual(
+      [status, stderr],
+      [130, 'Interrupted.\n  x: may or may not be done\n  y: may or may not be done\n'],
+    )
     const piped = cli(['--list', ...addressFlags(address)])
     piped.child.stdout.destroy()
     assert.deepEqual(await piped, { status: 0, stdout: '', stderr: '' })

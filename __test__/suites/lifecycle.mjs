@@ -113,6 +113,10 @@ export function lifecycle({ stage, cluster, admin, witness, route }) {
     assert.deepEqual(await admin.deleteTopic(name, { dryRun: true }), { name, deleted: true, dryRun: true })
     assert.equal((await admin.deleteTopic(name, { expectedId: id ?? undefined })).deleted, true)
     assert.deepEqual(await admin.deleteTopic(name, { ifExists: true }), { name, deleted: false })
+    assert.equal(
+      (await refused(admin.deleteTopics([name, other], { dryRun: true }), 'BATCH_FAILED')).outcome,
+      'not-applied',
+    )
     const { results } = await refused(admin.deleteTopics([name, '__consumer_offsets', other]), 'BATCH_FAILED')
     assert.deepEqual(
       results.map(({ value, error }) => error?.code ?? value.deleted),

@@ -14,6 +14,7 @@ module.exports = async (address) => {
         topics.filter(({ config }) => config['flush.ms']).length,
       ]
     },
+    idle: (ms) => new Promise((resolve) => setTimeout(resolve, ms)),
     close: () => admin.close(),
   }
 }

@@ -140,15 +140,14 @@ impl Job<'_> {
                 report(done);
             }
         }
-        batch(&steps.iter().map(|step| step.step.topic.to_string()).collect::<Vec<_>>(), results).map_err(
-            |mut error| {
-                error.message = format!(
-                    "The plan is partly applied; `results` lists every step. {}",
-                    failure.map(|first| first.message.clone()).unwrap_or_default()
-                );
-                error
-            },
-        )
+        let names: Vec<String> = steps.iter().map(|step| step.step.topic.to_string()).collect();
+        batch(&names, results, AppliedStep::was_applied).map_err(|mut error| {
+            error.message = format!(
+                "A step failed; `results` lists every step. {}",
+                failure.map(|first| first.message.clone()).unwrap_or_default()
+            );
+            error
+        })
     }
 
     async fn run_phase(&self, run: &Run<'_>, phase: Phase, indexes: &[usize]) -> Vec<Result<()>> {

@@ -44,6 +44,12 @@ pub struct Ensured {
     drift: Vec<Step>,
 }
 
+impl Ensured {
+    pub fn wrote(&self) -> bool {
+        !matches!(self.action, Action::Unchanged)
+    }
+}
+
 impl Job<'_> {
     /// A topic that is being deleted counts as absent. A config that may not be read is a failure.
     pub(super) async fn actuals(&self, names: &[TopicName]) -> Result<Vec<Option<Actual>>> {

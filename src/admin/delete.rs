@@ -25,7 +25,7 @@ pub struct DeleteOptions {
 #[derive(Serialize)]
 pub struct Deleted {
     name: TopicName,
-    deleted: bool,
+    pub deleted: bool,
 }
 
 struct Doomed {

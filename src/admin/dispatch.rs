@@ -3,13 +3,15 @@
 use super::apply::ApplyOptions;
 use super::call::{Call, Caller};
 use super::create::CreateOptions;
-use super::declare::Prune;
+use super::declare::{Ensured, Prune};
 use super::delete::DeleteOptions;
 use super::describe::{DescribeOptions, Health};
 use super::grow::GrowOptions;
 use super::logs::LogDetails;
 use super::reassign::MoveOptions;
+use super::reply::{Reply, many, one, with_list};
 use super::{Admin, Job};
+use crate::bail;
 use crate::model::config::{self, units};
 use crate::model::error::{batch, only};
 use crate::model::input::{Fields, Input};
@@ -21,22 +23,9 @@ use crate::model::topic::expect_cluster;
 use crate::model::{Result, TopicId, TopicName};
 use crate::plan::step::{Plan, Risk};
 use crate::route::Scope;
-use crate::{bail, error};
-use serde::Serialize;
 use serde_json::{Value, json};
 use std::sync::Arc;
 use tokio_util::sync::CancellationToken;
-
-/// About how much JSON the event loop parses in one turn.
-const PIECE_BYTES: usize = 32 << 10;
-
-/// A result as JSON. A long list comes in pieces, so that parsing it never holds the event loop for long.
-pub struct Reply {
-    pub value: String,
-    /// Lists whose items belong in `value`: in the list itself, or in its field `field`.
-    pub pieces: Vec<String>,
-    pub field: Option<&'static str>,
-}
 
 const CREATE: &[&str] = &["ifNotExists", "dryRun", "wait"];
 const DESCRIBE: &[&str] = &["offsets", "sizes", "eligibleLeaders", "config"];
@@ -140,7 +129,8 @@ impl<'a> Request<'a> {
         };
         if operation == "createTopics" {
             let (names, specs) = self.items("specs", TopicSpec::read)?;
-            return many(&batch(&names, self.job().await?.create(specs, options).await?)?);
+            let results = self.job().await?.create(specs, options).await?;
+            return many(&batch(&names, results, |topic| topic.value.created && !topic.dry_run)?);
         }
         let mut spec = self.arguments.required("spec", Ok)?.value.clone();
         for key in TopicSpec::FIELDS {
@@ -216,7 +206,8 @@ impl<'a> Request<'a> {
             return one(&only(self.job().await?.delete(vec![Ok(name)], options).await?)?);
         }
         let (labels, names) = self.items("names", TopicName::read)?;
-        many(&batch(&labels, self.job().await?.delete(names, options).await?)?)
+        let results = self.job().await?.delete(names, options).await?;
+        many(&batch(&labels, results, |topic| topic.value.deleted && !topic.dry_run)?)
     }
 
     fn throttle(&self) -> Result<Option<i64>> {
@@ -251,7 +242,7 @@ impl<'a> Request<'a> {
                 let drain = self.options.optional("drain", |ids| ids.list(Input::index))?.unwrap_or_default();
                 let (cluster_id, moves) = self.job().await?.plan_rebalance(topics, drain).await?;
                 let head = json!({ "clusterId": cluster_id, "moves": [] });
-                Ok(Reply { field: Some("moves"), pieces: pieces(&moves)?, ..one(&head)? })
+                with_list(&head, "moves", &moves)
             }
             "reassign" => {
                 let ((cluster_id, moves), options) =
@@ -294,7 +285,8 @@ impl<'a> Request<'a> {
                 let (_, specs) = self.items("specs", TopicSpec::read)?;
                 let prune = self.options.optional("prune", read_prune)?.unwrap_or_default();
                 let mut plan = self.job().await?.plan(specs, prune).await?;
-                Ok(Reply { field: Some("steps"), pieces: pieces(&std::mem::take(&mut plan.steps))?, ..one(&plan)? })
+                let steps = std::mem::take(&mut plan.steps);
+                with_list(&plan, "steps", &steps)
             }
             "apply" => {
                 let plan = self.arguments.required("plan", Plan::read)?;
@@ -308,7 +300,7 @@ impl<'a> Request<'a> {
             }
             _ => {
                 let (names, specs) = self.items("specs", TopicSpec::read)?;
-                many(&batch(&names, self.job().await?.ensure(specs, update).await?)?)
+                many(&batch(&names, self.job().await?.ensure(specs, update).await?, Ensured::wrote)?)
             }
         }
     }
@@ -327,29 +319,4 @@ fn read_moves(input: Input) -> Result<(Option<String>, Vec<Move>)> {
 fn read_prune(input: Input) -> Result<Prune> {
     let fields = input.fields(&["config", "topics"])?;
     Ok(Prune { config: fields.flag("config", false)?, topics: fields.optional("topics", Selector::read)? })
-}
-
-fn one(value: &impl Serialize) -> Result<Reply> {
-    Ok(Reply { value: to_json(value)?, pieces: Vec::new(), field: None })
-}
-
-fn many<T: Serialize>(items: &[T]) -> Result<Reply> {
-    let mut pieces = pieces(items)?;
-    Ok(Reply { value: if pieces.is_empty() { "[]".to_owned() } else { pieces.remove(0) }, pieces, field: None })
-}
-
-fn pieces<T: Serialize>(items: &[T]) -> Result<Vec<String>> {
-    let mut pieces: Vec<String> = Vec::new();
-    for item in items {
-        match pieces.last_mut().filter(|piece| piece.len() < PIECE_BYTES) {
-            Some(piece) => piece.extend([",", &to_json(item)?]),
-            None => pieces.push(format!("[{}", to_json(item)?)),
-        }
-    }
-    pieces.iter_mut().for_each(|piece| piece.push(']'));
-    Ok(pieces)
-}
-
-fn to_json(value: &impl Serialize) -> Result<String> {
-    serde_json::to_string(value).map_err(|cause| error!(InternalError, "A result cannot be written as JSON: {cause}."))
 }

@@ -17,6 +17,7 @@ pub mod offline;
 mod ready;
 mod reassign;
 mod replicas;
+pub mod reply;
 mod retry;
 mod select;
 mod throttle;

@@ -1,7 +1,7 @@
 //! What a call tells JavaScript, and what it asks of it.
 
 use crate::admin::call::{Caller, Progress, Warning};
-use crate::admin::dispatch::Reply;
+use crate::admin::reply::Reply;
 use crate::admin::{Token, TokenSource};
 use crate::model::{Result, TopicName};
 use crate::{bail, error};

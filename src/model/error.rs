@@ -241,8 +241,9 @@ pub fn only<T>(results: Vec<Result<T>>) -> Result<T> {
     results.into_iter().next().unwrap_or_else(|| Err(error!(InternalError, "A request for one item gave no result.")))
 }
 
-/// All the values, or one error that lists every outcome in input order.
-pub fn batch<T: Serialize>(names: &[String], results: Vec<Result<T>>) -> Result<Vec<T>> {
+/// All the values, or one error that lists every outcome in input order. `wrote` tells a success that changed
+/// something from one that did not.
+pub fn batch<T: Serialize>(names: &[String], results: Vec<Result<T>>, wrote: impl Fn(&T) -> bool) -> Result<Vec<T>> {
     let errors: Vec<&Error> = results.iter().filter_map(|result| result.as_ref().err()).collect();
     let Some(first) = errors.first() else { return results.into_iter().collect() };
     let mut failure = match errors.iter().find(|error| error.code == Code::Aborted) {
@@ -254,8 +255,8 @@ pub fn batch<T: Serialize>(names: &[String], results: Vec<Result<T>>) -> Result<
             results.len()
         ),
     };
-    let some_succeeded = if errors.len() < results.len() { Outcome::Applied } else { Outcome::NotApplied };
-    failure.outcome = errors.iter().map(|error| error.outcome).fold(some_succeeded, Outcome::max);
+    let of_the_rest = if results.iter().flatten().any(wrote) { Outcome::Applied } else { Outcome::NotApplied };
+    failure.outcome = errors.iter().map(|error| error.outcome).fold(of_the_rest, Outcome::max);
     let listed = names.iter().cloned().zip(results).map(|(name, result)| match result {
         Ok(value) => ItemResult::Value { name, value: serde_json::to_value(value).unwrap_or_default() },
         Err(error) => ItemResult::Error { name, error },

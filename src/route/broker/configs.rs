@@ -18,7 +18,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 /// Describing a config is costly for a broker, so from this many topics on the work is shared out.
-const TOPICS_PER_BROKER: usize = 100;
+const TOPICS_PER_BROKER: usize = 30;
 /// How long a helping broker may take before the contact does its share.
 const HELPER_PATIENCE: Duration = Duration::from_secs(2);
 

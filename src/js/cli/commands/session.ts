@@ -2,6 +2,7 @@
 import { subscribe } from 'node:diagnostics_channel'
 import { createInterface } from 'node:readline'
 import type * as Api from '../../../../index'
+import { AdminError } from '../../index'
 import { type Connecting, connect } from '../connect'
 import { printAll, printError, safe, toJson } from '../output'
 import { bar } from './format'
@@ -103,6 +104,7 @@ export class Session {
       })
     })
     terminal.close()
+    if (this.#abort.signal.aborted) throw new AdminError('ABORTED', 'Interrupted.')
     if (!/^y(es)?$/i.test(answer.trim())) throw new Error('Nothing was changed.')
   }
 
@@ -111,11 +113,16 @@ export class Session {
     this.#isDrawing = false
   }
 
-  #report({ code, message, outcome, results }: Api.AdminError): void {
-    this.note(code === 'ABORTED' ? 'Interrupted.' : `error: ${safe(message)}`)
-    for (const { name, error } of results ?? []) {
+  #report(failure: Api.AdminError): void {
+    const sole = failure.results?.length === 1 ? failure.results[0]?.error : undefined
+    const { code, message, outcome, results } = sole ?? failure
+    const failed = results?.filter(({ error }) => error).length
+    const headline = results ? `${failed} of ${results.length} failed.` : safe(message)
+    this.note(code === 'ABORTED' ? 'Interrupted.' : `error: ${headline}`)
+    for (const { name, value, error } of results ?? []) {
       const reason = error && error.code !== 'ABORTED' ? ` (${safe(error.message)})` : ''
-      printError(`  ${safe(name)}: ${error ? OUTCOMES[error.outcome] : 'done'}${reason}`)
+      const wasOnlyChecked = (value as Api.Changed<object> | undefined)?.dryRun
+      printError(`  ${safe(name)}: ${error ? OUTCOMES[error.outcome] : wasOnlyChecked ? 'not done' : 'done'}${reason}`)
     }
     if (results || !outcome) return
     if (outcome === 'applied')

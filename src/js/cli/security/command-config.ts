@@ -52,7 +52,8 @@ function toOptions(properties: Properties, hasTokenCommand: boolean): Api.AdminO
     ...(brokers && { brokers }),
     ...(timeout && { timeoutMs: Number(timeout) }),
     clientId: properties.get('client.id') || undefined,
-    tls: usesTls && tlsOptions(properties),
+    // A file that names no protocol must not turn off the TLS that the environment asks for.
+    tls: usesTls ? tlsOptions(properties) : properties.has('security.protocol') ? false : undefined,
     sasl: usesSasl && !hasTokenCommand ? saslOptions(properties) : undefined,
   }
 }
