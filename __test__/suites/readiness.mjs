@@ -41,6 +41,8 @@ export const readiness = (times) =>
       const busy = admin.createTopics(
         range(20).map(() => ({ name: unique('busy'), partitions: 3, replicationFactor: 2 })),
       )
+      // A busy controller of that age can miss a create that follows a deletion of the same name.
+      if (!stage.since('1.1')) await busy
       await admin.deleteTopic(name, { wait: false })
       const topic = await admin.createTopic(name, 1, 2)
       assert.ok(old.id === null || topic.id !== old.id)
