@@ -1,6 +1,6 @@
 // Installs the package into empty projects, every way that a user would, and runs the main job there.
 import assert from 'node:assert/strict'
-import { mkdirSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs'
+import { cpSync, mkdirSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { after, test } from 'node:test'
 import { pathToFileURL } from 'node:url'
@@ -106,7 +106,8 @@ test('from a registry, with no Rust and no scripts', async (t) => {
   const npmrc = `registry=http://${address}/\n//${address}/:_authToken=unused\ncache=${join(work, 'npm-cache')}\naudit=false\n`
 
   const staged = join(work, 'release')
-  await ok(NODE, ['tools/release.mjs', staged])
+  await ok(NODE, ['tools/release.mjs'])
+  cpSync(join(ROOT, 'npm'), staged, { recursive: true })
   const { dependencies } = JSON.parse(readFileSync(join(ROOT, 'package.json')))
   const publisher = folderWith(t, { '.npmrc': npmrc, 'package.json': '{}' })
   const tarballs = []

@@ -1,23 +1,16 @@
-// Lays out what is published: node tools/release.mjs [folder]. The folder (default npm/) gets one package for each
-// binary in dist/, and `main`, which has no binary and no script, and depends on all the platforms' optionally.
+// Lays out what is published, in npm/: one package for each binary in dist/, and `main`, which has no binary and no
+// script, and depends optionally on those of all platforms. With ALL_PLATFORMS set, a missing binary is an error.
 import { cpSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
-import { join, relative, resolve } from 'node:path'
+import { join } from 'node:path'
 import { ROOT, run } from './run.mjs'
 
-const folder = resolve(process.argv[2] ?? join(ROOT, 'npm'))
+const folder = join(ROOT, 'npm')
 /** @param {string} directory */
 const manifestIn = (directory) => JSON.parse(readFileSync(join(directory, 'package.json'), 'utf8'))
 const { scripts: _scripts, devDependencies: _dev, napi: _napi, ...manifest } = manifestIn(ROOT)
 
-if (existsSync(folder) && readdirSync(folder).length > 0) {
-  console.error(`${folder} is not empty. Remove it first.`)
-  process.exit(1)
-}
-run(
-  process.execPath,
-  ['node_modules/@napi-rs/cli/dist/cli.js', 'create-npm-dirs', '--npm-dir', relative(ROOT, folder)],
-  { stdio: ['ignore', 'ignore', 2] },
-)
+rmSync(folder, { recursive: true, force: true })
+run(process.execPath, ['node_modules/@napi-rs/cli/dist/cli.js', 'create-npm-dirs'])
 
 manifest.optionalDependencies = {}
 for (const platform of readdirSync(folder)) {

@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict'
 import { readFileSync } from 'node:fs'
 import { test } from 'node:test'
+import { Admin } from 'kafka-topic-admin'
 import { unique } from '../support/helpers.mjs'
 
 const README = readFileSync(new URL('../../README.md', import.meta.url), 'utf8')
@@ -31,6 +32,12 @@ export function routeTable({ stage, admin, route }) {
       ...Object.fromEntries(
         ['describeTopic', 'topicExists', 'describeTopicConfig', 'purgeTopic'].map((call) => [call, () => [name]]),
       ),
+      // Only a partition that is led by another replica than its first calls for an election.
+      async electPreferredLeaders() {
+        const { name: topic } = await admin.createTopic({ name: unique(), assignment: [[1, 2]] })
+        await new Admin(stage.address(stage.routes[0])).reassign([{ topic, partition: 0, replicas: [2, 1] }])
+        return [[topic]]
+      },
       cancelReassignments: () => ['all'],
     }
     const options = {
