@@ -4,6 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { Admin } from 'kafka-topic-admin'
 import { eventually, range, script, seeded, unique } from '../support/helpers.mjs'
 import { Relay, relayFor } from '../support/proxy.mjs'
+import { Witness } from '../support/witness.mjs'
 
 const CONFIG = { 'retention.ms': '12345' }
 const WHOLE = (stored) => assert.deepEqual([stored?.replicas.length, stored?.config], [2, CONFIG])
@@ -272,7 +273,12 @@ export function outages({ stage }) {
 /** Starts the stage's cluster, so it comes first. */
 export function lateStart({ stage, cluster }) {
   test('a cluster that starts ten seconds after the call is waited for, on every route', async () => {
-    const create = (route) => new Admin({ ...stage.address(route), timeoutMs: 120_000 }).createTopic(unique(), 2, 3)
+    async function create(route) {
+      const topic = await new Admin({ ...stage.address(route), timeoutMs: 120_000 }).createTopic(unique(), 6, 3)
+      const witness = new Witness(cluster)
+      await witness.firstWrites(topic.name, 6).finally(() => witness.close())
+      return topic
+    }
     const [topics] = await Promise.all([
       Promise.all(stage.routes.map(create)),
       sleep(10_000).then(() => cluster.bootAll()),
@@ -280,7 +286,7 @@ export function lateStart({ stage, cluster }) {
     for (const { name } of topics)
       assert.deepEqual(
         (await stage.stored(name)).replicas.map((list) => list.length),
-        [3, 3],
+        Array(6).fill(3),
       )
     await stage.healthy()
   })

@@ -1,6 +1,7 @@
 //! Creating topics.
 
 use super::call::{Concern, Progress, Unit};
+use super::canvass::Canvass;
 use super::layout::lacks_brokers;
 use super::ready::Awaited;
 use super::retry::{Stakes, advance, applied};
@@ -77,8 +78,9 @@ impl Job<'_> {
             .map(|spec| Ok(Order { spec: spec?, id: TopicId::random(), layout: OnceLock::new() }))
             .collect();
         let orders = orders.iter().map(|order| order.as_ref().map_err(Error::clone)).collect();
-        let placed = advance(orders, |orders| self.place_orders(orders, &cluster, options)).await;
-        let results = advance(placed, |placed| self.conclude(placed, &cluster, options, &on_ready)).await;
+        let canvass = &Canvass::new(self, Some(cluster.clone()));
+        let placed = advance(orders, |orders| self.place_orders(orders, canvass, options)).await;
+        let results = advance(placed, |placed| self.conclude(placed, &cluster, canvass, options, &on_ready)).await;
         report(&|_| total);
         Ok(results.into_iter().map(|result| Ok(Changed { value: result?, dry_run: options.dry_run })).collect())
     }
@@ -86,13 +88,16 @@ impl Job<'_> {
     async fn place_orders<'o>(
         &self,
         orders: Vec<&'o Order>,
-        cluster: &Arc<Cluster>,
+        canvass: &Canvass<'_>,
         options: CreateOptions,
     ) -> Vec<Result<Placed<'o>>> {
-        let unused_cluster = &Mutex::new(Some(cluster.clone()));
         let attempt = |orders: Vec<&'o Order>| async move {
-            let cluster = unused_cluster.lock().take();
-            spread(orders.len(), self.try_create(&orders, cluster, options).await)
+            let answers = spread(orders.len(), self.try_create(&orders, canvass, options).await);
+            // Brokers may come or go before the next attempt, and the wait has to ask all that there are by then.
+            if answers.iter().any(|answer| answer.as_ref().is_err_and(|error| error.transient)) {
+                canvass.doubt_cluster();
+            }
+            answers
         };
         let answers = self.each(&orders, Stakes::unless(options.dry_run), attempt).await;
         let pair = |(order, answer): (&'o Order, Result<Created>)| match answer {
@@ -106,13 +111,10 @@ impl Job<'_> {
     async fn try_create(
         &self,
         orders: &[&Order],
-        cluster: Option<Arc<Cluster>>,
+        canvass: &Canvass<'_>,
         options: CreateOptions,
     ) -> Result<Vec<Result<Created>>> {
-        let cluster = match cluster {
-            Some(cluster) => cluster,
-            None => self.route.cluster().await?,
-        };
+        let cluster = canvass.cluster().await?;
         let needs_load = orders.iter().any(|order| order.spec.is_balanced() && order.layout.get().is_none());
         let mut load = if needs_load { self.try_load().await? } else { Load::default() };
         let mut topics = Vec::with_capacity(orders.len());
@@ -175,7 +177,8 @@ impl Job<'_> {
     async fn conclude(
         &self,
         placed: Vec<Placed<'_>>,
-        cluster: &Arc<Cluster>,
+        cluster: &Cluster,
+        canvass: &Canvass<'_>,
         options: CreateOptions,
         on_ready: &(dyn Fn() + Sync),
     ) -> Vec<Result<CreatedTopic>> {
@@ -192,8 +195,7 @@ impl Job<'_> {
             ),
             None => Awaited::existing(&order.spec.name),
         };
-        let usable =
-            self.until_usable(&placed.iter().map(awaited).collect::<Vec<_>>(), Some(cluster.clone()), on_ready).await;
+        let usable = self.until_usable(&placed.iter().map(awaited).collect::<Vec<_>>(), canvass, on_ready).await;
         let mut finishing = Vec::new();
         for ((order, created), usable) in placed.into_iter().zip(usable) {
             let is_ours = created.is_some();

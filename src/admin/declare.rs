@@ -3,6 +3,7 @@
 use super::Job;
 use super::apply::ApplyOptions;
 use super::call::Concern;
+use super::canvass::Canvass;
 use super::create::CreateOptions;
 use super::ready::Awaited;
 use super::retry::advance;
@@ -138,7 +139,7 @@ impl Job<'_> {
             await_brokers: true,
             report_progress: false,
         };
-        let count = missing.len();
+        let (count, canvass) = (missing.len(), Canvass::new(self, None));
         let (created, existing) = tokio::join!(
             async {
                 if count == 0 {
@@ -147,7 +148,7 @@ impl Job<'_> {
                     crate::model::error::spread(count, self.create(missing, options).await)
                 }
             },
-            self.until_usable(&awaited, None, &|| {}),
+            self.until_usable(&awaited, &canvass, &|| {}),
         );
         let (mut created, mut existing) = (created.into_iter(), existing.into_iter());
         let mut provided = Vec::new();

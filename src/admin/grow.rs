@@ -1,5 +1,6 @@
 //! Adding partitions.
 
+use super::canvass::Canvass;
 use super::layout::{check_brokers, default_rack_mode};
 use super::ready::Awaited;
 use super::retry::{Stakes, applied};
@@ -106,7 +107,7 @@ impl Job<'_> {
     async fn until_grown(&self, growth: Growth, confirmed: bool, cluster: Arc<Cluster>) -> Result<Topic> {
         let (name, count) = (&growth.topic.name, growth.topic.partitions.len());
         let awaited = [Awaited::ours(name, growth.topic.id, count, growth.total)];
-        let usable = only(self.until_usable(&awaited, Some(cluster), &|| {}).await);
+        let usable = only(self.until_usable(&awaited, &Canvass::new(self, Some(cluster)), &|| {}).await);
         let usable =
             usable.map_err(|error| if confirmed { applied(error) } else { error.outcome(Outcome::Unknown) })?;
         let Some(topic) = usable else { return Ok(planned(growth)) };

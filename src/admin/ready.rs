@@ -81,10 +81,9 @@ impl Job<'_> {
     pub(super) async fn until_usable(
         &self,
         awaited: &[Awaited],
-        cluster: Option<Arc<Cluster>>,
+        canvass: &Canvass<'_>,
         on_ready: &(dyn Fn() + Sync),
     ) -> Vec<Result<Option<Topic>>> {
-        let canvass = &Canvass::new(self, cluster);
         let round =
             |topics: Vec<_>| async move {
                 let in_zookeeper = self.check_state_znodes(&topics).await;
@@ -129,10 +128,10 @@ impl Job<'_> {
 }
 
 async fn poll_brokers(canvass: &Canvass<'_>, topics: &[&Awaited]) -> Result<Vec<Result<Option<Topic>>>> {
-    let peers = canvass.peers().await?;
+    let (cluster, peers) = (canvass.cluster().await?, canvass.peers().await?);
     let polls: Vec<_> = peers.iter().map(|(id, node)| poll_broker(canvass, *id, node, topics)).collect();
     let answering = join_all(polls).await.into_iter().filter(|answered| *answered).count();
-    Ok(topics.iter().map(|topic| judge(canvass, topic, &peers, answering)).collect())
+    Ok(topics.iter().map(|topic| judge(canvass, topic, &cluster, &peers, answering)).collect())
 }
 
 /// Notes what one broker says in each topic's `seen`. `false` if the broker is out of reach.
@@ -184,7 +183,13 @@ async fn confirm(id: BrokerId, node: &Arc<Node>, topics: &[&Awaited]) -> Vec<Res
     views
 }
 
-fn judge(canvass: &Canvass, topic: &Awaited, peers: &Peers, answering: usize) -> Result<Option<Topic>> {
+fn judge(
+    canvass: &Canvass,
+    topic: &Awaited,
+    cluster: &Cluster,
+    peers: &Peers,
+    answering: usize,
+) -> Result<Option<Topic>> {
     let mut seen = topic.seen.lock();
     let absent_everywhere = std::mem::take(&mut seen.absent_on) == answering;
     let verdict = match seen.obstacle.take() {
@@ -197,7 +202,7 @@ fn judge(canvass: &Canvass, topic: &Awaited, peers: &Peers, answering: usize) ->
             return Err(error);
         }
         Some(error) => Err(error),
-        None => agreed(canvass, topic, &seen, peers),
+        None => agreed(canvass, topic, &seen, cluster, peers),
     };
     if verdict.is_err() {
         (seen.in_zookeeper, seen.views) = (None, BTreeMap::new());
@@ -207,7 +212,7 @@ fn judge(canvass: &Canvass, topic: &Awaited, peers: &Peers, answering: usize) ->
 }
 
 /// The topic, if all the brokers mean the same one and each leader that any of them names has confirmed.
-fn agreed(canvass: &Canvass, topic: &Awaited, seen: &Seen, peers: &Peers) -> Result<Topic> {
+fn agreed(canvass: &Canvass, topic: &Awaited, seen: &Seen, cluster: &Cluster, peers: &Peers) -> Result<Topic> {
     let name = &topic.name;
     let Some(result) = seen.in_zookeeper.as_ref().or(seen.views.values().next()) else {
         let addresses = crate::model::error::listing(peers.values().take(3).map(|node| &node.pool.address));
@@ -221,7 +226,8 @@ fn agreed(canvass: &Canvass, topic: &Awaited, seen: &Seen, peers: &Peers) -> Res
             let confirmed = match (seen.views.get(&leader), peers.get(&leader)) {
                 (Some(own), _) => own.partition(id).is_some_and(|partition| partition.leader == Some(leader)),
                 (None, Some(node)) => canvass.is_hidden_from_us(node),
-                (None, None) => seen.in_zookeeper.is_some(),
+                // It has no listener for us, unless it has joined since the brokers were listed.
+                (None, None) => cluster.is_live(leader),
             };
             if !confirmed {
                 let place = peers.get(&leader).map(|node| format!(" at {}", node.pool.address)).unwrap_or_default();
