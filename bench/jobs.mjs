@@ -175,8 +175,7 @@ export async function* latency(arena) {
 export async function* describing(arena) {
   const names = []
   const bystander = startWorker('ours', arena.addressOf('ours'))
-  // In ZooKeeper mode two cores take many minutes to create 10,000 topics.
-  for (const count of [100, 1000, ...(arena.cluster.kraft ? [10_000] : [])]) {
+  for (const count of [100, 1000, 10_000]) {
     names.push(...(await populate(arena, count - names.length)))
     const rounds = count > 1000 ? { rounds: 3 } : { rounds: 21, warmUps: 20 }
     const samples = await interleaved(

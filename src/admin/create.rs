@@ -16,7 +16,7 @@ use crate::route::{ConfigChange, Created, Detail, Layout, NewTopic, Resource, Sc
 use futures::future::join_all;
 use parking_lot::Mutex;
 use serde::Serialize;
-use std::sync::{Arc, OnceLock};
+use std::sync::OnceLock;
 
 #[derive(Clone, Copy)]
 pub struct CreateOptions {
