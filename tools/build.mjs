@@ -1,7 +1,7 @@
 // Installs the dependencies if they are missing, and builds the addon and the facade into dist/.
 //   --js              the facade only
 //   --debug           an addon that is quick to build and slow to run
-//   --target TRIPLE   an addon to publish; for Linux, and for macOS from elsewhere, this needs cargo-zigbuild
+//   --target TRIPLE   an addon to publish; for Linux this needs cargo-zigbuild
 import { chmodSync, cpSync, existsSync, rmSync, statSync } from 'node:fs'
 import { join, resolve } from 'node:path'
 import { has, ROOT, run } from './run.mjs'
@@ -27,7 +27,7 @@ if (!flags.includes('--js')) {
     process.exit(1)
   }
   const target = flags.includes('--target') ? flags[flags.indexOf('--target') + 1] : undefined
-  if (target && process.platform === 'linux') buildWithZig(target)
+  if (target?.includes('linux')) buildWithZig(target)
   else {
     const options = [...(flags.includes('--debug') ? [] : ['--release']), ...(target ? ['--target', target] : [])]
     tool(
@@ -52,15 +52,14 @@ chmodSync(join(ROOT, 'dist/cli/main.js'), 0o755)
  * @param {string} target
  */
 function buildWithZig(target) {
-  const [cpu, , system, libc] = target.split('-')
+  const [cpu, , , libc] = target.split('-')
   const env = { ...process.env, ...(libc === 'musl' && { RUSTFLAGS: '-C target-feature=-crt-static' }) }
   run('cargo', ['zigbuild', '--release', '--lib', '--target', libc === 'gnu' ? `${target}.${GLIBC_FLOOR}` : target], {
     env,
   })
-  const platform = [system, cpu === 'x86_64' ? 'x64' : 'arm64', libc].filter(Boolean).join('-')
-  const library = `libkafka_topic_admin.${system === 'darwin' ? 'dylib' : 'so'}`
+  const platform = `linux-${cpu === 'x86_64' ? 'x64' : 'arm64'}-${libc}`
   cpSync(
-    join(resolve(ROOT, process.env.CARGO_TARGET_DIR ?? 'target'), target, 'release', library),
+    join(resolve(ROOT, process.env.CARGO_TARGET_DIR ?? 'target'), target, 'release/libkafka_topic_admin.so'),
     join(ROOT, `dist/kafka-topic-admin.${platform}.node`),
   )
 }

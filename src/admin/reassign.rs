@@ -209,9 +209,24 @@ impl Job<'_> {
         let peers = canvass.peers().await?;
         let polls: Vec<_> =
             peers.iter().map(|(id, node)| canvass.ask(*id, node, names.len(), node.topics(names.clone()))).collect();
-        let theirs = join_all(polls).await.into_iter().flatten().flatten();
-        let theirs = theirs.filter(|view| !view.as_ref().is_err_and(|error| error.code == Code::NotAuthorized));
+        let mut theirs = Vec::new();
+        for (node, views) in peers.values().zip(join_all(polls).await) {
+            for (mut view, own) in views.into_iter().flatten().zip(&own) {
+                match (&mut view, own) {
+                    (Err(error), _) if error.code == Code::NotAuthorized => continue,
+                    (Ok(Some(view)), Ok(Some(own))) if !node.keeps_replica_order() => order_like(view, own),
+                    _ => {}
+                }
+                theirs.push(view);
+            }
+        }
         own.into_iter().chain(theirs).filter_map(Result::transpose).collect()
+    }
+}
+
+fn order_like(view: &mut Topic, model: &Topic) {
+    for (partition, model) in view.partitions.iter_mut().zip(&model.partitions) {
+        partition.replicas.sort_by_key(|id| model.replicas.iter().position(|other| other == id));
     }
 }
 

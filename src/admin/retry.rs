@@ -80,7 +80,10 @@ impl Job<'_> {
             }
             pending.retain(|index| items[*index].settled.is_none());
             let Some(first) = pending.first() else { break None };
-            let is_down = items[*first].last_error.as_ref().is_some_and(|error| error.code == Code::ConnectionFailed);
+            let is_down = items[*first]
+                .last_error
+                .as_ref()
+                .is_some_and(|error| matches!(error.code, Code::ConnectionFailed | Code::ClusterError));
             let (least, most) = if is_down { RECONNECTING } else { POLLING };
             pause = (pause * 2).clamp(least, most);
             if let Err(stop) = self.call.guard(tokio::time::sleep(pause.mul_f64(rand::random_range(0.75..=1.0)))).await

@@ -18,6 +18,7 @@ use std::sync::Arc;
 /// Before this version, naming a missing topic creates it.
 const CAN_REFUSE_CREATION: i16 = 4;
 const HAS_CLUSTER_ID: i16 = 2;
+const FIRST_OF_KAFKA_1: i16 = 5;
 const FIRST_OF_KAFKA_4: i16 = 13;
 
 impl Node {
@@ -40,6 +41,11 @@ impl Node {
         brokers.sort_by_key(|broker| broker.id);
         let id = reply.cluster_id.map(|id| id.to_string());
         Ok((Cluster { id, route: RouteKind::Broker, controller: contact.filter(|_| !kraft), brokers, kraft }, contact))
+    }
+
+    /// Older brokers may list a partition's replicas in any order.
+    pub fn keeps_replica_order(&self) -> bool {
+        self.pool.versions().and_then(|versions| versions.of::<MetadataRequest>()) >= Some(FIRST_OF_KAFKA_1)
     }
 
     pub async fn names(&self) -> Result<Vec<TopicName>> {

@@ -12,7 +12,10 @@ pub fn check(code: i16, words: Option<&StrBytes>, subject: impl FnOnce() -> Stri
     let reason = words.map_or_else(|| format!("{kafka:?}"), |words| words.chars().take(2000).collect());
     let mut error = Error::new(ours, format!("Kafka refused the request for {}: {reason}.{advice}", subject()));
     error.kafka_code = Some(code);
-    error.transient = ours == Code::Timeout;
+    // A controller whose ZooKeeper session has just expired has no better word for it than these.
+    let may_be_deposed =
+        ours == Code::ClusterError && matches!(kafka, Kafka::UnknownServerError | Kafka::StaleControllerEpoch);
+    error.transient = ours == Code::Timeout || may_be_deposed;
     // A KRaft controller that loses its seat fails the writes in flight with NOT_CONTROLLER, though they may commit.
     let resigned = kafka == Kafka::NotController && words.is_some_and(|words| words.contains("active controller"));
     if resigned || matches!(kafka, Kafka::RequestTimedOut | Kafka::NetworkException) || ours == Code::ClusterError {
@@ -82,5 +85,19 @@ fn classify(kafka: Kafka, words: &str) -> (Code, &'static str) {
         | Kafka::ThrottlingQuotaExceeded
         | Kafka::RebootstrapRequired => (Code::Timeout, ""),
         _ => (Code::ClusterError, " The broker's log may say more."),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_unexplained_server_error_is_tried_again_and_leaves_the_outcome_open() {
+        let unexplained = check_topic(-1, None, "t").unwrap_err();
+        assert_eq!((unexplained.transient, unexplained.outcome), (true, Outcome::Unknown));
+        let words = StrBytes::from_static_str("Invalid value 0 for configuration segment.ms");
+        let explained = check_topic(-1, Some(&words), "t").unwrap_err();
+        assert_eq!((explained.transient, explained.code), (false, Code::InvalidConfig));
     }
 }
