@@ -5,7 +5,7 @@ use super::{CONTROLLER_MS, KRAFT_RECORD_CAP, within_cap};
 use crate::model::config::{Settings, catalogue};
 use crate::model::error::{only, spread};
 use crate::model::topic::Cluster;
-use crate::model::{Code, Result, TopicId};
+use crate::model::{Code, Error, Outcome, Result, TopicId};
 use crate::route::direct::{Node, refusal, setting, wire_ids, wire_name};
 use crate::route::{Created, Growth, Layout, NewTopic};
 use crate::wire::{Effect, text};
@@ -111,10 +111,13 @@ pub fn accepted(cluster: &Cluster, code: i16, words: Option<&StrBytes>, topic: &
     refusal::check_topic(code, words, topic)
 }
 
-pub fn suggest_key<'a>(
-    mut error: crate::model::Error,
-    mut keys: impl Iterator<Item = &'a String>,
-) -> crate::model::Error {
+/// A KRaft broker resends what it forwards when the controller changes, without telling us. So a refusal that says the
+/// change is made already, just after we have seen that it was not, may be our own doing.
+pub fn perhaps_ours(cluster: &Cluster, error: Error, made_already: Code) -> Error {
+    if cluster.kraft && error.code == made_already { error.outcome(Outcome::Unknown) } else { error }
+}
+
+pub fn suggest_key<'a>(mut error: Error, mut keys: impl Iterator<Item = &'a String>) -> Error {
     if error.code == Code::InvalidConfig
         && let Some(key) = keys.find(|key| catalogue::find(key).is_none() && error.message.contains(key.as_str()))
     {
@@ -161,6 +164,7 @@ pub async fn grow(discovery: &Arc<Discovery>, growth: &Growth, dry_run: bool) ->
     let answer = node.pool.request(Effect::Write(added), |_| Ok(request)).await.and_then(|(reply, _)| {
         let result = reply.results.first().ok_or_else(|| refusal::unanswered(name))?;
         accepted(&cluster, result.error_code, result.error_message.as_ref(), name)
+            .map_err(|error| perhaps_ours(&cluster, error, Code::InvalidPartitions))
     });
     only(discovery.noting(&node, vec![answer]))
 }

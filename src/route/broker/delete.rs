@@ -1,7 +1,7 @@
 //! Deleting topics, and finding out when their names are free.
 
 use super::CONTROLLER_MS;
-use super::create::{accepted, create};
+use super::create::{accepted, create, perhaps_ours};
 use super::discovery::Discovery;
 use crate::bail;
 use crate::model::error::{only, spread};
@@ -46,6 +46,7 @@ async fn send(node: &Arc<Node>, cluster: &Cluster, topics: &[Topic]) -> Result<V
         let result = topic.id.and_then(|id| by_id.get(&id.0)).or(by_name.get(&*topic.name));
         let result = result.ok_or_else(|| refusal::unanswered(&topic.name))?;
         accepted(cluster, result.error_code, result.error_message.as_ref(), &topic.name)
+            .map_err(|error| perhaps_ours(cluster, error, Code::TopicNotFound))
     };
     Ok(topics.iter().map(answer).collect())
 }
