@@ -89,15 +89,16 @@ test('imports point one way', () => {
     placement: ['model'],
     plan: ['model'],
     wire: ['model'],
-    route: ['model', 'wire'],
-    admin: ['model', 'placement', 'plan', 'route', 'wire'],
+    brokers: ['model', 'wire'],
+    route: ['brokers', 'model', 'wire'],
+    admin: ['brokers', 'model', 'placement', 'plan', 'route', 'wire'],
     binding: ['admin', 'model'],
   }
   const homes = {
     napi: 'src/binding/',
     zookeeper_async: 'src/route/zookeeper/session.rs',
-    kafka_protocol: 'src/(wire|route/(broker|direct))/',
-    tokio: 'src/(wire|route|admin|binding)/',
+    kafka_protocol: 'src/(wire|brokers|route/broker)/',
+    tokio: 'src/(wire|brokers|route|admin|binding)/',
   }
   for (const [layer, below] of Object.entries(allowed)) {
     for (const file of filesIn(`src/${layer}`, '.rs')) {

@@ -3,6 +3,7 @@
 pub mod admin;
 #[cfg(all(feature = "binding", not(test)))]
 mod binding;
+pub mod brokers;
 pub mod model;
 pub mod placement;
 pub mod plan;

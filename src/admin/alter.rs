@@ -3,10 +3,11 @@
 use super::patch::PatchKind;
 use super::{Changed, Job};
 use crate::model::config::{MIN_ISR, Patch, patched};
+use crate::model::config::{Resource, Scope, SettingsQuery};
 use crate::model::error::only;
 use crate::model::topic::Topic;
 use crate::model::{Error, Result, TopicName};
-use crate::route::{ConfigChange, Detail, Resource, Scope, SettingsQuery};
+use crate::route::{ConfigChange, Detail};
 use std::sync::OnceLock;
 
 impl Job<'_> {

@@ -2,10 +2,10 @@
 
 use super::Job;
 use super::call::Concern;
+use super::legacy::{Node, Peers};
 use crate::model::error::for_all;
-use crate::model::topic::{Cluster, RouteKind};
+use crate::model::topic::Cluster;
 use crate::model::{BrokerId, Code, Error, Result, TopicName};
-use crate::route::direct::{Node, Peers};
 use parking_lot::Mutex;
 use std::sync::Arc;
 use std::time::Duration;
@@ -65,7 +65,7 @@ impl<'a> Canvass<'a> {
             self.doubt_cluster();
             return Some(for_all(
                 count,
-                &Error::pending(format!("Broker {id} at {} does not answer.", node.pool.address)),
+                &Error::pending(format!("Broker {id} at {} does not answer.", node.address())),
             ));
         };
         let mut errors = answers.iter().filter_map(|answer| answer.as_ref().err());
@@ -92,6 +92,6 @@ impl<'a> Canvass<'a> {
 
     /// A user of the ZooKeeper route may have no path to a broker at all, which no waiting would mend.
     pub fn is_hidden_from_us(&self, node: &Node) -> bool {
-        self.job.route.kind() == RouteKind::ZooKeeper && !node.pool.has_answered()
+        node.may_be_hidden()
     }
 }

@@ -3,6 +3,7 @@
 use super::Job;
 use super::retry::Stakes;
 use super::select::required_by;
+use crate::model::config::{Scope, SettingsQuery};
 use crate::model::error::only;
 use crate::model::selector::Selector;
 use crate::model::spec::{TopicSpec, refuse_conflicts};
@@ -10,7 +11,7 @@ use crate::model::{Code, Result, TopicName};
 use crate::plan::Actual;
 use crate::plan::diff::{self, Rules};
 use crate::plan::step::{Plan, Step};
-use crate::route::{Detail, Scope, SettingsQuery};
+use crate::route::Detail;
 use std::collections::HashSet;
 
 #[derive(Default)]

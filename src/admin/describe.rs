@@ -6,12 +6,13 @@ use super::logs::LogDetails;
 use super::retry::Stakes;
 use super::select::{is_damaged, required_by};
 use crate::model::config::{MIN_ISR, Settings};
+use crate::model::config::{Scope, SettingsQuery};
 use crate::model::error::only;
 use crate::model::input::Input;
 use crate::model::selector::Selector;
 use crate::model::topic::{Partition, RouteKind, Topic};
 use crate::model::{Code, Error, Result, TopicName};
-use crate::route::{Detail, Scope, SettingsQuery};
+use crate::route::Detail;
 use std::collections::HashMap;
 
 #[derive(Clone, Copy, PartialEq, Eq)]

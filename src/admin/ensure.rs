@@ -8,6 +8,7 @@ use super::create::CreateOptions;
 use super::ready::Awaited;
 use super::retry::advance;
 use crate::model::config::MIN_ISR;
+use crate::model::config::Scope;
 use crate::model::error::listing;
 use crate::model::spec::{TopicSpec, refuse_conflicts};
 use crate::model::topic::Topic;
@@ -15,7 +16,7 @@ use crate::model::{Code, Error, Outcome, Result, TopicName};
 use crate::plan::Actual;
 use crate::plan::diff::{self, Rules};
 use crate::plan::step::{Risk, Step};
-use crate::route::{Detail, Scope};
+use crate::route::Detail;
 use futures::future::join_all;
 use serde::Serialize;
 

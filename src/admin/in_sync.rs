@@ -6,13 +6,13 @@ use super::Job;
 use super::call::Concern;
 use crate::error;
 use crate::model::config::{Entry, MIN_ISR, Source};
+use crate::model::config::{Scope, SettingsQuery};
 use crate::model::error::only;
 use crate::model::moves::Move;
 use crate::model::topic::Topic;
 use crate::model::{Result, TopicName};
 use crate::plan::Actual;
 use crate::plan::min_isr::{MinIsrRule, Replication};
-use crate::route::{Scope, SettingsQuery};
 use futures::future::join_all;
 
 impl Job<'_> {

@@ -1,13 +1,13 @@
 //! What only leaders know: offsets and sizes.
 
 use super::Job;
+use super::legacy::{Edge, Node, Peers};
 use super::retry::{Stakes, advance};
 use crate::model::error::spread;
 use crate::model::moves::PartitionRef;
 use crate::model::topic::{Offsets, Topic};
 use crate::model::{BrokerId, Error, Result};
 use crate::route::Detail;
-use crate::route::direct::{Edge, Node, Peers};
 use futures::future::join_all;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;

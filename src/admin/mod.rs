@@ -14,6 +14,7 @@ mod grow;
 mod in_sync;
 mod layout;
 mod leaders;
+mod legacy;
 mod logs;
 pub mod offline;
 mod patch;
@@ -39,12 +40,11 @@ use crate::model::error::Fault;
 use crate::model::options::{AdminOptions, Target};
 use crate::model::topic::Cluster;
 use crate::model::{Code, Result};
-use crate::route::Route;
 use crate::route::broker::BrokerRoute;
-use crate::route::direct::{Node, Peers};
 use crate::route::zookeeper::ZooKeeperRoute;
 use crate::wire::Dialer;
 use call::Call;
+use legacy::{Node, Peers, Route};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
@@ -55,10 +55,10 @@ const OPTIONAL_PATIENCE: Duration = Duration::from_secs(2);
 const BROKERS_TO_ASK: usize = 3;
 
 pub struct Admin {
-    first: Arc<dyn Route>,
+    first: Arc<Route>,
     /// The local ZooKeeper, for an `Admin` that was given no address.
-    fallback: Option<Arc<dyn Route>>,
-    chosen: OnceLock<Arc<dyn Route>>,
+    fallback: Option<Arc<Route>>,
+    chosen: OnceLock<Arc<Route>>,
     read_only: bool,
     timeout: Duration,
 }
@@ -66,7 +66,7 @@ pub struct Admin {
 /// One call, at work on one route.
 struct Job<'a> {
     call: &'a Call,
-    route: Arc<dyn Route>,
+    route: Arc<Route>,
     read_only: bool,
 }
 
@@ -74,11 +74,11 @@ impl Admin {
     /// Opens no connection.
     pub fn new(options: &AdminOptions, tokens: TokenSource) -> Result<Self> {
         let dialer = Arc::new(Dialer::new(options, tokens)?);
-        let brokers = |bootstrap| -> Arc<dyn Route> {
-            Arc::new(BrokerRoute::new(bootstrap, dialer.clone(), options.expected_cluster_id.clone()))
+        let brokers = |bootstrap| -> Arc<Route> {
+            Route::new(Arc::new(BrokerRoute::new(bootstrap, dialer.clone(), options.expected_cluster_id.clone())))
         };
         let zookeeper =
-            |ensemble| -> Arc<dyn Route> { Arc::new(ZooKeeperRoute::new(ensemble, dialer.clone(), options)) };
+            |ensemble| -> Arc<Route> { Route::new(Arc::new(ZooKeeperRoute::new(ensemble, dialer.clone(), options))) };
         let local = |port| vec![Address { host: "localhost".to_owned(), port }];
         let (first, fallback) = match &options.target {
             Target::ZooKeeper(ensemble) => (zookeeper(ensemble.clone()), None),
@@ -92,7 +92,7 @@ impl Admin {
     }
 
     async fn begin<'a>(&self, call: &'a Call) -> Result<Job<'a>> {
-        let job = |route: &Arc<dyn Route>| Job { call, route: route.clone(), read_only: self.read_only };
+        let job = |route: &Arc<Route>| Job { call, route: route.clone(), read_only: self.read_only };
         match (&self.fallback, self.chosen.get()) {
             (None, _) => Ok(job(&self.first)),
             (_, Some(route)) => Ok(job(route)),
@@ -103,7 +103,7 @@ impl Admin {
         }
     }
 
-    async fn choose(&self, fallback: &Arc<dyn Route>) -> Result<Arc<dyn Route>> {
+    async fn choose(&self, fallback: &Arc<Route>) -> Result<Arc<Route>> {
         match self.first.cluster().await {
             Ok(_) => Ok(self.first.clone()),
             Err(mut error) if error.fault == Some(Fault::Refused) || error.code == Code::Unsupported => {

@@ -2,14 +2,15 @@
 
 use super::Job;
 use super::canvass::Canvass;
+use super::legacy::Node;
 use super::retry::{Stakes, Verdict, applied};
 use crate::error;
+use crate::model::config::{Resource, SettingsQuery};
 use crate::model::config::{Settings, same_setting};
 use crate::model::error::{listing, spread};
 use crate::model::topic::{Cluster, RouteKind};
 use crate::model::{BrokerId, Code, Error, Result};
-use crate::route::direct::Node;
-use crate::route::{ConfigChange, Resource, SettingsQuery};
+use crate::route::ConfigChange;
 use futures::future::join_all;
 use std::sync::Arc;
 use std::time::{Duration, Instant};

@@ -4,16 +4,17 @@
 //! it. So the end of each log is noted first, and what is beyond the watermark is dropped once that has caught up.
 
 use super::describe::DescribeOptions;
+use super::legacy::{Edge, Node};
 use super::logs::{Answers, LogDetails, ask_leaders};
 use super::retry::{Stakes, Verdict};
 use super::{Changed, Job};
 use crate::error;
+use crate::model::config::Scope;
 use crate::model::error::{listing, only, spread};
 use crate::model::moves::PartitionRef;
 use crate::model::topic::Topic;
 use crate::model::{Code, Error, Outcome, Result, TopicId, TopicName};
-use crate::route::direct::{Edge, Node};
-use crate::route::{Detail, Scope};
+use crate::route::Detail;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 

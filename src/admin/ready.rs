@@ -5,6 +5,7 @@
 
 use super::Job;
 use super::canvass::Canvass;
+use super::legacy::{Node, Peers};
 use super::retry::{Stakes, advance};
 use crate::error;
 use crate::model::error::{only, spread};
@@ -12,7 +13,6 @@ use crate::model::moves::PartitionRef;
 use crate::model::topic::{Cluster, Partition, RouteKind, Topic};
 use crate::model::{BrokerId, Code, Error, Result, TopicId, TopicName};
 use crate::route::Detail;
-use crate::route::direct::{Edge, Node, Peers, refusal};
 use futures::future::join_all;
 use parking_lot::Mutex;
 use std::cmp::Reverse;
@@ -189,13 +189,9 @@ async fn confirm(id: BrokerId, node: &Arc<Node>, topics: &[&Awaited]) -> Vec<Res
         }
         views.push(view);
     }
-    for (owner, answer) in owners.into_iter().zip(node.offsets(&led, Edge::Latest).await) {
-        match answer {
-            // Before Kafka 0.10.1 the metadata has to do, and does.
-            Err(error) if error.code != Code::Unsupported && !refusal::only_lacks_offset(&error) => {
-                views[owner] = Err(error)
-            }
-            _ => {}
+    for (owner, answer) in owners.into_iter().zip(node.confirm_leadership(&led).await) {
+        if let Err(error) = answer {
+            views[owner] = Err(error);
         }
     }
     views
@@ -248,7 +244,7 @@ fn agreed(canvass: &Canvass, topic: &Awaited, seen: &Seen, cluster: &Cluster, pe
     let name = &topic.name;
     let fullest = seen.views.values().min_by_key(|view| Reverse(view.partitions.len()));
     let Some(result) = seen.in_zookeeper.as_ref().or(fullest) else {
-        let addresses = crate::model::error::listing(peers.values().take(3).map(|node| &node.pool.address));
+        let addresses = crate::model::error::listing(peers.values().take(3).map(|node| node.address()));
         return Err(Error::pending(format!("No broker can be reached at {addresses}. Check advertised.listeners.")));
     };
     for view in seen.views.values().chain([result]) {
@@ -263,7 +259,7 @@ fn agreed(canvass: &Canvass, topic: &Awaited, seen: &Seen, cluster: &Cluster, pe
                 (None, None) => cluster.is_live(leader),
             };
             if !confirmed {
-                let place = peers.get(&leader).map(|node| format!(" at {}", node.pool.address)).unwrap_or_default();
+                let place = peers.get(&leader).map(|node| format!(" at {}", node.address())).unwrap_or_default();
                 return Err(Error::pending(format!(
                     "Broker {leader}{place} leads {name}-{id} and has not confirmed it. Check that it is up, and its \
                      advertised.listeners."

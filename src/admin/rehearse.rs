@@ -5,11 +5,11 @@ use super::Job;
 use super::call::Concern;
 use super::retry::{Stakes, advance};
 use crate::error;
+use crate::model::config::DELETION_ENABLED;
+use crate::model::config::{Resource, Scope, SettingsQuery};
 use crate::model::error::{for_all, only};
 use crate::model::topic::{RouteKind, Topic};
 use crate::model::{Error, Result, TopicName};
-use crate::route::direct::DELETION_ENABLED;
-use crate::route::{Resource, Scope, SettingsQuery};
 
 impl Job<'_> {
     pub(super) async fn rehearse_deletions(&self, topics: Vec<Topic>) -> Vec<Result<()>> {

@@ -4,18 +4,19 @@
 
 use super::Job;
 use super::call::Concern;
+use super::legacy::Node;
 use super::patch::PatchKind;
 use super::retry::Stakes;
 use crate::bail;
 use crate::model::config::{Entry, Settings, Source, THROTTLED_REPLICAS};
+use crate::model::config::{Resource, Scope, SettingsQuery};
 use crate::model::error::{Fault, only, spread};
 use crate::model::moves::{Move, Moving, PartitionRef};
 use crate::model::topic::RouteKind;
 use crate::model::{BrokerId, Code, Result, TopicName};
 use crate::plan::throttle::{Claim, Ledger, Update, is_note};
 use crate::plan::throttle_lists::{ListEntry, Lists};
-use crate::route::direct::Node;
-use crate::route::{ConfigChange, Resource, Scope, SettingsQuery};
+use crate::route::ConfigChange;
 use futures::future::join_all;
 use parking_lot::Mutex;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};

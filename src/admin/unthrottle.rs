@@ -6,6 +6,7 @@ use super::patch::PatchKind;
 use super::select::is_damaged;
 use super::throttle::{Claims, LISTS, Throttle, Traffic, claims_in};
 use crate::model::config::{Patch, Settings, Source, THROTTLED_RATES, THROTTLED_REPLICAS};
+use crate::model::config::{Resource, Scope, SettingsQuery};
 use crate::model::error::spread;
 use crate::model::moves::{Move, Moving, PartitionRef};
 use crate::model::selector::Selector;
@@ -13,7 +14,7 @@ use crate::model::topic::Topic;
 use crate::model::{BrokerId, Code, Result, TopicName};
 use crate::plan::throttle::{Ledger, is_note};
 use crate::plan::throttle_lists::Lists;
-use crate::route::{ConfigChange, Detail, Resource, Scope, SettingsQuery};
+use crate::route::{ConfigChange, Detail};
 use futures::future::join_all;
 use std::collections::{BTreeSet, HashSet};
 

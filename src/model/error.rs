@@ -15,11 +15,11 @@ macro_rules! error {
     };
 }
 
-/// Returns early with [`error!`].
+/// Returns early with [`error!`], from a function that gives a `Result` or an `Attempt`.
 #[macro_export]
 macro_rules! bail {
     ($($error:tt)+) => {
-        return Err($crate::error!($($error)+))
+        return Err($crate::error!($($error)+).into())
     };
 }
 

@@ -1,6 +1,7 @@
 //! Names, specs, descriptions, configs and errors. No I/O.
 
 pub mod address;
+pub mod attempt;
 pub mod config;
 pub mod error;
 pub mod input;
@@ -9,10 +10,12 @@ pub mod moves;
 pub mod name;
 pub mod options;
 pub mod partitioner;
+pub mod runs;
 pub mod selector;
 pub mod spec;
 pub mod topic;
 
+pub use attempt::{Attempt, Setback};
 pub use error::{Code, Error, Outcome, Result};
 pub use name::{TopicId, TopicName};
 

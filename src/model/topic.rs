@@ -180,7 +180,7 @@ pub enum RouteKind {
 }
 
 #[derive(Clone, Debug, Serialize)]
-pub struct Broker {
+pub struct BrokerInfo {
     pub id: BrokerId,
     pub host: String,
     pub port: u16,
@@ -196,12 +196,12 @@ pub struct Cluster {
     pub route: RouteKind,
     pub controller: Option<BrokerId>,
     /// The live brokers, by id.
-    pub brokers: Vec<Broker>,
+    pub brokers: Vec<BrokerInfo>,
     #[serde(skip)]
     pub kraft: bool,
 }
 
-impl Broker {
+impl BrokerInfo {
     pub fn address(&self) -> Address {
         Address { host: self.host.clone(), port: self.port }
     }

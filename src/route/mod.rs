@@ -1,67 +1,88 @@
-//! The two ways to a cluster, behind one trait.
+//! The ways to a cluster, behind one trait.
+//!
+//! Each method makes one attempt, and a list gives one result per item, in order. Retrying and waiting are the
+//! engine's.
 
 pub mod broker;
-pub mod direct;
-mod merger;
+mod capabilities;
+mod records;
 pub mod zookeeper;
 
-use crate::model::config::{Config, Patch, Settings, Source};
+pub use capabilities::{Capabilities, Feature};
+
+use crate::brokers::Brokers;
+use crate::model::config::{Config, Patch, Resource, Settings, SettingsQuery};
 use crate::model::moves::{Move, Moving, PartitionRef};
-use crate::model::topic::{Cluster, EligibleLeaders, ListedTopic, RouteKind, Topic};
-use crate::model::{Assignment, BrokerId, Result, TopicId, TopicName};
+use crate::model::topic::{Cluster, EligibleLeaders, ListedTopic, Topic};
+use crate::model::{Assignment, Attempt, BrokerId, TopicId, TopicName};
 use async_trait::async_trait;
-use direct::Peers;
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
-/// Each method makes one attempt, and a batch gives one result per item, in order. An error says whether trying again
-/// may help (`transient`) and whether the write may have happened (`outcome`). Retrying and waiting are the caller's.
-#[async_trait]
-pub trait Route: Send + Sync {
-    fn kind(&self) -> RouteKind;
+/// It has two halves so that the engine can hand out the reads freely, and the writes only through its gate.
+pub trait Route: Reads + Writes {}
 
+impl<T: Reads + Writes> Route for T {}
+
+#[async_trait]
+pub trait Reads: Send + Sync {
     /// The servers that owe us an answer, for the message of a timeout.
     fn awaited(&self) -> Option<String>;
 
-    /// Fails, transiently, until a broker is live.
-    async fn cluster(&self) -> Result<Arc<Cluster>>;
+    /// It costs no request once the route has seen the cluster.
+    async fn capabilities(&self) -> Attempt<Capabilities>;
+
+    /// Asks for a retry until a broker is live.
+    async fn cluster(&self) -> Attempt<Arc<Cluster>>;
 
     /// The live brokers, for what only they know. `UNSUPPORTED` where they are out of reach.
-    async fn peers(&self, cluster: &Cluster) -> Result<Peers>;
+    async fn brokers(&self, cluster: &Cluster) -> Attempt<Brokers>;
 
-    async fn list(&self) -> Result<Vec<ListedTopic>>;
+    async fn list(&self) -> Attempt<Vec<ListedTopic>>;
 
     /// Topics without their configs.
-    async fn topics(&self, names: Vec<TopicName>, detail: Detail) -> Vec<Result<Option<Topic>>>;
+    async fn topics(&self, names: Vec<TopicName>, detail: Detail) -> Vec<Attempt<Option<Topic>>>;
 
     /// Empty before Kafka 4.
-    async fn eligible_leaders(&self, names: &[TopicName]) -> Result<HashMap<PartitionRef, EligibleLeaders>>;
+    async fn eligible_leaders(&self, names: &[TopicName]) -> Attempt<BTreeMap<PartitionRef, EligibleLeaders>>;
 
-    async fn settings(&self, queries: Vec<SettingsQuery>) -> Vec<Result<Settings>>;
+    async fn settings(&self, queries: Vec<SettingsQuery>) -> Vec<Attempt<Settings>>;
 
-    async fn create(&self, topics: Vec<NewTopic>, dry_run: bool) -> Vec<Result<Created>>;
-
-    async fn patch(&self, changes: Vec<ConfigChange>, dry_run: bool) -> Vec<Result<()>>;
-
-    async fn grow(&self, growth: &Growth, dry_run: bool) -> Result<()>;
-
-    /// Asks for the deletion of exactly these incarnations. `TOPIC_NOT_FOUND` for one that is gone.
-    /// A dry run makes only the checks that need no write.
-    async fn delete(&self, topics: Vec<Topic>, dry_run: bool) -> Vec<Result<()>>;
-
-    /// How far the deletions that [`Route::delete`] asked for have come.
-    async fn deletions(&self, topics: Vec<Topic>) -> Vec<Result<Deletion>>;
+    /// How far the deletions that [`Writes::delete`] asked for have come.
+    async fn deletions(&self, topics: Vec<Topic>) -> Vec<Attempt<Deletion>>;
 
     /// The running moves of these topics, or of all.
-    async fn moving(&self, topics: Option<&[TopicName]>) -> Result<Vec<Moving>>;
+    async fn moving(&self, topics: Option<&[TopicName]>) -> Attempt<Vec<Moving>>;
+}
 
-    async fn start_moves(&self, moves: Vec<Move>, dry_run: bool) -> Vec<Result<()>>;
+#[async_trait]
+pub trait Writes: Send + Sync {
+    async fn create(&self, topics: Vec<NewTopic>, mode: Mode) -> Vec<Attempt<Created>>;
+
+    async fn patch(&self, changes: Vec<ConfigChange>, mode: Mode) -> Vec<Attempt<()>>;
+
+    async fn grow(&self, growth: &Growth, mode: Mode) -> Attempt<()>;
+
+    /// Asks for the deletion of exactly these incarnations. `TOPIC_NOT_FOUND` for one that is gone.
+    async fn delete(&self, topics: Vec<Topic>, mode: Mode) -> Vec<Attempt<()>>;
+
+    async fn start_moves(&self, moves: Vec<Move>, mode: Mode) -> Vec<Attempt<()>>;
 
     /// A move that has ended counts as cancelled.
-    async fn cancel_moves(&self, partitions: Vec<PartitionRef>) -> Vec<Result<()>>;
+    async fn cancel_moves(&self, partitions: Vec<PartitionRef>) -> Vec<Attempt<()>>;
 
     /// `false` where the preferred replica cannot lead.
-    async fn elect(&self, partitions: Vec<PartitionRef>) -> Vec<Result<bool>>;
+    async fn elect(&self, partitions: Vec<PartitionRef>) -> Vec<Attempt<bool>>;
+
+    /// Has `leader` drop the records before each offset. Doing so twice is harmless.
+    async fn drop_records(&self, cluster: &Cluster, leader: BrokerId, cuts: Vec<Cut>) -> Vec<Attempt<()>>;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    Write,
+    /// Makes the checks that need no write. For some requests Kafka has none.
+    Validate,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -70,30 +91,6 @@ pub enum Detail {
     Layout,
     /// Leaders and in-sync replicas too.
     State,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Resource {
-    Topic(TopicName),
-    Broker(BrokerId),
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Scope {
-    /// The values that are set on this very topic or broker.
-    Overrides,
-    /// Every value in force.
-    All,
-    /// Every value in force, and what each override hides.
-    Inherited,
-    /// At least these keys, whatever their source.
-    Keys(&'static [&'static str]),
-}
-
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub struct SettingsQuery {
-    pub resource: Resource,
-    pub scope: Scope,
 }
 
 #[derive(Clone)]
@@ -134,6 +131,7 @@ pub struct Created {
     pub settings: Option<Settings>,
 }
 
+#[derive(Clone)]
 pub struct Growth {
     pub topic: Topic,
     pub total: usize,
@@ -141,7 +139,14 @@ pub struct Growth {
     pub assignment: Option<Assignment>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+/// The records of a partition before an offset.
+#[derive(Clone, Debug)]
+pub struct Cut {
+    pub at: PartitionRef,
+    pub before: i64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Deletion {
     Pending,
     /// Gone from the metadata, but still holding its name.
@@ -160,33 +165,5 @@ impl ConfigChange {
 
     pub fn new(resource: Resource, before: Settings, patch: Patch) -> Self {
         Self { resource, patch, before: Arc::new(before), czxid: None }
-    }
-}
-
-impl Resource {
-    pub fn topic(&self) -> Option<&TopicName> {
-        if let Self::Topic(name) = self { Some(name) } else { None }
-    }
-
-    /// The source of the values that are set on it.
-    pub fn source(&self) -> Source {
-        if let Self::Topic(_) = self { Source::Topic } else { Source::Broker }
-    }
-
-    pub fn name(&self) -> String {
-        match self {
-            Self::Topic(name) => name.to_string(),
-            Self::Broker(id) => id.to_string(),
-        }
-    }
-}
-
-impl SettingsQuery {
-    pub fn own(resource: &Resource) -> Self {
-        Self { resource: resource.clone(), scope: Scope::Overrides }
-    }
-
-    pub fn topic(name: &TopicName, scope: Scope) -> Self {
-        Self { resource: Resource::Topic(name.clone()), scope }
     }
 }

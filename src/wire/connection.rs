@@ -4,7 +4,7 @@ use super::api::Request;
 use super::{Dialer, dial, tls};
 use crate::model::address::Address;
 use crate::model::error::Fault;
-use crate::model::{Error, Result, limits};
+use crate::model::{Attempt, Setback, limits};
 use crate::{bail, error};
 use bytes::{BufMut, Bytes, BytesMut};
 use futures::FutureExt;
@@ -51,7 +51,7 @@ pub(super) struct Connection {
 }
 
 impl Connection {
-    pub async fn open(dialer: &Dialer, address: &Address) -> Result<Self> {
+    pub async fn open(dialer: &Dialer, address: &Address) -> Attempt<Self> {
         let socket = dial::connect(address).await?;
         let stream: Box<dyn Stream> = match &dialer.tls {
             Some(tls) => Box::new(tls.connect(socket, address).await?),
@@ -74,19 +74,19 @@ impl Connection {
             && tokio::task::unconstrained(self.stream.read_u8()).now_or_never().is_none()
     }
 
-    pub fn version_of<R: Request>(&self) -> Result<i16> {
-        self.versions
-            .of::<R>()
-            .ok_or_else(|| error!(Unsupported, "The broker at {} is too old for {}.", self.address, api_name::<R>()))
+    pub fn version_of<R: Request>(&self) -> Attempt<i16> {
+        self.versions.of::<R>().ok_or_else(|| {
+            error!(Unsupported, "The broker at {} is too old for {}.", self.address, api_name::<R>()).into()
+        })
     }
 
-    pub async fn call<R: Request>(&mut self, request: &R, version: i16) -> Result<R::Response> {
+    pub async fn call<R: Request>(&mut self, request: &R, version: i16) -> Attempt<R::Response> {
         let frame = self.encode(request, version)?;
         let body = self.exchange::<R>(&frame, version).await?;
         self.decode::<R>(body, version)
     }
 
-    pub fn encode<R: Request>(&mut self, request: &R, version: i16) -> Result<Bytes> {
+    pub fn encode<R: Request>(&mut self, request: &R, version: i16) -> Attempt<Bytes> {
         self.correlation_id = self.correlation_id.wrapping_add(1);
         let header = RequestHeader::default()
             .with_request_api_key(R::KEY as i16)
@@ -105,7 +105,7 @@ impl Connection {
     }
 
     /// Sends a frame from [`Self::encode`], and returns the reply past its header.
-    pub async fn exchange<R: Request>(&mut self, frame: &[u8], version: i16) -> Result<Bytes> {
+    pub async fn exchange<R: Request>(&mut self, frame: &[u8], version: i16) -> Attempt<Bytes> {
         self.stream.write_all(frame).await.map_err(|cause| self.lost(&cause))?;
         self.stream.flush().await.map_err(|cause| self.lost(&cause))?;
         let mut reply = self.read_frame().await?;
@@ -115,7 +115,7 @@ impl Connection {
         }
     }
 
-    pub fn decode<R: Request>(&self, mut body: Bytes, version: i16) -> Result<R::Response> {
+    pub fn decode<R: Request>(&self, mut body: Bytes, version: i16) -> Attempt<R::Response> {
         // A count can be large enough to make reserving room for it panic.
         let decoded =
             std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| R::Response::decode(&mut body, version)));
@@ -126,7 +126,7 @@ impl Connection {
     }
 
     /// The length is only a claim: memory is taken as the bytes arrive.
-    async fn read_frame(&mut self) -> Result<Bytes> {
+    async fn read_frame(&mut self) -> Attempt<Bytes> {
         let mut prefix = [0; 4];
         self.stream.read_exact(&mut prefix).await.map_err(|cause| self.lost(&cause))?;
         let length = u32::from_be_bytes(prefix) as usize;
@@ -146,37 +146,41 @@ impl Connection {
         Ok(frame.freeze())
     }
 
-    fn oversized(&self, prefix: [u8; 4], length: usize) -> Error {
+    fn oversized(&self, prefix: [u8; 4], length: usize) -> Setback {
         let address = &self.address;
         match prefix {
             _ if self.reply_limit == limits::REPLY_BYTES => error!(
                 LimitExceeded,
                 "{address} announced a reply of {length} bytes, more than the limit of {}.",
                 limits::REPLY_BYTES
-            ),
+            )
+            .into(),
             [0x15 | 0x16, 0x03, ..] => {
-                error!(ConnectionFailed, "{address} speaks TLS. Pass tls: true, or use a plain listener.")
+                error!(ConnectionFailed, "{address} speaks TLS. Pass tls: true, or use a plain listener.").into()
             }
             [b'H', b'T', b'T', b'P'] => self.garbled("HTTP, like a web server"),
             _ => self.garbled(&format!("an impossible length of {length} bytes")),
         }
     }
 
-    fn garbled(&self, what: &str) -> Error {
-        error!(
+    fn garbled(&self, what: &str) -> Setback {
+        Setback::Retry(error!(
             ConnectionFailed,
             "{} answered with {what}, so it seems not to be a Kafka broker. Check the port.", self.address
-        )
-        .transient()
+        ))
     }
 
-    fn lost(&self, cause: &std::io::Error) -> Error {
+    fn lost(&self, cause: &std::io::Error) -> Setback {
         // Under TLS 1.3 a broker rejects a client certificate only after the handshake.
         let rejection = tls::refusal(cause, &self.address).filter(|_| self.correlation_id == 1);
-        rejection.unwrap_or_else(|| {
-            error!(ConnectionFailed, "{} closed the connection.", self.address).transient().fault(Fault::Hangup)
+        rejection.map(Setback::Failed).unwrap_or_else(|| {
+            Setback::Retry(error!(ConnectionFailed, "{} closed the connection.", self.address).fault(Fault::Hangup))
         })
     }
+}
+
+pub(super) fn is_hangup(setback: &Setback) -> bool {
+    setback.error().is_some_and(|error| error.fault == Some(Fault::Hangup))
 }
 
 fn api_name<R: Request>() -> String {

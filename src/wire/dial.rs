@@ -3,7 +3,7 @@
 use crate::error;
 use crate::model::address::Address;
 use crate::model::error::Fault;
-use crate::model::{Error, Result};
+use crate::model::{Attempt, Error, Setback};
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
 use rand::seq::SliceRandom;
@@ -16,7 +16,7 @@ use tokio::net::TcpStream;
 const HEAD_START: Duration = Duration::from_millis(250);
 
 /// The first success. A failure starts the next attempt at once, unless it is one that no other place would mend.
-pub async fn race<T>(attempts: Vec<impl Future<Output = Result<T>>>) -> Result<T> {
+pub async fn race<T>(attempts: Vec<impl Future<Output = Attempt<T>>>) -> Attempt<T> {
     let mut waiting = attempts.into_iter();
     let mut running = FuturesUnordered::new();
     let mut failures: Vec<Error> = Vec::new();
@@ -24,9 +24,9 @@ pub async fn race<T>(attempts: Vec<impl Future<Output = Result<T>>>) -> Result<T
         running.extend(waiting.next());
         tokio::select! {
             finished = running.next() => match finished {
-                Some(Err(error)) if error.transient => failures.push(error),
+                Some(Err(error)) if error.may_pass() => failures.push(error.into_error()),
                 Some(result) => return result,
-                None => return Err(merge(failures)),
+                None => return Err(Setback::Retry(merge(failures))),
             },
             () = tokio::time::sleep(HEAD_START), if waiting.len() > 0 => {}
         }
@@ -41,13 +41,13 @@ fn merge(mut failures: Vec<Error>) -> Error {
     let message = failures.iter().take(3).map(|error| error.message.as_str()).collect::<Vec<_>>().join(" ");
     // `localhost` also resolves to `::1`, which fails in its own way on a machine without IPv6.
     let refused = failures.iter().all(Error::is_unreachable) && failures.iter().any(is_refusal);
-    let mut merged = failures.into_iter().next().unwrap_or_else(|| error!(ConnectionFailed, "").transient());
+    let mut merged = failures.into_iter().next().unwrap_or_else(|| error!(ConnectionFailed, ""));
     merged.message = message;
     if refused { merged.fault(Fault::Refused) } else { merged }
 }
 
-pub fn unreachable(message: String) -> Error {
-    error!(ConnectionFailed, "{message}").transient().fault(Fault::Unreachable)
+pub fn unreachable(message: String) -> Setback {
+    Setback::Retry(error!(ConnectionFailed, "{message}").fault(Fault::Unreachable))
 }
 
 pub fn silence(place: impl std::fmt::Display) -> String {
@@ -55,7 +55,7 @@ pub fn silence(place: impl std::fmt::Display) -> String {
 }
 
 /// Looks the name up afresh each time, since brokers move.
-pub async fn resolve(address: &Address) -> Result<Vec<SocketAddr>> {
+pub async fn resolve(address: &Address) -> Attempt<Vec<SocketAddr>> {
     if let Ok(ip) = address.host.parse::<IpAddr>() {
         return Ok(vec![SocketAddr::new(ip, address.port)]);
     }
@@ -70,11 +70,11 @@ pub async fn resolve(address: &Address) -> Result<Vec<SocketAddr>> {
     Ok(sockets)
 }
 
-pub async fn connect_to(socket: SocketAddr, address: &Address) -> Result<TcpStream> {
+pub async fn connect_to(socket: SocketAddr, address: &Address) -> Attempt<TcpStream> {
     let stream = TcpStream::connect(socket).await.map_err(|cause| match cause.kind() {
         ErrorKind::ConnectionRefused => {
             unreachable(format!("{address} refused the connection. Check that the server is running on that port."))
-                .fault(Fault::Refused)
+                .map_error(|error| error.fault(Fault::Refused))
         }
         _ => unreachable(format!("Cannot connect to {address}: {cause}.")),
     })?;
@@ -83,7 +83,7 @@ pub async fn connect_to(socket: SocketAddr, address: &Address) -> Result<TcpStre
     Ok(stream)
 }
 
-pub async fn connect(address: &Address) -> Result<TcpStream> {
+pub async fn connect(address: &Address) -> Attempt<TcpStream> {
     let sockets = resolve(address).await?;
     race(sockets.into_iter().map(|socket| connect_to(socket, address)).collect()).await
 }

@@ -1,23 +1,22 @@
 //! From an open socket to a connection that takes requests, and why one did not get there.
 
 use super::api::Request;
-use super::connection::{Connection, Versions};
+use super::connection::{Connection, Versions, is_hangup};
 use super::{Dialer, sasl, text};
 use crate::model::address::Address;
-use crate::model::error::Fault;
-use crate::model::{Error, Result, limits};
+use crate::model::{Attempt, Error, Setback, limits};
 use crate::{bail, error};
 use kafka_protocol::ResponseError;
 use kafka_protocol::messages::{ApiVersionsRequest, MetadataRequest, SaslHandshakeRequest};
 use std::sync::Arc;
 
 /// `legacy` brokers, before Kafka 0.10, cannot be asked for their versions.
-pub async fn establish(dialer: &Dialer, address: &Address, legacy: bool) -> Result<Connection> {
+pub async fn establish(dialer: &Dialer, address: &Address, legacy: bool) -> Attempt<Connection> {
     let mut connection = Connection::open(dialer, address).await?;
     connection.versions = Arc::new(match legacy {
         true => Versions([(MetadataRequest::KEY as i16, (0, 0))].into()),
         false => match negotiate(&mut connection).await {
-            Err(error) if error.fault == Some(Fault::Hangup) => {
+            Err(error) if is_hangup(&error) => {
                 return Err(explain_hangup(dialer, address, error).await);
             }
             versions => versions?,
@@ -30,7 +29,7 @@ pub async fn establish(dialer: &Dialer, address: &Address, legacy: bool) -> Resu
     Ok(connection)
 }
 
-async fn negotiate(connection: &mut Connection) -> Result<Versions> {
+async fn negotiate(connection: &mut Connection) -> Attempt<Versions> {
     const NAMES_THE_CLIENT: i16 = 3;
     let request = ApiVersionsRequest::default()
         .with_client_software_name(text(env!("CARGO_PKG_NAME")))
@@ -50,7 +49,7 @@ async fn negotiate(connection: &mut Connection) -> Result<Versions> {
 }
 
 /// Brokers before Kafka 0.10 hang up on ApiVersions and answer Metadata; ZooKeeper hangs up on both.
-async fn explain_hangup(dialer: &Dialer, address: &Address, mut error: Error) -> Error {
+async fn explain_hangup(dialer: &Dialer, address: &Address, error: Setback) -> Setback {
     let answers_metadata = async {
         let mut connection = Connection::open(dialer, address).await?;
         connection.reply_limit = limits::REPLY_BYTES;
@@ -59,19 +58,18 @@ async fn explain_hangup(dialer: &Dialer, address: &Address, mut error: Error) ->
     if answers_metadata.await.is_ok() {
         // Or the first connection was merely lost.
         let again = async { negotiate(&mut Connection::open(dialer, address).await?).await };
-        return if again.await.is_err_and(|again| again.fault == Some(Fault::Hangup)) {
-            too_old(address)
-        } else {
-            error
-        };
+        return if again.await.is_err_and(|again| is_hangup(&again)) { too_old(address).into() } else { error };
     }
-    error.message += match dialer.tls {
+    let hint = match dialer.tls {
         Some(_) => " It may want a client certificate: tls.cert and tls.key.",
         None => {
             " It may be a ZooKeeper port (pass it as zookeeper), a TLS listener, or a broker that is still starting."
         }
     };
-    error
+    error.map_error(|mut error| {
+        error.message += hint;
+        error
+    })
 }
 
 pub fn too_old(address: &Address) -> Error {

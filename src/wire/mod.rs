@@ -4,6 +4,7 @@ mod api;
 mod connection;
 pub mod dial;
 mod handshake;
+pub mod merger;
 mod pool;
 mod sasl;
 pub mod scram;

@@ -4,12 +4,11 @@
 //! create holds up no read, and a request that is given up takes its socket with it.
 
 use super::api::Request;
-use super::connection::{Connection, Versions};
+use super::connection::{Connection, Versions, is_hangup};
 use super::{Dialer, dial, handshake};
 use crate::error;
 use crate::model::address::Address;
-use crate::model::error::Fault;
-use crate::model::{Error, Outcome, Result};
+use crate::model::{Attempt, Error, Outcome, Setback};
 use parking_lot::Mutex;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -80,7 +79,7 @@ impl Pool {
     }
 
     /// Has a connection ready for the next request.
-    pub async fn prepare(&self) -> Result<Arc<Versions>> {
+    pub async fn prepare(&self) -> Attempt<Arc<Versions>> {
         let connection = self.borrow().await?;
         let versions = connection.versions.clone();
         self.state.lock().idle.push((connection, Instant::now()));
@@ -88,7 +87,7 @@ impl Pool {
     }
 
     /// Sends what `build` makes for the agreed version, and returns that version with the reply.
-    pub async fn request<R>(&self, effect: Effect, build: impl FnOnce(i16) -> Result<R>) -> Result<(R::Response, i16)>
+    pub async fn request<R>(&self, effect: Effect, build: impl FnOnce(i16) -> Attempt<R>) -> Attempt<(R::Response, i16)>
     where
         R: Request,
     {
@@ -101,9 +100,9 @@ impl Pool {
         let result = self.send(effect, build).await;
         self.awaited.store(false, Ordering::Relaxed);
         match result {
-            Err(error) if error.fault == Some(Fault::Hangup) && self.may_lack_login() => {
+            Err(error) if is_hangup(&error) && self.may_lack_login() => {
                 let diagnosis = timeout(self.dialer.patience(), handshake::missing_login(&self.dialer, &self.address));
-                Err(diagnosis.await.ok().flatten().unwrap_or(error))
+                Err(diagnosis.await.ok().flatten().map_or(error, Setback::Failed))
             }
             result => result,
         }
@@ -113,7 +112,7 @@ impl Pool {
         self.dialer.sasl.is_none() && !self.legacy && !self.has_answered() && self.versions().is_some()
     }
 
-    async fn send<R>(&self, effect: Effect, build: impl FnOnce(i16) -> Result<R>) -> Result<(R::Response, i16)>
+    async fn send<R>(&self, effect: Effect, build: impl FnOnce(i16) -> Attempt<R>) -> Attempt<(R::Response, i16)>
     where
         R: Request,
     {
@@ -132,10 +131,10 @@ impl Pool {
                 (self.dialer.patience() * 2 + Duration::from_millis(20) * size as u32, Outcome::Unknown)
             }
         };
-        let silent = || error!(ConnectionFailed, "{}", dial::silence(&self.address)).transient();
+        let silent = || Setback::Retry(error!(ConnectionFailed, "{}", dial::silence(&self.address)));
         let body = timeout(limit, connection.exchange::<R>(&frame, version)).await.unwrap_or_else(|_| Err(silent()));
         let reply =
-            body.and_then(|body| connection.decode::<R>(body, version)).map_err(|error| error.outcome(if_lost))?;
+            body.and_then(|body| connection.decode::<R>(body, version)).map_err(|error| error.with_outcome(if_lost))?;
 
         let mut state = self.state.lock();
         if let Ok(pause @ 1..) = u64::try_from(R::throttle_ms(&reply)) {
@@ -146,7 +145,7 @@ impl Pool {
         Ok((reply, version))
     }
 
-    async fn borrow(&self) -> Result<Connection> {
+    async fn borrow(&self) -> Attempt<Connection> {
         if let Some(connection) = self.take_idle() {
             return Ok(connection);
         }

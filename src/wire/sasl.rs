@@ -5,7 +5,7 @@ use super::scram::{self, Scram};
 use super::text;
 use crate::model::error::{excerpt, listing};
 use crate::model::options::{Login, Sasl};
-use crate::model::{Error, Result};
+use crate::model::{Attempt, Error};
 use crate::{bail, error};
 use bytes::Bytes;
 use futures::future::BoxFuture;
@@ -24,7 +24,7 @@ pub struct Token {
 }
 
 /// Asks the user's callback for an OAUTHBEARER token.
-pub type TokenSource = Arc<dyn Fn() -> BoxFuture<'static, Result<Token>> + Send + Sync>;
+pub type TokenSource = Arc<dyn Fn() -> BoxFuture<'static, crate::model::Result<Token>> + Send + Sync>;
 
 struct Exchange<'a> {
     connection: &'a mut Connection,
@@ -32,7 +32,7 @@ struct Exchange<'a> {
     secret: &'a str,
 }
 
-pub async fn log_in(connection: &mut Connection, sasl: &Sasl, tokens: &TokenSource) -> Result<()> {
+pub async fn log_in(connection: &mut Connection, sasl: &Sasl, tokens: &TokenSource) -> Attempt<()> {
     agree_on(connection, sasl.mechanism()).await?;
     match sasl {
         Sasl::Plain(Login { username, password }) => {
@@ -48,9 +48,9 @@ pub fn offered(reply: &SaslHandshakeResponse) -> String {
     listing(reply.mechanisms.iter().take(10).map(|name| excerpt(name)))
 }
 
-async fn agree_on(connection: &mut Connection, mechanism: &str) -> Result<()> {
+async fn agree_on(connection: &mut Connection, mechanism: &str) -> Attempt<()> {
     if connection.versions.of::<SaslAuthenticateRequest>().is_none() {
-        return Err(super::handshake::too_old(&connection.address));
+        return Err(super::handshake::too_old(&connection.address).into());
     }
     let reply = connection.call(&SaslHandshakeRequest::default().with_mechanism(text(mechanism)), 1).await?;
     let address = &connection.address;
@@ -62,18 +62,18 @@ async fn agree_on(connection: &mut Connection, mechanism: &str) -> Result<()> {
         Some(_) => error!(AuthenticationFailed, "{address} does not use SASL. Leave sasl out, or use a SASL listener."),
     };
     refusal.kafka_code = Some(reply.error_code);
-    Err(refusal)
+    Err(refusal.into())
 }
 
-async fn scram(connection: &mut Connection, hash: scram::Hash, login: &Login) -> Result<()> {
+async fn scram(connection: &mut Connection, hash: scram::Hash, login: &Login) -> Attempt<()> {
     let mut exchange = Exchange { connection, secret: &login.password };
     let client = Scram::new(hash, login, &format!("{:032x}", rand::random::<u128>()));
     let challenge = exchange.send(client.first_message()).await?;
     let (proof, expected) = client.answer(&challenge)?;
-    expected.verify(&exchange.send(proof).await?)
+    Ok(expected.verify(&exchange.send(proof).await?)?)
 }
 
-async fn bearer(connection: &mut Connection, Token { token, extensions }: Token) -> Result<()> {
+async fn bearer(connection: &mut Connection, Token { token, extensions }: Token) -> Attempt<()> {
     let is_word = |key: &String| !key.is_empty() && key != "auth" && key.bytes().all(|byte| byte.is_ascii_alphabetic());
     let is_clean = |value: &String| !value.is_empty() && !value.contains(char::is_control);
     if !is_clean(&token) || !extensions.iter().all(|(key, value)| is_word(key) && is_clean(value)) {
@@ -90,11 +90,11 @@ async fn bearer(connection: &mut Connection, Token { token, extensions }: Token)
     }
     // The broker expects its complaint to be acknowledged, and then fails the login.
     let _ = exchange.send("\x01".to_owned()).await;
-    Err(exchange.refused(&String::from_utf8_lossy(&verdict)))
+    Err(exchange.refused(&String::from_utf8_lossy(&verdict)).into())
 }
 
 impl Exchange<'_> {
-    async fn send(&mut self, message: String) -> Result<Bytes> {
+    async fn send(&mut self, message: String) -> Attempt<Bytes> {
         let version = self.connection.version_of::<SaslAuthenticateRequest>()?;
         let sent = Instant::now();
         let request = SaslAuthenticateRequest::default().with_auth_bytes(message.into());
@@ -102,7 +102,7 @@ impl Exchange<'_> {
         if reply.error_code != 0 {
             let mut refusal = self.refused(reply.error_message.as_deref().unwrap_or("no reason given"));
             refusal.kafka_code = Some(reply.error_code);
-            return Err(refusal);
+            return Err(refusal.into());
         }
         // A request after the login's end gets the connection closed, so it is replaced a little earlier.
         if let Ok(lifetime @ 1..) = u64::try_from(reply.session_lifetime_ms) {

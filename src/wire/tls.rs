@@ -4,7 +4,7 @@ use crate::error;
 use crate::model::address::Address;
 use crate::model::error::Fault;
 use crate::model::options::Tls;
-use crate::model::{Error, Result};
+use crate::model::{Attempt, Error, Result, Setback};
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::client::{WebPkiServerVerifier, verify_server_name};
 use rustls::pki_types::pem::PemObject;
@@ -65,19 +65,20 @@ impl Connector {
         Ok(Self { inner: Arc::new(config).into(), servername: options.servername.clone() })
     }
 
-    pub async fn connect(&self, socket: TcpStream, address: &Address) -> Result<TlsStream<TcpStream>> {
+    pub async fn connect(&self, socket: TcpStream, address: &Address) -> Attempt<TlsStream<TcpStream>> {
         let host = self.servername.as_ref().unwrap_or(&address.host);
         let name = ServerName::try_from(host.clone()).map_err(|_| {
             error!(InvalidArgument, "'{host}' cannot be checked against a certificate. Set tls.servername.")
         })?;
         self.inner.connect(name, socket).await.map_err(|cause| {
-            refusal(&cause, address).unwrap_or_else(|| {
-                error!(
-                    ConnectionFailed,
-                    "{address} hung up on the TLS handshake. If it is a plain listener, leave tls out."
+            refusal(&cause, address).map(Setback::Failed).unwrap_or_else(|| {
+                Setback::Retry(
+                    error!(
+                        ConnectionFailed,
+                        "{address} hung up on the TLS handshake. If it is a plain listener, leave tls out."
+                    )
+                    .fault(Fault::Hangup),
                 )
-                .transient()
-                .fault(Fault::Hangup)
             })
         })
     }

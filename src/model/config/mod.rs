@@ -1,10 +1,12 @@
 //! Topic configs: Kafka's keys, the values people write for them, and what each release survives.
 
 pub mod catalogue;
+mod query;
 pub mod survival;
 pub mod units;
 mod value;
 
+pub use query::{Resource, Scope, SettingsQuery};
 pub use value::{read, read_patch, read_value, same};
 
 use indexmap::IndexMap;
@@ -18,6 +20,7 @@ pub type Config = BTreeMap<String, String>;
 /// `None` removes the key.
 pub type Patch = BTreeMap<String, Option<String>>;
 
+pub const DELETION_ENABLED: &str = "delete.topic.enable";
 pub const MIN_ISR: &str = "min.insync.replicas";
 pub const LEADER_THROTTLE: &str = "leader.replication.throttled.replicas";
 pub const FOLLOWER_THROTTLE: &str = "follower.replication.throttled.replicas";

@@ -1,14 +1,18 @@
 //! Reading and patching configs.
 
-use super::create::suggest_key;
+use super::RECORDS_PER_REQUEST;
 use super::discovery::Discovery;
-use super::within_cap;
+use crate::brokers::kafka_error::suggest_key;
+use crate::brokers::{Node, kafka_error, resource_type};
 use crate::error;
+use crate::model::attempt::{per_item, single};
+use crate::model::config::Resource;
 use crate::model::config::Settings;
-use crate::model::error::{Fault, only, spread};
-use crate::model::{Code, Result};
-use crate::route::direct::{Node, refusal, resource_type};
-use crate::route::{ConfigChange, Resource, SettingsQuery};
+use crate::model::config::SettingsQuery;
+use crate::model::error::Fault;
+use crate::model::runs::by_weight;
+use crate::model::{Attempt, Code};
+use crate::route::ConfigChange;
 use crate::wire::{Effect, text};
 use futures::future::join_all;
 use kafka_protocol::messages::IncrementalAlterConfigsRequest;
@@ -22,13 +26,13 @@ const TOPICS_PER_BROKER: usize = 30;
 /// How long a helping broker may take before the contact does its share.
 const HELPER_PATIENCE: Duration = Duration::from_secs(2);
 
-pub async fn read(discovery: &Arc<Discovery>, queries: Vec<SettingsQuery>) -> Result<Vec<Result<Settings>>> {
+pub async fn read(discovery: &Arc<Discovery>, queries: Vec<SettingsQuery>) -> Attempt<Vec<Attempt<Settings>>> {
     let view = discovery.view().await?;
     let peers = discovery.peers(&view.cluster);
     if queries.iter().any(|query| matches!(query.resource, Resource::Broker(_))) {
         let ask = |query: SettingsQuery| async {
             let node = node_for(discovery, &query.resource, &view.contact).await?;
-            only(discovery.noting(&node, node.settings(vec![query]).await))
+            single(discovery.noting(&node, node.settings(vec![query]).await))
         };
         return Ok(join_all(queries.into_iter().map(ask)).await);
     }
@@ -43,9 +47,9 @@ pub async fn read(discovery: &Arc<Discovery>, queries: Vec<SettingsQuery>) -> Re
 }
 
 /// A helper may be down, or behind the contact.
-async fn with_help(contact: &Arc<Node>, helper: &Arc<Node>, share: &[SettingsQuery]) -> Vec<Result<Settings>> {
+async fn with_help(contact: &Arc<Node>, helper: &Arc<Node>, share: &[SettingsQuery]) -> Vec<Attempt<Settings>> {
     let is_final =
-        |result: &Result<Settings>| result.as_ref().err().is_none_or(|error| error.code == Code::NotAuthorized);
+        |result: &Attempt<Settings>| result.as_ref().err().is_none_or(|error| error.has_code(Code::NotAuthorized));
     match tokio::time::timeout(HELPER_PATIENCE, helper.settings(share.to_vec())).await {
         Ok(results) if results.iter().all(is_final) => results,
         _ => contact.settings(share.to_vec()).await,
@@ -53,30 +57,32 @@ async fn with_help(contact: &Arc<Node>, helper: &Arc<Node>, share: &[SettingsQue
 }
 
 /// The node for `resource`: a broker's own config has to go to that broker, and a topic's goes to `usual`.
-async fn node_for(discovery: &Arc<Discovery>, resource: &Resource, usual: &Arc<Node>) -> Result<Arc<Node>> {
+async fn node_for(discovery: &Arc<Discovery>, resource: &Resource, usual: &Arc<Node>) -> Attempt<Arc<Node>> {
     let Resource::Broker(id) = resource else { return Ok(usual.clone()) };
     let node = discovery.peers(&discovery.refresh().await?.cluster).remove(id);
-    node.ok_or_else(|| error!(ClusterError, "Broker {id} is down.").fault(Fault::Down))
+    node.ok_or_else(|| error!(ClusterError, "Broker {id} is down.").fault(Fault::Down).into())
 }
 
-pub async fn patch(discovery: Arc<Discovery>, changes: Vec<ConfigChange>, dry_run: bool) -> Result<Vec<Result<()>>> {
+pub async fn patch(discovery: Arc<Discovery>, changes: Vec<ConfigChange>, dry_run: bool) -> Attempt<Vec<Attempt<()>>> {
     // In ZooKeeper mode a patch is a read and a write on the broker, so all go to the same one, in turn.
     let (controller, _) = discovery.controller().await?;
     let mut results = Vec::with_capacity(changes.len());
     let same_node = |a: &ConfigChange, b: &ConfigChange| {
         matches!((&a.resource, &b.resource), (Resource::Topic(_), Resource::Topic(_)))
     };
-    for run in changes.chunk_by(same_node).flat_map(|group| within_cap(group, |change| change.patch.len())) {
+    for run in
+        changes.chunk_by(same_node).flat_map(|group| by_weight(group, RECORDS_PER_REQUEST, |change| change.patch.len()))
+    {
         let sent = async {
             let node = node_for(&discovery, &run[0].resource, &controller).await?;
-            Ok(discovery.noting(&node, spread(run.len(), send(&node, run, dry_run).await)))
+            Ok(discovery.noting(&node, per_item(run.len(), send(&node, run, dry_run).await)))
         };
-        results.extend(spread(run.len(), sent.await));
+        results.extend(per_item(run.len(), sent.await));
     }
     Ok(results)
 }
 
-async fn send(node: &Node, changes: &[ConfigChange], dry_run: bool) -> Result<Vec<Result<()>>> {
+async fn send(node: &Node, changes: &[ConfigChange], dry_run: bool) -> Attempt<Vec<Attempt<()>>> {
     const SET: i8 = 0;
     const DELETE: i8 = 1;
     let entry = |(key, value): (&String, &Option<String>)| {
@@ -93,24 +99,24 @@ async fn send(node: &Node, changes: &[ConfigChange], dry_run: bool) -> Result<Ve
     });
     let request =
         IncrementalAlterConfigsRequest::default().with_resources(resources.collect()).with_validate_only(dry_run);
-    let (reply, _) = node.pool.request(Effect::Write(changes.len()), |_| Ok(request)).await.map_err(|error| match error.code {
-        Code::Unsupported => error!(
+    let (reply, _) = node.pool.request(Effect::Write(changes.len()), |_| Ok(request)).await.map_err(|error| match error.has_code(Code::Unsupported) {
+        true => error!(
             Unsupported,
             "Brokers before Kafka 2.3 can only replace a whole config, which could lose other keys. Use the ZooKeeper route."
-        ),
-        _ => error,
+        ).into(),
+        false => error,
     })?;
     let by_name: HashMap<&str, _> =
         reply.responses.iter().map(|result| (result.resource_name.as_str(), result)).collect();
     let answer = |change: &ConfigChange| {
         let name = change.resource.name();
-        let result = by_name.get(name.as_str()).ok_or_else(|| refusal::unanswered(&name))?;
+        let result = by_name.get(name.as_str()).ok_or_else(|| kafka_error::unanswered(&name))?;
         let (code, words) = (result.error_code, result.error_message.as_ref());
         match change.resource {
             Resource::Topic(_) => {
-                refusal::check_topic(code, words, &name).map_err(|e| suggest_key(e, change.patch.keys()))
+                kafka_error::check_topic(code, words, &name).map_err(|e| suggest_key(e, change.patch.keys()))
             }
-            Resource::Broker(id) => refusal::check(code, words, || format!("the config of broker {id}")),
+            Resource::Broker(id) => kafka_error::check(code, words, || format!("the config of broker {id}")),
         }
     };
     Ok(changes.iter().map(answer).collect())

@@ -1,12 +1,14 @@
 //! New topics and new partitions.
 
 use super::discovery::Discovery;
-use super::{CONTROLLER_MS, KRAFT_RECORD_CAP, within_cap};
-use crate::model::config::{Settings, catalogue};
-use crate::model::error::{only, spread};
+use super::{CONTROLLER_MS, KRAFT_RECORD_CAP, RECORDS_PER_REQUEST};
+use crate::brokers::kafka_error::suggest_key;
+use crate::brokers::{Node, kafka_error, setting, wire_ids, wire_name};
+use crate::model::attempt::{per_item, single};
+use crate::model::config::Settings;
+use crate::model::runs::by_weight;
 use crate::model::topic::Cluster;
-use crate::model::{Code, Error, Outcome, Result, TopicId};
-use crate::route::direct::{Node, refusal, setting, wire_ids, wire_name};
+use crate::model::{Attempt, Code, Outcome, Setback, TopicId};
 use crate::route::{Created, Growth, Layout, NewTopic};
 use crate::wire::{Effect, text};
 use crate::{bail, error};
@@ -21,24 +23,25 @@ use kafka_protocol::protocol::StrBytes;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-const HAS_DEFAULT_COUNTS: i16 = 4;
+pub const HAS_DEFAULT_COUNTS: i16 = 4;
 const CLUSTER_DEFAULT: i16 = -1;
 /// What a topic of the cluster's default size is taken to cost. A request that proves too large is halved.
 const DEFAULT_PARTITIONS_GUESS: usize = 12;
 
-pub async fn create(discovery: Arc<Discovery>, topics: Vec<NewTopic>, dry_run: bool) -> Result<Vec<Result<Created>>> {
+pub async fn create(discovery: Arc<Discovery>, topics: Vec<NewTopic>, dry_run: bool) -> Attempt<Vec<Attempt<Created>>> {
     let (node, cluster) = discovery.controller().await?;
     let version = node.pool.versions().and_then(|versions| versions.of::<CreateTopicsRequest>());
-    let mut results: Vec<Result<Created>> = topics.iter().map(|topic| admit(topic, &cluster, version)).collect();
+    let mut results: Vec<Attempt<Created>> = topics.iter().map(|topic| admit(topic, &cluster, version)).collect();
     let admitted: Vec<(usize, &NewTopic)> =
         topics.iter().enumerate().filter(|(index, _)| results[*index].is_ok()).collect();
 
-    let mut runs = within_cap(&admitted, |(_, topic)| records(topic));
+    let mut runs = by_weight(&admitted, RECORDS_PER_REQUEST, |(_, topic)| records(topic));
     runs.reverse();
     while let Some(run) = runs.pop() {
         let batch: Vec<&NewTopic> = run.iter().map(|(_, topic)| *topic).collect();
-        let answers = spread(run.len(), send(&node, &cluster, &batch, dry_run).await);
-        if run.len() > 1 && answers.iter().all(|answer| answer.as_ref().is_err_and(|e| e.code == Code::LimitExceeded)) {
+        let answers = per_item(run.len(), send(&node, &cluster, &batch, dry_run).await);
+        if run.len() > 1 && answers.iter().all(|answer| answer.as_ref().is_err_and(|e| e.has_code(Code::LimitExceeded)))
+        {
             let (first, second) = run.split_at(run.len() / 2);
             runs.extend([second, first]);
             continue;
@@ -57,7 +60,7 @@ fn records(topic: &NewTopic) -> usize {
 }
 
 /// Refuses what must not be sent; the value stands in until the broker has answered.
-fn admit(topic: &NewTopic, cluster: &Cluster, version: Option<i16>) -> Result<Created> {
+fn admit(topic: &NewTopic, cluster: &Cluster, version: Option<i16>) -> Attempt<Created> {
     let name = &topic.name;
     let refusal = match topic.layout {
         Layout::Counts { partitions: None, .. } | Layout::Counts { factor: None, .. }
@@ -72,10 +75,10 @@ fn admit(topic: &NewTopic, cluster: &Cluster, version: Option<i16>) -> Result<Cr
         ),
         _ => return Ok(Created::default()),
     };
-    Err(refusal.topic(name))
+    Err(refusal.topic(name).into())
 }
 
-async fn send(node: &Node, cluster: &Cluster, topics: &[&NewTopic], dry_run: bool) -> Result<Vec<Result<Created>>> {
+async fn send(node: &Node, cluster: &Cluster, topics: &[&NewTopic], dry_run: bool) -> Attempt<Vec<Attempt<Created>>> {
     let request = CreateTopicsRequest::default()
         .with_topics(topics.iter().map(|topic| creatable(topic)).collect())
         .with_timeout_ms(CONTROLLER_MS)
@@ -85,7 +88,7 @@ async fn send(node: &Node, cluster: &Cluster, topics: &[&NewTopic], dry_run: boo
     let (reply, _) = node.pool.request(effect, |_| Ok(request)).await?;
     let by_name: HashMap<&str, &CreatableTopicResult> = reply.topics.iter().map(|r| (r.name.as_str(), r)).collect();
     let answer = |topic: &&NewTopic| {
-        let result = by_name.get(&*topic.name).ok_or_else(|| refusal::unanswered(&topic.name))?;
+        let result = by_name.get(&*topic.name).ok_or_else(|| kafka_error::unanswered(&topic.name))?;
         accepted(cluster, result.error_code, result.error_message.as_ref(), &topic.name)
             .map_err(|error| suggest_key(error, topic.config.keys()))?;
         let entries =
@@ -104,34 +107,26 @@ async fn send(node: &Node, cluster: &Cluster, topics: &[&NewTopic], dry_run: boo
 
 /// A controller in ZooKeeper mode answers a bare REQUEST_TIMED_OUT when it has written the change and tired of
 /// waiting for it to take effect.
-pub fn accepted(cluster: &Cluster, code: i16, words: Option<&StrBytes>, topic: &str) -> Result<()> {
+pub fn accepted(cluster: &Cluster, code: i16, words: Option<&StrBytes>, topic: &str) -> Attempt<()> {
     if !cluster.kraft && code == ResponseError::RequestTimedOut.code() && words.is_none_or(|words| words.is_empty()) {
         return Ok(());
     }
-    refusal::check_topic(code, words, topic)
+    kafka_error::check_topic(code, words, topic)
 }
 
 /// A KRaft broker resends what it forwards when the controller changes, without telling us. So a refusal that says the
 /// change is made already, just after we have seen that it was not, may be our own doing.
-pub fn perhaps_ours(cluster: &Cluster, error: Error, made_already: Code) -> Error {
-    if cluster.kraft && error.code == made_already { error.outcome(Outcome::Unknown) } else { error }
+pub fn perhaps_ours(cluster: &Cluster, error: Setback, made_already: Code) -> Setback {
+    if cluster.kraft && error.has_code(made_already) { error.with_outcome(Outcome::Unknown) } else { error }
 }
 
 /// Our assignment had the right length for the topic that we saw, so another client has grown it since. The look
 /// before the next attempt shows that. Only the words tell this refusal from others with its code.
-fn retry_if_count_changed(error: Error) -> Error {
+fn retry_if_count_changed(error: Setback) -> Setback {
     let words = ["assignments provided", "assignment(s) were specified"];
-    let is_miscount = error.code == Code::InvalidAssignment && words.iter().any(|words| error.message.contains(words));
-    if is_miscount { error.transient() } else { error }
-}
-
-pub fn suggest_key<'a>(mut error: Error, mut keys: impl Iterator<Item = &'a String>) -> Error {
-    if error.code == Code::InvalidConfig
-        && let Some(key) = keys.find(|key| catalogue::find(key).is_none() && error.message.contains(key.as_str()))
-    {
-        error.message += &catalogue::suggestion(key);
-    }
-    error
+    let is_miscount =
+        error.has_code(Code::InvalidAssignment) && words.iter().any(|words| error.to_string().contains(words));
+    if is_miscount { Setback::Retry(error.into_error()) } else { error }
 }
 
 fn creatable(topic: &NewTopic) -> CreatableTopic {
@@ -153,7 +148,7 @@ fn creatable(topic: &NewTopic) -> CreatableTopic {
         .with_assignments(assigned.collect())
 }
 
-pub async fn grow(discovery: &Arc<Discovery>, growth: &Growth, dry_run: bool) -> Result<()> {
+pub async fn grow(discovery: &Arc<Discovery>, growth: &Growth, dry_run: bool) -> Attempt<()> {
     let (node, cluster) = discovery.controller().await?;
     let name = &growth.topic.name;
     let added = growth.total - growth.topic.partitions.len();
@@ -170,10 +165,10 @@ pub async fn grow(discovery: &Arc<Discovery>, growth: &Growth, dry_run: bool) ->
         .with_timeout_ms(CONTROLLER_MS)
         .with_validate_only(dry_run);
     let answer = node.pool.request(Effect::Write(added), |_| Ok(request)).await.and_then(|(reply, _)| {
-        let result = reply.results.first().ok_or_else(|| refusal::unanswered(name))?;
+        let result = reply.results.first().ok_or_else(|| kafka_error::unanswered(name))?;
         accepted(&cluster, result.error_code, result.error_message.as_ref(), name)
             .map_err(|error| perhaps_ours(&cluster, error, Code::InvalidPartitions))
             .map_err(retry_if_count_changed)
     });
-    only(discovery.noting(&node, vec![answer]))
+    single(discovery.noting(&node, vec![answer]))
 }

@@ -3,11 +3,15 @@
 use super::CONTROLLER_MS;
 use super::create::{accepted, create, perhaps_ours};
 use super::discovery::Discovery;
-use crate::model::error::{only, spread};
+use crate::brokers::{Node, kafka_error, wire_name};
+use crate::model::attempt::{per_item, single};
+use crate::model::config::DELETION_ENABLED;
+use crate::model::config::Resource;
+use crate::model::config::Scope;
+use crate::model::config::SettingsQuery;
 use crate::model::topic::{Cluster, Topic};
-use crate::model::{Code, Error, Result, TopicId};
-use crate::route::direct::{DELETION_ENABLED, Node, refusal, wire_name};
-use crate::route::{Deletion, Layout, NewTopic, Resource, Scope, SettingsQuery};
+use crate::model::{Attempt, Code, Error, TopicId};
+use crate::route::{Deletion, Layout, NewTopic};
 use crate::wire::Effect;
 use kafka_protocol::messages::DeleteTopicsRequest;
 use kafka_protocol::messages::delete_topics_request::DeleteTopicState;
@@ -17,13 +21,13 @@ use std::sync::Arc;
 const REPORTS_DISABLED: i16 = 3;
 const TAKES_IDS: i16 = 6;
 
-pub async fn delete(discovery: Arc<Discovery>, topics: Vec<Topic>) -> Result<Vec<Result<()>>> {
+pub async fn delete(discovery: Arc<Discovery>, topics: Vec<Topic>) -> Attempt<Vec<Attempt<()>>> {
     let (node, cluster) = discovery.controller().await?;
-    let results = spread(topics.len(), send(&node, &cluster, &topics).await);
+    let results = per_item(topics.len(), send(&node, &cluster, &topics).await);
     Ok(discovery.noting(&node, results))
 }
 
-async fn send(node: &Arc<Node>, cluster: &Cluster, topics: &[Topic]) -> Result<Vec<Result<()>>> {
+async fn send(node: &Arc<Node>, cluster: &Cluster, topics: &[Topic]) -> Attempt<Vec<Attempt<()>>> {
     if node.pool.versions().and_then(|versions| versions.of::<DeleteTopicsRequest>()) < Some(REPORTS_DISABLED) {
         refuse_if_disabled(node, cluster).await?;
     }
@@ -43,7 +47,7 @@ async fn send(node: &Arc<Node>, cluster: &Cluster, topics: &[Topic]) -> Result<V
     let by_name: HashMap<_, _> = reply.responses.iter().filter_map(|r| Some((r.name.as_ref()?.as_str(), r))).collect();
     let answer = |topic: &Topic| {
         let result = topic.id.and_then(|id| by_id.get(&id.0)).or(by_name.get(&*topic.name));
-        let result = result.ok_or_else(|| refusal::unanswered(&topic.name))?;
+        let result = result.ok_or_else(|| kafka_error::unanswered(&topic.name))?;
         accepted(cluster, result.error_code, result.error_message.as_ref(), &topic.name)
             .map_err(|error| perhaps_ours(cluster, error, Code::TopicNotFound))
     };
@@ -51,18 +55,18 @@ async fn send(node: &Arc<Node>, cluster: &Cluster, topics: &[Topic]) -> Result<V
 }
 
 /// Kafka 2.0 takes the request either way and lets it time out, so the controller's setting is read first.
-async fn refuse_if_disabled(node: &Arc<Node>, cluster: &Cluster) -> Result<()> {
+async fn refuse_if_disabled(node: &Arc<Node>, cluster: &Cluster) -> Attempt<()> {
     let Some(controller) = cluster.controller else { return Ok(()) };
     let query = SettingsQuery { resource: Resource::Broker(controller), scope: Scope::Keys(&[DELETION_ENABLED]) };
-    match only(node.settings(vec![query]).await) {
-        Ok(settings) if settings.effective(DELETION_ENABLED) == Some("false") => Err(Error::deletion_disabled()),
-        Err(error) if error.transient => Err(error),
+    match single(node.settings(vec![query]).await) {
+        Ok(settings) if settings.effective(DELETION_ENABLED) == Some("false") => Err(Error::deletion_disabled().into()),
+        Err(error) if error.may_pass() => Err(error),
         _ => Ok(()),
     }
 }
 
 /// In ZooKeeper mode a topic leaves the metadata long before its name is free. A validated create tells when it is.
-pub async fn progress(discovery: &Arc<Discovery>, topics: Vec<Topic>) -> Result<Vec<Result<Deletion>>> {
+pub async fn progress(discovery: &Arc<Discovery>, topics: Vec<Topic>) -> Attempt<Vec<Attempt<Deletion>>> {
     let (node, cluster) = discovery.controller().await?;
     let shown = discovery.noting(&node, node.topics(topics.iter().map(|topic| topic.name.clone()).collect()).await);
     let names_free = if cluster.kraft {
@@ -77,12 +81,12 @@ pub async fn progress(discovery: &Arc<Discovery>, topics: Vec<Topic>) -> Result<
         let probes = create(discovery.clone(), topics.iter().map(probe).collect(), true).await?;
         probes.into_iter().map(|probe| probe.map(drop)).collect::<Vec<_>>()
     };
-    let judge = |((old, shown), name_free): ((&Topic, Result<Option<Topic>>), Result<()>)| match (shown?, name_free) {
+    let judge = |((old, shown), name_free): ((&Topic, Attempt<Option<Topic>>), Attempt<()>)| match (shown?, name_free) {
         (Some(now), _) if is_namesake(old, &now) => Ok(Deletion::Replaced),
         (Some(_), _) => Ok(Deletion::Pending),
-        (None, Err(error)) if error.transient => Err(error),
-        (None, Err(error)) if error.code == Code::TopicExists => Ok(Deletion::Hidden),
-        (None, Err(error)) if error.code == Code::NotAuthorized => Ok(Deletion::Unverified),
+        (None, Err(error)) if error.may_pass() => Err(error),
+        (None, Err(error)) if error.has_code(Code::TopicExists) => Ok(Deletion::Hidden),
+        (None, Err(error)) if error.has_code(Code::NotAuthorized) => Ok(Deletion::Unverified),
         (None, _) => Ok(Deletion::Done),
     };
     Ok(topics.iter().zip(shown).zip(names_free).map(judge).collect())

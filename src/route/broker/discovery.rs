@@ -1,15 +1,18 @@
 //! Which brokers there are, which one we talk to, and which takes admin requests.
 
+use crate::brokers::{Fleet, Node, Terms};
 use crate::model::address::Address;
-use crate::model::error::only;
+use crate::model::attempt::single;
 use crate::model::topic::Cluster;
-use crate::model::{BrokerId, Code, Error, Result};
-use crate::route::direct::{Fleet, Node, Peers, Terms};
-use crate::route::merger::Merger;
+use crate::model::{Attempt, BrokerId, Code, Setback};
+use crate::route::Capabilities;
+use crate::wire::Versions;
 use crate::wire::dial::race;
-use kafka_protocol::messages::CreateTopicsRequest;
+use crate::wire::merger::Merger;
+use kafka_protocol::messages::{AlterPartitionReassignmentsRequest, CreateTopicsRequest};
 use parking_lot::Mutex;
 use rand::seq::SliceRandom;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -25,6 +28,7 @@ pub struct View {
     /// The broker that answered. Reads stay with it, so that one read does not look older than the one before.
     pub contact: Arc<Node>,
     controller: Option<BrokerId>,
+    capabilities: Capabilities,
     taken: Instant,
 }
 
@@ -49,12 +53,12 @@ impl Discovery {
         Self { bootstrap, fleet, terms, refreshes: Merger::default(), state: Mutex::default() }
     }
 
-    pub fn peers(&self, cluster: &Cluster) -> Peers {
+    pub fn peers(&self, cluster: &Cluster) -> BTreeMap<BrokerId, Arc<Node>> {
         self.fleet.peers(cluster, &self.terms)
     }
 
     /// The last view, unless it is old or something has failed since.
-    pub async fn view(self: &Arc<Self>) -> Result<View> {
+    pub async fn view(self: &Arc<Self>) -> Attempt<View> {
         let current = {
             let state = self.state.lock();
             state.view.clone().filter(|view| state.failed.is_none() && view.taken.elapsed() < VIEW_LIFETIME)
@@ -65,16 +69,24 @@ impl Discovery {
         }
     }
 
-    pub async fn refresh(self: &Arc<Self>) -> Result<View> {
+    /// From the last view, however old it is.
+    pub async fn capabilities(self: &Arc<Self>) -> Attempt<Capabilities> {
+        if let Some(view) = &self.state.lock().view {
+            return Ok(view.capabilities);
+        }
+        Ok(self.refresh().await?.capabilities)
+    }
+
+    pub async fn refresh(self: &Arc<Self>) -> Attempt<View> {
         let discovery = self.clone();
         let send = move |askers: Vec<()>| {
             let discovery = discovery.clone();
             async move { Ok(vec![discovery.discover().await; askers.len()]) }
         };
-        only(self.refreshes.submit(vec![()], send).await)
+        single(self.refreshes.submit(vec![()], send).await)
     }
 
-    async fn discover(&self) -> Result<View> {
+    async fn discover(&self) -> Attempt<View> {
         let view = race(self.candidates().into_iter().map(|address| self.ask(address)).collect()).await?;
         *self.state.lock() = State { view: Some(view.clone()), failed: None };
         Ok(view)
@@ -95,57 +107,83 @@ impl Discovery {
         all
     }
 
-    async fn ask(&self, address: Address) -> Result<View> {
+    async fn ask(&self, address: Address) -> Attempt<View> {
         let contact = self.fleet.node(&address, &self.terms);
         let (cluster, controller) = contact.cluster().await?;
         if contact.pool.versions().and_then(|versions| versions.of::<CreateTopicsRequest>())
             < Some(OLDEST_CREATE_TOPICS)
         {
-            return Err(contact.pool.too_old());
+            return Err(contact.pool.too_old().into());
         }
-        Ok(View { cluster: Arc::new(cluster), contact, controller, taken: Instant::now() })
+        Ok(View {
+            capabilities: capabilities(&cluster, &contact.pool.versions().unwrap_or_default()),
+            cluster: Arc::new(cluster),
+            contact,
+            controller,
+            taken: Instant::now(),
+        })
     }
 
     /// On KRaft any broker forwards to the controller, and the contact is known to answer. It is passed over if it is
     /// only a bootstrap address, so that nothing is written to a cluster whose advertised addresses are out of reach.
-    pub async fn controller(self: &Arc<Self>) -> Result<(Arc<Node>, Arc<Cluster>)> {
+    pub async fn controller(self: &Arc<Self>) -> Attempt<(Arc<Node>, Arc<Cluster>)> {
         let View { cluster, contact, controller, .. } = self.view().await?;
         if cluster.kraft && cluster.brokers.iter().any(|broker| broker.address() == contact.pool.address) {
             return Ok((contact, cluster));
         }
         let Some(broker) = cluster.brokers.iter().find(|broker| Some(broker.id) == controller) else {
-            let error = Error::pending("The cluster has no controller.".to_owned());
+            let error = Setback::not_yet("The cluster has no controller.".to_owned());
             self.note(&contact, &error);
             return Err(error);
         };
         let node = self.fleet.node(&broker.address(), &self.terms);
         match node.pool.prepare().await {
             Ok(_) => Ok((node, cluster)),
-            Err(mut error) => {
+            Err(error) => {
                 self.note(&node, &error);
-                if error.is_unreachable() && !node.pool.has_answered() {
-                    error.message +=
-                        &format!(" Broker {} advertises that address: check advertised.listeners.", broker.id);
-                }
-                Err(error)
+                Err(error.map_error(|mut error| {
+                    if error.is_unreachable() && !node.pool.has_answered() {
+                        error.message +=
+                            &format!(" Broker {} advertises that address: check advertised.listeners.", broker.id);
+                    }
+                    error
+                }))
             }
         }
     }
 
     /// After a failure that another broker might not share, the next attempt looks at the cluster afresh.
-    pub fn note(&self, node: &Node, error: &Error) {
-        if error.transient || error.code == Code::WrongCluster {
+    pub fn note(&self, node: &Node, error: &Setback) {
+        if error.may_pass() || error.has_code(Code::WrongCluster) {
             self.state.lock().failed = Some(node.pool.address.clone());
         }
     }
 
-    pub fn noting<T>(&self, node: &Node, results: Vec<Result<T>>) -> Vec<Result<T>> {
+    pub fn noting<T>(&self, node: &Node, results: Vec<Attempt<T>>) -> Vec<Attempt<T>> {
         // Going to another broker would only dodge a quota's pause.
-        let is_quota = |error: &Error| {
-            crate::route::direct::refusal::is(error, kafka_protocol::ResponseError::ThrottlingQuotaExceeded)
+        let is_quota = |error: &Setback| {
+            crate::brokers::kafka_error::is(error, kafka_protocol::ResponseError::ThrottlingQuotaExceeded)
         };
         let errors = results.iter().filter_map(|result| result.as_ref().err());
         errors.filter(|error| !is_quota(error)).for_each(|error| self.note(node, error));
         results
+    }
+}
+
+fn capabilities(cluster: &Cluster, versions: &Versions) -> Capabilities {
+    Capabilities {
+        cancels_moves: versions.of::<AlterPartitionReassignmentsRequest>().is_some(),
+        has_default_counts: versions.of::<CreateTopicsRequest>() >= Some(super::create::HAS_DEFAULT_COUNTS),
+        places_replicas: true,
+        checks_assignments: cluster.kraft,
+        takes_mixed_racks: cluster.kraft,
+        caps_min_isr: cluster.kraft,
+        creates_atomically: cluster.kraft,
+        locks_creates: false,
+        updates_atomically: cluster.kraft,
+        announces_configs: true,
+        reads_source: false,
+        overlaps_moves: true,
+        has_permissions: true,
     }
 }

@@ -2,11 +2,11 @@
 
 use super::CONTROLLER_MS;
 use super::discovery::Discovery;
+use crate::brokers::{by_topic, ids, kafka_error, wire_ids, wire_name};
 use crate::error;
-use crate::model::error::spread;
+use crate::model::attempt::per_item;
 use crate::model::moves::{Move, Moving, PartitionRef};
-use crate::model::{BrokerId, Code, Error, Result, TopicName};
-use crate::route::direct::{by_topic, ids, refusal, wire_ids, wire_name};
+use crate::model::{Attempt, BrokerId, Code, Setback, TopicName};
 use crate::wire::Effect;
 use kafka_protocol::ResponseError;
 use kafka_protocol::messages::alter_partition_reassignments_request::{ReassignablePartition, ReassignableTopic};
@@ -20,12 +20,12 @@ use std::sync::Arc;
 
 type Answers<'a> = HashMap<(&'a str, i32), (i16, Option<&'a StrBytes>)>;
 
-pub async fn list(discovery: &Arc<Discovery>, topics: Option<&[TopicName]>) -> Result<Vec<Moving>> {
+pub async fn list(discovery: &Arc<Discovery>, topics: Option<&[TopicName]>) -> Attempt<Vec<Moving>> {
     let (node, _) = discovery.controller().await?;
     let request = ListPartitionReassignmentsRequest::default().with_timeout_ms(CONTROLLER_MS).with_topics(None);
     let listed = async {
         let (reply, _) = node.pool.request(Effect::Read, |_| Ok(request)).await.map_err(before("2.4"))?;
-        refusal::check(reply.error_code, reply.error_message.as_ref(), || "the running moves".to_owned())?;
+        kafka_error::check(reply.error_code, reply.error_message.as_ref(), || "the running moves".to_owned())?;
         Ok(reply.topics)
     };
     let listed = listed.await.inspect_err(|error| discovery.note(&node, error))?;
@@ -47,17 +47,17 @@ pub async fn list(discovery: &Arc<Discovery>, topics: Option<&[TopicName]>) -> R
 }
 
 /// The protocol has no way to validate a move.
-pub async fn start(discovery: &Arc<Discovery>, moves: Vec<Move>, dry_run: bool) -> Result<Vec<Result<()>>> {
+pub async fn start(discovery: &Arc<Discovery>, moves: Vec<Move>, dry_run: bool) -> Attempt<Vec<Attempt<()>>> {
     if dry_run {
         return Ok(vec![Ok(()); moves.len()]);
     }
     alter(discovery, moves.into_iter().map(|step| (step.at(), Some(step.replicas))).collect()).await
 }
 
-pub async fn cancel(discovery: &Arc<Discovery>, partitions: Vec<PartitionRef>) -> Result<Vec<Result<()>>> {
+pub async fn cancel(discovery: &Arc<Discovery>, partitions: Vec<PartitionRef>) -> Attempt<Vec<Attempt<()>>> {
     let results = alter(discovery, partitions.into_iter().map(|at| (at, None)).collect()).await?;
     let cancelled = |result| match result {
-        Err(error) if refusal::is(&error, ResponseError::NoReassignmentInProgress) => Ok(()),
+        Err(error) if kafka_error::is(&error, ResponseError::NoReassignmentInProgress) => Ok(()),
         result => result,
     };
     Ok(results.into_iter().map(cancelled).collect())
@@ -67,7 +67,7 @@ pub async fn cancel(discovery: &Arc<Discovery>, partitions: Vec<PartitionRef>) -
 async fn alter(
     discovery: &Arc<Discovery>,
     targets: Vec<(PartitionRef, Option<Vec<BrokerId>>)>,
-) -> Result<Vec<Result<()>>> {
+) -> Attempt<Vec<Attempt<()>>> {
     let (node, _) = discovery.controller().await?;
     let partitions = targets.iter().map(|(at, replicas)| {
         let partition = ReassignablePartition::default().with_partition_index(at.partition);
@@ -81,7 +81,7 @@ async fn alter(
     let sent = async {
         let (reply, _) =
             node.pool.request(Effect::Write(targets.len()), |_| Ok(request)).await.map_err(before("2.4"))?;
-        refusal::check(reply.error_code, reply.error_message.as_ref(), || "moving replicas".to_owned())?;
+        kafka_error::check(reply.error_code, reply.error_message.as_ref(), || "moving replicas".to_owned())?;
         let answers = reply.responses.iter().flat_map(|topic| {
             topic
                 .partitions
@@ -91,10 +91,10 @@ async fn alter(
         let answers: Answers = answers.collect();
         Ok(targets.iter().map(|(at, _)| answer_for(&answers, at)).collect())
     };
-    Ok(discovery.noting(&node, spread(targets.len(), sent.await)))
+    Ok(discovery.noting(&node, per_item(targets.len(), sent.await)))
 }
 
-pub async fn elect(discovery: &Arc<Discovery>, partitions: Vec<PartitionRef>) -> Result<Vec<Result<bool>>> {
+pub async fn elect(discovery: &Arc<Discovery>, partitions: Vec<PartitionRef>) -> Attempt<Vec<Attempt<bool>>> {
     let (node, _) = discovery.controller().await?;
     let topics = by_topic(partitions.iter().map(|at| (&at.topic, at.partition)))
         .into_iter()
@@ -104,7 +104,7 @@ pub async fn elect(discovery: &Arc<Discovery>, partitions: Vec<PartitionRef>) ->
     let sent = async {
         let (reply, _) =
             node.pool.request(Effect::Write(partitions.len()), |_| Ok(request)).await.map_err(before("2.2"))?;
-        refusal::check(reply.error_code, None, || "a leader election".to_owned())?;
+        kafka_error::check(reply.error_code, None, || "a leader election".to_owned())?;
         let answers = reply.replica_election_results.iter().flat_map(|topic| {
             topic
                 .partition_result
@@ -113,23 +113,24 @@ pub async fn elect(discovery: &Arc<Discovery>, partitions: Vec<PartitionRef>) ->
         });
         let answers: Answers = answers.collect();
         let elected = |at| match answer_for(&answers, at) {
-            Err(error) if refusal::is(&error, ResponseError::PreferredLeaderNotAvailable) => Ok(false),
-            Err(error) if !refusal::is(&error, ResponseError::ElectionNotNeeded) => Err(error),
+            Err(error) if kafka_error::is(&error, ResponseError::PreferredLeaderNotAvailable) => Ok(false),
+            Err(error) if !kafka_error::is(&error, ResponseError::ElectionNotNeeded) => Err(error),
             _ => Ok(true),
         };
         Ok(partitions.iter().map(elected).collect())
     };
-    Ok(discovery.noting(&node, spread(partitions.len(), sent.await)))
+    Ok(discovery.noting(&node, per_item(partitions.len(), sent.await)))
 }
 
-fn answer_for(answers: &Answers, at: &PartitionRef) -> Result<()> {
-    let (code, words) = answers.get(&(&*at.topic, at.partition)).ok_or_else(|| refusal::unanswered(&at.to_string()))?;
-    refusal::check(*code, *words, || format!("partition {at}")).map_err(|error| error.topic(&at.topic))
+fn answer_for(answers: &Answers, at: &PartitionRef) -> Attempt<()> {
+    let (code, words) =
+        answers.get(&(&*at.topic, at.partition)).ok_or_else(|| kafka_error::unanswered(&at.to_string()))?;
+    kafka_error::check(*code, *words, || format!("partition {at}")).map_err(|error| error.topic(&at.topic))
 }
 
-fn before(release: &str) -> impl FnOnce(Error) -> Error {
-    move |error| match error.code {
-        Code::Unsupported => error!(Unsupported, "{error} Before Kafka {release}, use the ZooKeeper route for this."),
-        _ => error,
+fn before(release: &str) -> impl FnOnce(Setback) -> Setback {
+    move |error| match error.has_code(Code::Unsupported) {
+        true => error!(Unsupported, "{error} Before Kafka {release}, use the ZooKeeper route for this.").into(),
+        false => error,
     }
 }

@@ -8,7 +8,7 @@ use crate::model::address::Ensemble;
 use crate::model::config::catalogue::{LAST_WITH_ZOOKEEPER, OLDEST, Release};
 use crate::model::config::survival::Releases;
 use crate::model::topic::{Cluster, RouteKind};
-use crate::model::{BrokerId, Result};
+use crate::model::{Attempt, BrokerId, Setback};
 use futures::future::try_join_all;
 use std::sync::Arc;
 
@@ -23,7 +23,7 @@ pub struct Census {
 }
 
 impl Census {
-    pub async fn take(session: &Session, ensemble: &Ensemble) -> Result<Self> {
+    pub async fn take(session: &Session, ensemble: &Ensemble) -> Attempt<Self> {
         let (ids, controller, cluster_id, feature) = tokio::try_join!(
             session.children(paths::BROKERS),
             session.get(paths::CONTROLLER),
@@ -31,13 +31,12 @@ impl Census {
             session.get(paths::FEATURE),
         )?;
         let Some(ids) = ids else {
-            return Err(error!(
+            return Err(Setback::Retry(error!(
                 ConnectionFailed,
                 "ZooKeeper at {ensemble} holds no Kafka cluster: it has no {}. Check the chroot against the brokers' \
                  zookeeper.connect, or start them.",
                 paths::BROKERS
-            )
-            .transient());
+            )));
         };
         let mut ids: Vec<BrokerId> = ids.iter().filter_map(|id| id.parse().ok()).collect();
         ids.sort_unstable();
@@ -74,7 +73,7 @@ impl Census {
     }
 }
 
-async fn read_broker(session: &Session, id: BrokerId) -> Result<Option<(BrokerId, BrokerZnode)>> {
+async fn read_broker(session: &Session, id: BrokerId) -> Attempt<Option<(BrokerId, BrokerZnode)>> {
     let path = paths::broker(id);
     session.get(&path).await?.map(|znode| Ok((id, formats::parse(&path, &znode.data)?))).transpose()
 }

@@ -5,12 +5,13 @@ use super::link::Visit;
 use super::paths;
 use super::read::recorded_moves;
 use super::session::{Acl, Lifetime, check_size};
+use crate::model::config::Resource;
 use crate::model::config::catalogue::Release;
 use crate::model::config::{patched, survival};
 use crate::model::error::Fault;
 use crate::model::topic::Topic;
-use crate::model::{Error, Outcome, Result};
-use crate::route::{ConfigChange, Deletion, Growth, Resource};
+use crate::model::{Attempt, Error, Outcome, Setback};
+use crate::route::{ConfigChange, Deletion, Growth};
 use crate::{bail, error};
 
 const FIRST_WITH_BROKER_CONFIGS: Release = Release(0, 10, 1);
@@ -18,7 +19,7 @@ const FIRST_WITH_BROKER_CONFIGS: Release = Release(0, 10, 1);
 impl Visit {
     /// Notifies even when nothing changes, since an earlier attempt may have stopped between the two writes.
     /// A key that has changed since the patch was judged fails the attempt, so that the caller judges it again.
-    pub async fn patch(&self, change: &ConfigChange, dry_run: bool) -> Result<()> {
+    pub async fn patch(&self, change: &ConfigChange, dry_run: bool) -> Attempt<()> {
         let ConfigChange { resource, patch, before: judged, czxid } = change;
         let path = paths::config(resource);
         let (stored, (), queue_acl) = tokio::try_join!(
@@ -29,7 +30,7 @@ impl Visit {
         let mut znode = ConfigZnode::parse(&path, stored.as_ref().map(|znode| &znode.data[..]))?;
         let before = std::mem::take(&mut znode.config);
         if patch.keys().any(|key| before.get(key).map(String::as_str) != judged.own(key, resource.source())) {
-            return Err(Error::pending(format!("Another client keeps writing {path}.")));
+            return Err(Setback::not_yet(format!("Another client keeps writing {path}.")));
         }
         znode.config = patched(before.clone(), patch);
         match resource {
@@ -52,16 +53,16 @@ impl Visit {
             None => self.session.create(&path, data, &self.config_acl(resource).await?, Lifetime::Persistent).await?,
         };
         if !written {
-            return Err(Error::pending(format!("Another client keeps writing {path}.")));
+            return Err(Setback::not_yet(format!("Another client keeps writing {path}.")));
         }
         self.notify(resource, &queue_acl).await.map_err(|error| {
             error
-                .outcome(Outcome::Unknown)
+                .with_outcome(Outcome::Unknown)
                 .prefixed("The config is stored, but running brokers may not have been told: ")
         })
     }
 
-    async fn config_acl(&self, resource: &Resource) -> Result<Acl> {
+    async fn config_acl(&self, resource: &Resource) -> Attempt<Acl> {
         if let Resource::Topic(_) = resource {
             return self.session.acl_under(paths::TOPIC_CONFIGS).await;
         }
@@ -71,12 +72,12 @@ impl Visit {
         self.session.acl_under(paths::BROKER_CONFIGS).await
     }
 
-    pub async fn notify(&self, resource: &Resource, acl: &Acl) -> Result<()> {
+    pub async fn notify(&self, resource: &Resource, acl: &Acl) -> Attempt<()> {
         let notice = formats::notification(resource, self.census.only_0_8_brokers);
         self.session.create(paths::CHANGE, notice, acl, Lifetime::Sequential).await.map(drop)
     }
 
-    pub async fn grow(&self, Growth { topic, total, assignment }: &Growth, dry_run: bool) -> Result<()> {
+    pub async fn grow(&self, Growth { topic, total, assignment }: &Growth, dry_run: bool) -> Attempt<()> {
         let Some(assignment) = assignment else {
             bail!(InternalError, "The ZooKeeper route was given partitions without an assignment.");
         };
@@ -95,7 +96,8 @@ impl Visit {
                 "Another client has just grown '{name}': it has {has} partitions now."
             )
             .verified()
-            .fault(Fault::Overtaken));
+            .fault(Fault::Overtaken)
+            .into());
         }
         if !znode.partitions.keys().copied().eq(0..has as i32) {
             bail!(
@@ -113,12 +115,12 @@ impl Visit {
         if dry_run || self.session.set(&path, data, stored.stat.version).await? {
             return Ok(());
         }
-        Err(Error::pending(format!("Another client keeps writing {path}.")))
+        Err(Setback::not_yet(format!("Another client keeps writing {path}.")))
     }
 
-    pub async fn delete(&self, topic: &Topic, acl: &Acl, dry_run: bool) -> Result<()> {
+    pub async fn delete(&self, topic: &Topic, acl: &Acl, dry_run: bool) -> Attempt<()> {
         if !self.still_stands(topic).await?.unwrap_or(false) {
-            return Err(Error::not_found(&topic.name));
+            return Err(Error::not_found(&topic.name).into());
         }
         if dry_run {
             return Ok(());
@@ -127,7 +129,7 @@ impl Visit {
     }
 
     /// The marker is read first: the controller removes it after the topic, or alone if it does not delete topics.
-    pub async fn deletion(&self, topic: &Topic) -> Result<Deletion> {
+    pub async fn deletion(&self, topic: &Topic) -> Attempt<Deletion> {
         let name = &topic.name;
         if self.session.stat(&paths::deletion(name)).await?.is_some() {
             return Ok(Deletion::Pending);
@@ -139,12 +141,13 @@ impl Visit {
                 DeletionDisabled,
                 "The controller dropped the request to delete '{name}'. Set delete.topic.enable=true on the brokers."
             )
-            .verified()),
+            .verified()
+            .into()),
         }
     }
 
     /// Whether the topic of that name is this very one; `None` if there is none.
-    async fn still_stands(&self, topic: &Topic) -> Result<Option<bool>> {
+    async fn still_stands(&self, topic: &Topic) -> Attempt<Option<bool>> {
         Ok(self.session.stat(&paths::topic(&topic.name)).await?.map(|stat| Some(stat.czxid) == topic.czxid))
     }
 }

@@ -9,9 +9,10 @@ use super::link::Visit;
 use super::paths;
 use super::session::{Acl, Lifetime, Znode, check_size};
 use crate::bail;
+use crate::model::config::Resource;
 use crate::model::config::{Config, survival};
-use crate::model::{Error, Outcome, Result, TopicName};
-use crate::route::{Created, Layout, NewTopic, Resource};
+use crate::model::{Attempt, Error, Outcome, Setback, TopicName};
+use crate::route::{Created, Layout, NewTopic};
 use futures::future::join_all;
 use std::collections::HashMap;
 
@@ -31,13 +32,13 @@ enum Stage {
 type Taken = HashMap<String, TopicName>;
 
 impl Visit {
-    pub async fn create(&self, topics: &[NewTopic], dry_run: bool) -> Result<Vec<Result<Created>>> {
+    pub async fn create(&self, topics: &[NewTopic], dry_run: bool) -> Attempt<Vec<Attempt<Created>>> {
         let (stages, acls) = tokio::join!(join_all(topics.iter().map(|topic| self.prepare(topic))), self.acls());
         let created = |topic: &NewTopic| Created {
             id: Some(topic.id).filter(|_| self.census.keeps_ids && !dry_run),
             ..Created::default()
         };
-        let mut results: Vec<Result<Created>> = Vec::with_capacity(topics.len());
+        let mut results: Vec<Attempt<Created>> = Vec::with_capacity(topics.len());
         let mut free = Vec::new();
         for (index, (topic, stage)) in topics.iter().zip(stages).enumerate() {
             results.push(match (stage, &acls) {
@@ -57,7 +58,7 @@ impl Visit {
         } else {
             Ok(Taken::new())
         };
-        let finish = |((index, topic, data, acls), lock): ((usize, _, _, _), Result<()>)| {
+        let finish = |((index, topic, data, acls), lock): ((usize, _, _, _), Attempt<()>)| {
             let taken = &taken;
             async move { (index, self.finish(topic, data, acls, lock, taken, dry_run).await) }
         };
@@ -73,14 +74,14 @@ impl Visit {
         Ok(results)
     }
 
-    async fn acls(&self) -> Result<Acls> {
+    async fn acls(&self) -> Attempt<Acls> {
         let under = |parent| self.session.acl_under(parent);
         let (lock, config, topic) =
             tokio::try_join!(under(paths::ADMIN), under(paths::TOPIC_CONFIGS), under(paths::TOPICS))?;
         Ok(Acls { lock, config, topic })
     }
 
-    async fn taken(&self) -> Result<Taken> {
+    async fn taken(&self) -> Attempt<Taken> {
         Ok(self
             .names()
             .await?
@@ -91,7 +92,7 @@ impl Visit {
     }
 
     /// Everything that can be refused without a write.
-    async fn prepare(&self, topic: &NewTopic) -> Result<Stage> {
+    async fn prepare(&self, topic: &NewTopic) -> Attempt<Stage> {
         let Layout::Assigned(assignment) = &topic.layout else {
             bail!(InternalError, "The ZooKeeper route was given a topic without an assignment.");
         };
@@ -107,7 +108,7 @@ impl Visit {
     }
 
     /// `false` if the name is free. The marker is read second because the controller removes it last.
-    async fn is_ours(&self, topic: &NewTopic) -> Result<bool> {
+    async fn is_ours(&self, topic: &NewTopic) -> Attempt<bool> {
         let name = &topic.name;
         let path = paths::topic(name);
         let stored = self.session.get(&path).await?;
@@ -118,21 +119,21 @@ impl Visit {
             return Ok(true);
         }
         if self.session.stat(&paths::deletion(name)).await?.is_some() {
-            return Err(Error::being_deleted(name));
+            return Err(Setback::being_deleted(name));
         }
         match stored {
             // A deletion may have ended between the two reads.
-            Some(_) if self.session.stat(&path).await?.is_some() => Err(Error::exists(name).verified()),
+            Some(_) if self.session.stat(&path).await?.is_some() => Err(Error::exists(name).verified().into()),
             _ => Ok(false),
         }
     }
 
-    async fn lock(&self, topic: &NewTopic, acls: &Acls, dry_run: bool) -> Result<()> {
+    async fn lock(&self, topic: &NewTopic, acls: &Acls, dry_run: bool) -> Attempt<()> {
         let (path, owner) = (paths::lock(&topic.name), topic.id.to_string().into_bytes());
         if dry_run || self.session.create(&path, owner, &acls.lock, Lifetime::Session).await.map_err(harmless)? {
             return Ok(());
         }
-        Err(Error::pending(format!("Another client is creating '{}': it holds {path}.", topic.name)))
+        Err(Setback::not_yet(format!("Another client is creating '{}': it holds {path}.", topic.name)))
     }
 
     async fn finish(
@@ -140,14 +141,14 @@ impl Visit {
         topic: &NewTopic,
         data: Vec<u8>,
         acls: &Acls,
-        lock: Result<()>,
-        taken: &Result<Taken>,
+        lock: Attempt<()>,
+        taken: &Attempt<Taken>,
         dry_run: bool,
-    ) -> Result<()> {
+    ) -> Attempt<()> {
         lock?;
         let written = async {
-            match taken.as_ref().map_err(Error::clone)?.get(&topic.name.collision_key()) {
-                Some(other) if *other != topic.name => Err(Error::collision(&topic.name, other).verified()),
+            match taken.as_ref().map_err(Setback::clone)?.get(&topic.name.collision_key()) {
+                Some(other) if *other != topic.name => Err(Error::collision(&topic.name, other).verified().into()),
                 _ if dry_run || self.is_ours(topic).await? => Ok(()),
                 _ => self.write(topic, data, acls).await,
             }
@@ -161,7 +162,7 @@ impl Visit {
     }
 
     /// The config goes first: replicas read it as they create their logs.
-    async fn write(&self, topic: &NewTopic, data: Vec<u8>, acls: &Acls) -> Result<()> {
+    async fn write(&self, topic: &NewTopic, data: Vec<u8>, acls: &Acls) -> Attempt<()> {
         let resource = Resource::Topic(topic.name.clone());
         let (path, config) = (paths::config(&resource), formats::encode(&ConfigZnode::new(topic.config.clone())));
         let mut displaced = None;
@@ -172,14 +173,14 @@ impl Visit {
             let is_free = self.session.stat(&paths::topic(&topic.name)).await?.is_none();
             match version.filter(|_| is_free) {
                 Some(version) if self.session.set(&path, config, version).await.map_err(harmless)? => {}
-                _ => return Err(Error::pending(format!("Another client is writing {path}."))),
+                _ => return Err(Setback::not_yet(format!("Another client is writing {path}."))),
             }
         }
         let refusal =
             match self.session.create(&paths::topic(&topic.name), data, &acls.topic, Lifetime::Persistent).await {
                 Ok(true) => return Ok(()),
-                Ok(false) => Error::exists(&topic.name).verified(),
-                Err(error) if error.outcome == Outcome::Unknown => return Err(error),
+                Ok(false) => Error::exists(&topic.name).verified().into(),
+                Err(error) if error.outcome() == Outcome::Unknown => return Err(error),
                 Err(error) => error,
             };
         // Best effort: the refusal is what the caller needs to hear.
@@ -188,7 +189,7 @@ impl Visit {
     }
 
     /// The versions make this do nothing if someone has written the config since we did.
-    async fn put_back(&self, resource: &Resource, displaced: Option<Znode>) -> Result<()> {
+    async fn put_back(&self, resource: &Resource, displaced: Option<Znode>) -> Attempt<()> {
         let path = paths::config(resource);
         let undone = match displaced {
             Some(Znode { data, stat }) => self.session.set(&path, data, stat.version + 1).await?,
@@ -199,6 +200,6 @@ impl Visit {
 }
 
 /// A lock or a config alone makes no topic, whatever became of that write.
-fn harmless(error: Error) -> Error {
-    error.outcome(Outcome::NotApplied)
+fn harmless(error: Setback) -> Setback {
+    error.with_outcome(Outcome::NotApplied)
 }

@@ -3,11 +3,11 @@
 use crate::error;
 use crate::model::address::Address;
 use crate::model::config::Config;
+use crate::model::config::Resource;
 use crate::model::error::{Fault, excerpt};
 use crate::model::moves::{Move, PartitionRef};
-use crate::model::topic::Broker;
+use crate::model::topic::BrokerInfo;
 use crate::model::{Assignment, BrokerId, Result, TopicId, TopicName};
-use crate::route::Resource;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
@@ -42,7 +42,7 @@ pub struct BrokerZnode {
 
 impl BrokerZnode {
     /// The broker by its first `PLAINTEXT` listener, which is all that this route can dial, or else by its first.
-    pub fn into_broker(self, id: BrokerId) -> Broker {
+    pub fn into_broker(self, id: BrokerId) -> BrokerInfo {
         let listeners = self.endpoints.iter().filter_map(|endpoint| {
             let (name, rest) = endpoint.split_once("://")?;
             let protocol = self.listener_security_protocol_map.get(name).map_or(name, String::as_str);
@@ -54,7 +54,7 @@ impl BrokerZnode {
             .min_by_key(|(_, plain)| !plain)
             .or(oldest_form)
             .unwrap_or((Address { host: String::new(), port: 0 }, false));
-        Broker { id, host, port, rack: self.rack, dialable }
+        BrokerInfo { id, host, port, rack: self.rack, dialable }
     }
 }
 

@@ -4,11 +4,11 @@ use super::census::Census;
 use super::session::Session;
 use crate::error;
 use crate::model::address::Ensemble;
-use crate::model::error::only;
+use crate::model::attempt::single;
 use crate::model::options::Login;
 use crate::model::topic::expect_cluster;
-use crate::model::{Error, Result};
-use crate::route::merger::Merger;
+use crate::model::{Attempt, Error, Setback};
+use crate::wire::merger::Merger;
 use parking_lot::Mutex;
 use std::sync::Arc;
 
@@ -34,27 +34,27 @@ impl Link {
     }
 
     /// Works while all brokers are down.
-    pub async fn to_read(self: &Arc<Self>) -> Result<Visit> {
+    pub async fn to_read(self: &Arc<Self>) -> Attempt<Visit> {
         let link = self.clone();
         let send = move |askers: Vec<()>| {
             let link = link.clone();
             async move { Ok(vec![link.visit().await; askers.len()]) }
         };
-        only(self.censuses.submit(vec![()], send).await)
+        single(self.censuses.submit(vec![()], send).await)
     }
 
-    pub async fn with_brokers(self: &Arc<Self>) -> Result<Visit> {
+    pub async fn with_brokers(self: &Arc<Self>) -> Attempt<Visit> {
         let visit = self.to_read().await?;
         if visit.census.cluster.brokers.is_empty() { Err(self.no_brokers()) } else { Ok(visit) }
     }
 
     /// Needs a live broker, since only their znodes show what the release will survive.
-    pub async fn to_write(self: &Arc<Self>) -> Result<Visit> {
+    pub async fn to_write(self: &Arc<Self>) -> Attempt<Visit> {
         let visit = self.with_brokers().await?;
-        if visit.census.kraft_owned { Err(self.left_behind()) } else { Ok(visit) }
+        if visit.census.kraft_owned { Err(self.left_behind().into()) } else { Ok(visit) }
     }
 
-    async fn visit(&self) -> Result<Visit> {
+    async fn visit(&self) -> Attempt<Visit> {
         let current = self.session.lock().clone().filter(|session| session.is_alive());
         let session = match current {
             Some(session) => session,
@@ -64,7 +64,7 @@ impl Link {
         let census = Census::take(&session, &self.ensemble).await?;
         let deserted = census.cluster.brokers.is_empty();
         if deserted && census.kraft_owned {
-            return Err(self.left_behind());
+            return Err(self.left_behind().into());
         }
         if deserted && census.cluster.id.is_none() && self.expected_cluster_id.is_some() {
             return Err(self.no_brokers());
@@ -73,8 +73,11 @@ impl Link {
         Ok(Visit { session, census: Arc::new(census) })
     }
 
-    pub fn no_brokers(&self) -> Error {
-        error!(ConnectionFailed, "No broker is registered in ZooKeeper at {}. Start one.", self.ensemble).transient()
+    pub fn no_brokers(&self) -> Setback {
+        Setback::Retry(error!(
+            ConnectionFailed,
+            "No broker is registered in ZooKeeper at {}. Start one.", self.ensemble
+        ))
     }
 
     fn left_behind(&self) -> Error {

@@ -12,28 +12,47 @@ mod reach;
 mod read;
 mod session;
 
-use super::direct::{Fleet, Peers};
-use super::merger::Merger;
-use super::{ConfigChange, Created, Deletion, Detail, Growth, NewTopic, Route, SettingsQuery};
+use super::{
+    Capabilities, ConfigChange, Created, Cut, Deletion, Detail, Growth, Mode, NewTopic, Reads, Writes, records,
+};
+use crate::brokers::{Brokers, Fleet, as_brokers};
 use crate::error;
 use crate::model::address::Ensemble;
+use crate::model::attempt::per_item;
 use crate::model::config::Settings;
+use crate::model::config::SettingsQuery;
 use crate::model::config::catalogue::Release;
-use crate::model::error::{for_all, spread};
 use crate::model::moves::{Move, Moving, PartitionRef};
 use crate::model::options::AdminOptions;
-use crate::model::topic::{Cluster, EligibleLeaders, ListedTopic, RouteKind, Topic};
-use crate::model::{Result, TopicName};
+use crate::model::topic::{Cluster, EligibleLeaders, ListedTopic, Topic};
+use crate::model::{Attempt, BrokerId, TopicName};
 use crate::wire::Dialer;
+use crate::wire::merger::Merger;
 use async_trait::async_trait;
 use futures::future::join_all;
 use link::{Link, Visit};
 use reach::Reach;
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 const FIRST_WITH_API_VERSIONS: Release = Release(0, 10, 0);
+
+const CAPABILITIES: Capabilities = Capabilities {
+    cancels_moves: false,
+    has_default_counts: false,
+    places_replicas: false,
+    checks_assignments: false,
+    takes_mixed_racks: false,
+    caps_min_isr: false,
+    creates_atomically: false,
+    locks_creates: true,
+    updates_atomically: true,
+    announces_configs: false,
+    reads_source: true,
+    overlaps_moves: false,
+    has_permissions: false,
+};
 
 pub struct ZooKeeperRoute {
     link: Arc<Link>,
@@ -56,7 +75,7 @@ impl ZooKeeperRoute {
     }
 
     /// A cluster with topics and no broker is down, which is worth describing. One with neither is not up yet.
-    async fn to_describe(&self) -> Result<Visit> {
+    async fn to_describe(&self) -> Attempt<Visit> {
         let visit = self.link.to_read().await?;
         if visit.census.cluster.brokers.is_empty() && visit.names().await?.is_empty() {
             return Err(self.link.no_brokers());
@@ -66,55 +85,71 @@ impl ZooKeeperRoute {
 }
 
 #[async_trait]
-impl Route for ZooKeeperRoute {
-    fn kind(&self) -> RouteKind {
-        RouteKind::ZooKeeper
-    }
-
+impl Reads for ZooKeeperRoute {
     fn awaited(&self) -> Option<String> {
         self.reach.fleet.awaited().or_else(|| Some(self.link.ensemble.to_string()))
     }
 
-    async fn cluster(&self) -> Result<Arc<Cluster>> {
+    async fn capabilities(&self) -> Attempt<Capabilities> {
+        Ok(CAPABILITIES)
+    }
+
+    async fn cluster(&self) -> Attempt<Arc<Cluster>> {
         let census = self.link.with_brokers().await?.census;
         self.legacy.store(census.releases.oldest < FIRST_WITH_API_VERSIONS, Ordering::Relaxed);
         Ok(census.cluster.clone())
     }
 
-    async fn peers(&self, cluster: &Cluster) -> Result<Peers> {
-        self.reach.peers(cluster, self.legacy.load(Ordering::Relaxed)).await
+    async fn brokers(&self, cluster: &Cluster) -> Attempt<Brokers> {
+        self.reach.peers(cluster, self.legacy.load(Ordering::Relaxed)).await.map(as_brokers)
     }
 
-    async fn list(&self) -> Result<Vec<ListedTopic>> {
+    async fn list(&self) -> Attempt<Vec<ListedTopic>> {
         let names = self.to_describe().await?.names().await?;
         Ok(names.into_iter().map(|name| ListedTopic { internal: name.is_internal(), name }).collect())
     }
 
-    async fn topics(&self, names: Vec<TopicName>, detail: Detail) -> Vec<Result<Option<Topic>>> {
-        spread(names.len(), async { self.to_describe().await?.topics(&names, detail).await }.await)
+    async fn topics(&self, names: Vec<TopicName>, detail: Detail) -> Vec<Attempt<Option<Topic>>> {
+        per_item(names.len(), async { self.to_describe().await?.topics(&names, detail).await }.await)
     }
 
-    async fn eligible_leaders(&self, _: &[TopicName]) -> Result<HashMap<PartitionRef, EligibleLeaders>> {
-        Ok(HashMap::new())
+    async fn eligible_leaders(&self, _: &[TopicName]) -> Attempt<BTreeMap<PartitionRef, EligibleLeaders>> {
+        Ok(BTreeMap::new())
     }
 
-    async fn settings(&self, queries: Vec<SettingsQuery>) -> Vec<Result<Settings>> {
+    async fn settings(&self, queries: Vec<SettingsQuery>) -> Vec<Attempt<Settings>> {
         match self.to_describe().await {
             Ok(visit) => join_all(queries.iter().map(|query| visit.settings(&query.resource))).await,
-            Err(error) => for_all(queries.len(), &error),
+            Err(error) => per_item(queries.len(), Err(error)),
         }
     }
 
-    async fn create(&self, topics: Vec<NewTopic>, dry_run: bool) -> Vec<Result<Created>> {
+    async fn deletions(&self, topics: Vec<Topic>) -> Vec<Attempt<Deletion>> {
+        match self.link.to_read().await {
+            Ok(visit) => join_all(topics.iter().map(|topic| visit.deletion(topic))).await,
+            Err(error) => per_item(topics.len(), Err(error)),
+        }
+    }
+
+    async fn moving(&self, topics: Option<&[TopicName]>) -> Attempt<Vec<Moving>> {
+        self.to_describe().await?.moving(topics).await
+    }
+}
+
+#[async_trait]
+impl Writes for ZooKeeperRoute {
+    async fn create(&self, topics: Vec<NewTopic>, mode: Mode) -> Vec<Attempt<Created>> {
+        let dry_run = mode == Mode::Validate;
         let link = self.link.clone();
         let send = move |topics: Vec<NewTopic>| {
             let link = link.clone();
             async move { link.to_write().await?.create(&topics, dry_run).await }
         };
-        if dry_run { spread(topics.len(), send(topics).await) } else { self.creates.submit(topics, send).await }
+        if dry_run { per_item(topics.len(), send(topics).await) } else { self.creates.submit(topics, send).await }
     }
 
-    async fn patch(&self, changes: Vec<ConfigChange>, dry_run: bool) -> Vec<Result<()>> {
+    async fn patch(&self, changes: Vec<ConfigChange>, mode: Mode) -> Vec<Attempt<()>> {
+        let dry_run = mode == Mode::Validate;
         let link = self.link.clone();
         let send = move |changes: Vec<ConfigChange>| {
             let link = link.clone();
@@ -123,44 +158,45 @@ impl Route for ZooKeeperRoute {
                 Ok(join_all(changes.iter().map(|change| visit.patch(change, dry_run))).await)
             }
         };
-        if dry_run { spread(changes.len(), send(changes).await) } else { self.patches.submit(changes, send).await }
+        if dry_run { per_item(changes.len(), send(changes).await) } else { self.patches.submit(changes, send).await }
     }
 
-    async fn grow(&self, growth: &Growth, dry_run: bool) -> Result<()> {
+    async fn grow(&self, growth: &Growth, mode: Mode) -> Attempt<()> {
+        let dry_run = mode == Mode::Validate;
         self.link.to_write().await?.grow(growth, dry_run).await
     }
 
-    async fn delete(&self, topics: Vec<Topic>, dry_run: bool) -> Vec<Result<()>> {
+    async fn delete(&self, topics: Vec<Topic>, mode: Mode) -> Vec<Attempt<()>> {
+        let dry_run = mode == Mode::Validate;
         let requested = async {
             let visit = self.link.to_write().await?;
             let acl = visit.session.acl_under(paths::DELETIONS).await?;
             Ok(join_all(topics.iter().map(|topic| visit.delete(topic, &acl, dry_run))).await)
         };
-        spread(topics.len(), requested.await)
+        per_item(topics.len(), requested.await)
     }
 
-    async fn deletions(&self, topics: Vec<Topic>) -> Vec<Result<Deletion>> {
-        match self.link.to_read().await {
-            Ok(visit) => join_all(topics.iter().map(|topic| visit.deletion(topic))).await,
-            Err(error) => for_all(topics.len(), &error),
-        }
-    }
-
-    async fn moving(&self, topics: Option<&[TopicName]>) -> Result<Vec<Moving>> {
-        self.to_describe().await?.moving(topics).await
-    }
-
-    async fn start_moves(&self, moves: Vec<Move>, dry_run: bool) -> Vec<Result<()>> {
+    async fn start_moves(&self, moves: Vec<Move>, mode: Mode) -> Vec<Attempt<()>> {
+        let dry_run = mode == Mode::Validate;
         vec![async { self.link.to_write().await?.start_moves(&moves, dry_run).await }.await; moves.len()]
     }
 
-    async fn cancel_moves(&self, partitions: Vec<PartitionRef>) -> Vec<Result<()>> {
-        for_all(partitions.len(), &cannot_cancel())
+    async fn cancel_moves(&self, partitions: Vec<PartitionRef>) -> Vec<Attempt<()>> {
+        per_item(partitions.len(), Err(cannot_cancel().into()))
     }
 
-    async fn elect(&self, partitions: Vec<PartitionRef>) -> Vec<Result<bool>> {
+    async fn elect(&self, partitions: Vec<PartitionRef>) -> Vec<Attempt<bool>> {
         let requested = async { self.link.to_write().await?.elect(&partitions).await };
         vec![requested.await.map(|()| true); partitions.len()]
+    }
+
+    async fn drop_records(&self, cluster: &Cluster, leader: BrokerId, cuts: Vec<Cut>) -> Vec<Attempt<()>> {
+        let count = cuts.len();
+        let dropped = async {
+            let peers = self.reach.peers(cluster, self.legacy.load(Ordering::Relaxed)).await?;
+            records::drop_records(&peers, leader, cuts).await
+        };
+        per_item(count, dropped.await)
     }
 }
 

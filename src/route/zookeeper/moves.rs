@@ -6,12 +6,12 @@ use super::{formats, paths};
 use crate::error;
 use crate::model::error::Fault;
 use crate::model::moves::{Move, Moving, PartitionRef};
-use crate::model::{Code, Error, Result, TopicName};
+use crate::model::{Attempt, Code, Setback, TopicName};
 use crate::route::Detail;
 use std::collections::HashSet;
 
 impl Visit {
-    pub async fn moving(&self, names: Option<&[TopicName]>) -> Result<Vec<Moving>> {
+    pub async fn moving(&self, names: Option<&[TopicName]>) -> Attempt<Vec<Moving>> {
         let names = match names {
             Some(names) => names.to_vec(),
             None => self.names().await?,
@@ -20,7 +20,7 @@ impl Visit {
         for topic in self.topics(&names, Detail::Layout).await? {
             match topic {
                 // The controller cannot move a topic whose znode is damaged.
-                Err(error) if error.code == Code::ClusterError => {}
+                Err(error) if error.has_code(Code::ClusterError) => {}
                 topic => moving
                     .extend(topic?.into_iter().flat_map(|topic| topic.partitions).filter_map(|p| p.moving.map(|m| *m))),
             }
@@ -28,7 +28,7 @@ impl Visit {
         Ok(moving)
     }
 
-    pub async fn start_moves(&self, moves: &[Move], dry_run: bool) -> Result<()> {
+    pub async fn start_moves(&self, moves: &[Move], dry_run: bool) -> Attempt<()> {
         let data = formats::reassignment(moves);
         check_size(paths::REASSIGNMENT, &data)?;
         let acl = self.session.acl_under(paths::ADMIN).await?;
@@ -43,20 +43,20 @@ impl Visit {
                 "ZooKeeper takes one reassignment at a time, and {} is being moved. Wait for it.",
                 other.at()
             );
-            return Err(error.topic(&other.topic).fault(Fault::Busy));
+            return Err(error.topic(&other.topic).fault(Fault::Busy).into());
         }
         // Someone has just asked for some of the same moves. The caller's next look shows what is left to start.
         if !dry_run {
-            return Err(Error::pending(format!("The controller has not removed {} yet.", paths::REASSIGNMENT)));
+            return Err(Setback::not_yet(format!("The controller has not removed {} yet.", paths::REASSIGNMENT)));
         }
         Ok(())
     }
 
-    pub async fn elect(&self, partitions: &[PartitionRef]) -> Result<()> {
+    pub async fn elect(&self, partitions: &[PartitionRef]) -> Attempt<()> {
         let acl = self.session.acl_under(paths::ADMIN).await?;
         if self.session.create(paths::ELECTION, formats::election(partitions), &acl, Lifetime::Persistent).await? {
             return Ok(());
         }
-        Err(Error::pending(format!("Another election is running: {} exists.", paths::ELECTION)))
+        Err(Setback::not_yet(format!("Another election is running: {} exists.", paths::ELECTION)))
     }
 }

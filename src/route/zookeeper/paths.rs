@@ -1,7 +1,7 @@
 //! Every znode path. Each starts with `/`, since the client library lets any other escape the chroot.
 
+use crate::model::config::Resource;
 use crate::model::{BrokerId, TopicName};
-use crate::route::Resource;
 
 pub const ADMIN: &str = "/admin";
 pub const BROKERS: &str = "/brokers/ids";

@@ -4,8 +4,8 @@
 //! gives the cause of a failure, in bounded time and memory.
 
 use crate::error;
-use crate::model::Result;
 use crate::model::address::Address;
+use crate::model::{Attempt, Setback};
 use crate::wire::dial::{self, race};
 use bytes::BufMut;
 use rand::seq::SliceRandom;
@@ -22,13 +22,13 @@ const PASSWORD_BYTES: usize = 16;
 /// Version, timeout, session id and password; from ZooKeeper 3.4 on, a read-only flag too.
 const REPLY_BYTES: std::ops::RangeInclusive<usize> = 36..=37;
 
-pub async fn find_server(servers: &[Address]) -> Result<SocketAddr> {
+pub async fn find_server(servers: &[Address]) -> Attempt<SocketAddr> {
     let mut servers: Vec<&Address> = servers.iter().collect();
     servers.shuffle(&mut rand::rng());
     race(servers.into_iter().map(try_host).collect()).await
 }
 
-async fn try_host(address: &Address) -> Result<SocketAddr> {
+async fn try_host(address: &Address) -> Attempt<SocketAddr> {
     let attempt = async {
         let sockets = dial::resolve(address).await?;
         race(sockets.into_iter().map(|socket| shake_hands(socket, address)).collect()).await
@@ -36,15 +36,14 @@ async fn try_host(address: &Address) -> Result<SocketAddr> {
     tokio::time::timeout(PATIENCE, attempt).await.unwrap_or_else(|_| Err(dial::unreachable(dial::silence(address))))
 }
 
-async fn shake_hands(socket: SocketAddr, address: &Address) -> Result<SocketAddr> {
+async fn shake_hands(socket: SocketAddr, address: &Address) -> Attempt<SocketAddr> {
     let mut stream = dial::connect_to(socket, address).await?;
     let hangup = |_| {
-        error!(
+        Setback::Retry(error!(
             ConnectionFailed,
             "{address} hung up on a ZooKeeper handshake. It may be a broker's port (pass it as brokers), a ZooKeeper \
              that wants TLS, or one that has no quorum."
-        )
-        .transient()
+        ))
     };
     stream.write_all(&connect_request()).await.map_err(hangup)?;
     // A broker takes the handshake for a Produce request that wants no reply, so silence gets a second question.
@@ -62,11 +61,10 @@ async fn shake_hands(socket: SocketAddr, address: &Address) -> Result<SocketAddr
             }
             _ => format!("an impossible length of {length} bytes"),
         };
-        return Err(error!(
+        return Err(Setback::Retry(error!(
             ConnectionFailed,
             "{address} answered with {what}, so it seems not to be ZooKeeper. Check the port."
-        )
-        .transient());
+        )));
     }
     stream.read_exact(&mut vec![0; length as usize]).await.map_err(hangup)?;
     // A session that is not closed here expires by itself.

@@ -1,11 +1,13 @@
 //! Whether the brokers that ZooKeeper lists can be reached from here. Often they cannot, so the answer has to come
 //! quickly and is remembered.
 
+use crate::brokers::{Fleet, Node, Terms};
 use crate::error;
+use crate::model::BrokerId;
 use crate::model::topic::Cluster;
-use crate::model::{Code, Error, Result};
-use crate::route::direct::{Fleet, Node, Peers, Terms};
+use crate::model::{Attempt, Code, Error, Setback};
 use crate::wire::dial::{race, silence};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 use tokio::sync::Mutex;
@@ -30,13 +32,13 @@ impl Reach {
     }
 
     /// The cluster's id is among the terms: a broker's `localhost` may be some other cluster's from here.
-    pub async fn peers(&self, cluster: &Cluster, legacy: bool) -> Result<Peers> {
-        let terms = Terms { cluster_id: cluster.id.clone(), legacy };
+    pub async fn peers(&self, cluster: &Cluster, legacy: bool) -> Attempt<BTreeMap<BrokerId, Arc<Node>>> {
+        let terms = Terms { cluster_id: cluster.id.clone(), legacy, may_be_hidden: true };
         let peers = self.fleet.peers(cluster, &terms);
         let mut verdict = self.verdict.lock().await;
         match &*verdict {
             Verdict::Reached(known) if *known == terms => return Ok(peers),
-            Verdict::OutOfReach(error, since) if since.elapsed() < MEMORY => return Err(error.clone()),
+            Verdict::OutOfReach(error, since) if since.elapsed() < MEMORY => return Err(error.clone().into()),
             _ => {}
         }
         let probe = tokio::time::timeout(PATIENCE, race(peers.values().cloned().map(greet).collect()));
@@ -47,20 +49,22 @@ impl Reach {
                     *verdict = Verdict::Reached(terms);
                     return Ok(peers);
                 }
-                Ok(Err(error)) => error.message.clone(),
+                Ok(Err(error)) => error.to_string(),
                 Err(_) => silence(&first.pool.address),
             },
         };
         let error = error!(Unsupported, "The ZooKeeper route cannot reach the brokers; the broker route may. {reason}");
         *verdict = Verdict::OutOfReach(error.clone(), Instant::now());
-        Err(error)
+        Err(error.into())
     }
 }
 
 /// A broker that has only just started answers, though it has nothing to say yet.
-async fn greet(node: Arc<Node>) -> Result<()> {
+async fn greet(node: Arc<Node>) -> Attempt<()> {
     match node.cluster().await {
-        Err(error) if error.code == Code::WrongCluster || !node.pool.has_answered() => Err(error.transient()),
+        Err(error) if error.has_code(Code::WrongCluster) || !node.pool.has_answered() => {
+            Err(Setback::Retry(error.into_error()))
+        }
         _ => Ok(()),
     }
 }

@@ -3,11 +3,12 @@
 use super::formats::{self, ConfigZnode, Replicas, StateZnode, TopicZnode};
 use super::link::Visit;
 use super::paths;
+use crate::model::config::Resource;
 use crate::model::config::Settings;
 use crate::model::moves::{Move, Moving, PartitionRef};
 use crate::model::topic::{Partition, Topic};
-use crate::model::{Error, Result, TopicName};
-use crate::route::{Detail, Resource};
+use crate::model::{Attempt, Error, Setback, TopicName};
+use crate::route::Detail;
 use futures::future::{join_all, try_join_all};
 use std::collections::{HashMap, HashSet};
 
@@ -18,12 +19,12 @@ struct Orders {
 }
 
 impl Visit {
-    pub async fn names(&self) -> Result<Vec<TopicName>> {
+    pub async fn names(&self) -> Attempt<Vec<TopicName>> {
         let names = self.session.children(paths::TOPICS).await?.unwrap_or_default();
         Ok(names.iter().map(|name| TopicName::listed(name)).collect())
     }
 
-    pub async fn requested_moves(&self) -> Result<Vec<Move>> {
+    pub async fn requested_moves(&self) -> Attempt<Vec<Move>> {
         let znode = self.session.get(paths::REASSIGNMENT).await?;
         // The controller discards a request that it cannot read.
         Ok(znode
@@ -31,7 +32,7 @@ impl Visit {
             .unwrap_or_default())
     }
 
-    pub async fn topics(&self, names: &[TopicName], detail: Detail) -> Result<Vec<Result<Option<Topic>>>> {
+    pub async fn topics(&self, names: &[TopicName], detail: Detail) -> Attempt<Vec<Attempt<Option<Topic>>>> {
         // Before the topics: the controller updates a topic first and strikes its order off afterwards.
         let (deletions, moves) = tokio::try_join!(self.session.children(paths::DELETIONS), self.requested_moves())?;
         let mut orders = Orders { deletions: deletions.into_iter().flatten().collect(), moves: HashMap::new() };
@@ -40,7 +41,7 @@ impl Visit {
         Ok(results.into_iter().zip(names).map(|(result, name)| result.map_err(|error| error.topic(name))).collect())
     }
 
-    async fn topic(&self, name: &TopicName, detail: Detail, orders: &Orders) -> Result<Option<Topic>> {
+    async fn topic(&self, name: &TopicName, detail: Detail, orders: &Orders) -> Attempt<Option<Topic>> {
         let path = paths::topic(name);
         let Some(stored) = self.session.get(&path).await? else { return Ok(None) };
         let znode = TopicZnode::parse(&path, &stored.data)?;
@@ -56,7 +57,7 @@ impl Visit {
         Ok(Some(topic))
     }
 
-    async fn partition(&self, name: &TopicName, id: i32, replicas: &[i32], detail: Detail) -> Result<Partition> {
+    async fn partition(&self, name: &TopicName, id: i32, replicas: &[i32], detail: Detail) -> Attempt<Partition> {
         let cluster = &self.census.cluster;
         let offline_replicas: Vec<_> = replicas.iter().copied().filter(|id| !cluster.is_live(*id)).collect();
         let mut partition = Partition { id, replicas: replicas.to_vec(), offline_replicas, ..Partition::default() };
@@ -75,7 +76,7 @@ impl Visit {
     }
 
     /// Only overrides: the brokers' own settings are not in ZooKeeper.
-    pub async fn settings(&self, resource: &Resource) -> Result<Settings> {
+    pub async fn settings(&self, resource: &Resource) -> Attempt<Settings> {
         let path = paths::config(resource);
         let (stored, ()) = tokio::try_join!(self.session.get(&path), self.require(resource, None))?;
         let znode = ConfigZnode::parse(&path, stored.as_ref().map(|znode| &znode.data[..]))?;
@@ -83,12 +84,12 @@ impl Visit {
     }
 
     /// A config znode can outlive its topic, so it proves nothing. With `czxid`, the topic has to be that very one.
-    pub async fn require(&self, resource: &Resource, czxid: Option<i64>) -> Result<()> {
+    pub async fn require(&self, resource: &Resource, czxid: Option<i64>) -> Attempt<()> {
         let Resource::Topic(name) = resource else { return Ok(()) };
         match self.session.stat(&paths::topic(name)).await? {
-            None => Err(Error::not_found(name)),
+            None => Err(Error::not_found(name).into()),
             Some(stat) if czxid.is_some_and(|czxid| czxid != stat.czxid) => {
-                Err(Error::pending(format!("Another client has just replaced topic '{name}'.")))
+                Err(Setback::not_yet(format!("Another client has just replaced topic '{name}'.")))
             }
             Some(_) => Ok(()),
         }

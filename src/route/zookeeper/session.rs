@@ -7,7 +7,7 @@
 use super::preflight;
 use crate::model::address::Ensemble;
 use crate::model::options::Login;
-use crate::model::{Error, Outcome, Result, limits};
+use crate::model::{Attempt, Outcome, Setback, limits};
 use crate::{bail, error};
 use futures::FutureExt;
 use std::panic::AssertUnwindSafe;
@@ -48,7 +48,7 @@ pub enum Lifetime {
 }
 
 impl Session {
-    pub async fn open(ensemble: &Ensemble, login: Option<&Login>) -> Result<Self> {
+    pub async fn open(ensemble: &Ensemble, login: Option<&Login>) -> Attempt<Self> {
         let server = preflight::find_server(&ensemble.servers).await?;
         let target = format!("{server}{}", ensemble.chroot);
         let (broken, closed) = (CancellationToken::new(), CancellationToken::new());
@@ -58,8 +58,9 @@ impl Session {
         let started = std::thread::Builder::new().name("kafka-topic-zk".into()).spawn(move || {
             tokio::runtime::Builder::new_current_thread().enable_all().build().map(|runtime| runtime.block_on(life))
         });
-        started
-            .map_err(|cause| error!(ConnectionFailed, "Cannot start a thread for ZooKeeper: {cause}.").transient())?;
+        started.map_err(|cause| {
+            Setback::Retry(error!(ConnectionFailed, "Cannot start a thread for ZooKeeper: {cause}."))
+        })?;
         let Ok(Ok(client)) = timeout(SESSION_TIMEOUT, client).await else { return Err(lost(&target)) };
 
         let in_flight = Semaphore::new(MOST_IN_FLIGHT);
@@ -77,22 +78,22 @@ impl Session {
         !self.broken.is_cancelled()
     }
 
-    pub async fn get(&self, path: &str) -> Result<Option<Znode>> {
+    pub async fn get(&self, path: &str) -> Attempt<Option<Znode>> {
         Ok(self.read(path, self.client.get_data(path, false)).await?.map(|(data, stat)| Znode { data, stat }))
     }
 
-    pub async fn stat(&self, path: &str) -> Result<Option<Stat>> {
+    pub async fn stat(&self, path: &str) -> Attempt<Option<Stat>> {
         Ok(self.read(path, self.client.exists(path, false)).await?.flatten())
     }
 
-    pub async fn children(&self, path: &str) -> Result<Option<Vec<String>>> {
+    pub async fn children(&self, path: &str) -> Attempt<Option<Vec<String>>> {
         self.read(path, self.client.get_children(path, false)).await
     }
 
     /// The ACL for a new child of `parent`: a copy of its own, so that a locked-down cluster stays so.
-    pub async fn acl_under(&self, parent: &str) -> Result<Acl> {
+    pub async fn acl_under(&self, parent: &str) -> Attempt<Acl> {
         let Some((entries, _)) = self.read(parent, self.client.get_acl(parent)).await? else {
-            return Err(Error::pending(format!("Kafka has not created {parent} in ZooKeeper yet.")));
+            return Err(Setback::not_yet(format!("Kafka has not created {parent} in ZooKeeper yet.")));
         };
         // ZooKeeper masks the hashes from a user who may not administer the znode. A copy would lock Kafka out.
         if entries.iter().any(|entry| entry.scheme == "digest" && entry.id.ends_with(":x")) {
@@ -102,7 +103,7 @@ impl Session {
     }
 
     /// `false` if the znode exists.
-    pub async fn create(&self, path: &str, data: Vec<u8>, acl: &Acl, lifetime: Lifetime) -> Result<bool> {
+    pub async fn create(&self, path: &str, data: Vec<u8>, acl: &Acl, lifetime: Lifetime) -> Attempt<bool> {
         check_size(path, &data)?;
         let mode = match lifetime {
             Lifetime::Persistent => CreateMode::Persistent,
@@ -113,17 +114,17 @@ impl Session {
     }
 
     /// `false` if the znode is gone or no longer at `version`.
-    pub async fn set(&self, path: &str, data: Vec<u8>, version: i32) -> Result<bool> {
+    pub async fn set(&self, path: &str, data: Vec<u8>, version: i32) -> Attempt<bool> {
         check_size(path, &data)?;
         self.write(path, &[ZkError::BadVersion, ZkError::NoNode], self.client.set_data(path, data, Some(version))).await
     }
 
     /// `false` if the znode is gone or no longer at `version`.
-    pub async fn delete(&self, path: &str, version: i32) -> Result<bool> {
+    pub async fn delete(&self, path: &str, version: i32) -> Attempt<bool> {
         self.write(path, &[ZkError::BadVersion, ZkError::NoNode], self.client.delete(path, Some(version))).await
     }
 
-    async fn read<T>(&self, path: &str, request: impl Future<Output = ZkResult<T>>) -> Result<Option<T>> {
+    async fn read<T>(&self, path: &str, request: impl Future<Output = ZkResult<T>>) -> Attempt<Option<T>> {
         match self.ask(Outcome::NotApplied, request).await? {
             Ok(value) => Ok(Some(value)),
             Err(ZkError::NoNode) => Ok(None),
@@ -136,7 +137,7 @@ impl Session {
         path: &str,
         races: &[ZkError],
         request: impl Future<Output = ZkResult<T>>,
-    ) -> Result<bool> {
+    ) -> Attempt<bool> {
         match self.ask(Outcome::Unknown, request).await? {
             Ok(_) => Ok(true),
             Err(cause) if races.contains(&cause) => Ok(false),
@@ -145,7 +146,7 @@ impl Session {
     }
 
     /// The server's answer, or an error with outcome `if_lost` when there was none, which ends the session.
-    async fn ask<T>(&self, if_lost: Outcome, request: impl Future<Output = ZkResult<T>>) -> Result<ZkResult<T>> {
+    async fn ask<T>(&self, if_lost: Outcome, request: impl Future<Output = ZkResult<T>>) -> Attempt<ZkResult<T>> {
         use ZkError::{ConnectionLoss, MarshallingError, OperationTimeout, SessionExpired, SessionMoved};
         let _slot = self.in_flight.acquire().await;
         if !self.is_alive() {
@@ -160,12 +161,12 @@ impl Session {
             _ => {}
         }
         self.broken.cancel();
-        Err(lost(&self.place).outcome(if_lost))
+        Err(lost(&self.place).with_outcome(if_lost))
     }
 
-    fn refused(&self, cause: ZkError, subject: &str) -> Error {
+    fn refused(&self, cause: ZkError, subject: &str) -> Setback {
         let place = &self.place;
-        match cause {
+        Setback::Failed(match cause {
             ZkError::NoAuth | ZkError::InvalidACL => error!(
                 NotAuthorized,
                 "ZooKeeper at {place} denies access to {subject}. Pass zookeeperAuth with a digest login that has all \
@@ -173,7 +174,7 @@ impl Session {
             ),
             ZkError::AuthFailed => error!(AuthenticationFailed, "ZooKeeper at {place} refused the digest login."),
             _ => error!(ClusterError, "ZooKeeper at {place} answered {cause} for {subject}."),
-        }
+        })
     }
 }
 
@@ -200,12 +201,15 @@ async fn live(
     }
 }
 
-fn lost(place: &str) -> Error {
-    error!(ConnectionFailed, "The connection to ZooKeeper at {place} was lost, or its reply was damaged.").transient()
+fn lost(place: &str) -> Setback {
+    Setback::Retry(error!(
+        ConnectionFailed,
+        "The connection to ZooKeeper at {place} was lost, or its reply was damaged."
+    ))
 }
 
 /// ZooKeeper drops the connection on an oversized request, which would look like a fault worth retrying.
-pub fn check_size(path: &str, data: &[u8]) -> Result<()> {
+pub fn check_size(path: &str, data: &[u8]) -> crate::model::Result<()> {
     if data.len() > limits::ZNODE_BYTES {
         bail!(
             LimitExceeded,

@@ -1,44 +1,62 @@
 //! Kafka's error codes in our vocabulary.
 
-use crate::model::{Code, Error, Outcome, Result};
-use kafka_protocol::ResponseError as Kafka;
+use crate::model::config::catalogue;
+use crate::model::{Attempt, Code, Error, Outcome, Setback};
 use kafka_protocol::protocol::StrBytes;
 
-/// Keeps the broker's own words. `subject` reads as "topic 'orders'".
-pub fn check(code: i16, words: Option<&StrBytes>, subject: impl FnOnce() -> String) -> Result<()> {
-    let Some(kafka) = Kafka::try_from_code(code) else { return Ok(()) };
-    let words = words.map(|words| words.trim().trim_end_matches('.')).filter(|words| !words.is_empty());
-    let (ours, advice) = classify(kafka, words.unwrap_or_default());
-    let reason = words.map_or_else(|| format!("{kafka:?}"), |words| words.chars().take(2000).collect());
-    let mut error = Error::new(ours, format!("Kafka refused the request for {}: {reason}.{advice}", subject()));
-    error.kafka_code = Some(code);
-    // A controller whose ZooKeeper session has just expired has no better word for it than these.
-    let may_be_deposed =
-        ours == Code::ClusterError && matches!(kafka, Kafka::UnknownServerError | Kafka::StaleControllerEpoch);
-    error.transient = ours == Code::Timeout || may_be_deposed;
+pub use kafka_protocol::ResponseError as Kafka;
+
+/// The most of a broker's own words that go into a message.
+const LONGEST_REASON: usize = 2000;
+
+/// Fails if a reply's `code` is an error. `subject` reads as "topic 'orders'".
+pub fn check(code: i16, words: Option<&StrBytes>, subject: impl FnOnce() -> String) -> Attempt<()> {
+    match Kafka::try_from_code(code) {
+        Some(kafka) => Err(setback(kafka, words.map_or("", |words| words), &subject())),
+        None => Ok(()),
+    }
+}
+
+pub fn check_topic(code: i16, words: Option<&StrBytes>, topic: &str) -> Attempt<()> {
+    check(code, words, || format!("topic '{topic}'")).map_err(|setback| setback.topic(topic))
+}
+
+/// What Kafka's error means to us. The message keeps the broker's own `words`, which may be empty.
+pub fn setback(kafka: Kafka, words: &str, subject: &str) -> Setback {
+    let words = words.trim().trim_end_matches('.');
+    let (code, advice) = classify(kafka, words);
+    let reason = if words.is_empty() { format!("{kafka:?}") } else { words.chars().take(LONGEST_REASON).collect() };
+    let mut error = Error::new(code, format!("Kafka refused the request for {subject}: {reason}.{advice}"));
+    error.kafka_code = Some(kafka.code());
     // A KRaft controller that loses its seat fails the writes in flight with NOT_CONTROLLER, though they may commit.
-    let resigned = kafka == Kafka::NotController && words.is_some_and(|words| words.contains("active controller"));
-    if resigned || matches!(kafka, Kafka::RequestTimedOut | Kafka::NetworkException) || ours == Code::ClusterError {
+    let has_resigned = kafka == Kafka::NotController && words.contains("active controller");
+    if has_resigned || matches!(kafka, Kafka::RequestTimedOut | Kafka::NetworkException) || code == Code::ClusterError {
         error.outcome = Outcome::Unknown;
     }
-    Err(error)
+    // A controller whose ZooKeeper session has just expired has no better word for it than these.
+    let may_be_deposed =
+        code == Code::ClusterError && matches!(kafka, Kafka::UnknownServerError | Kafka::StaleControllerEpoch);
+    if code == Code::Timeout || may_be_deposed { Setback::Retry(error) } else { Setback::Failed(error) }
 }
 
-pub fn check_topic(code: i16, words: Option<&StrBytes>, topic: &str) -> Result<()> {
-    check(code, words, || format!("topic '{topic}'")).map_err(|error| error.topic(topic))
+pub fn unanswered(subject: &str) -> Setback {
+    Error::new(Code::ClusterError, format!("The broker's reply leaves out {subject}.")).outcome(Outcome::Unknown).into()
 }
 
-pub fn unanswered(subject: &str) -> Error {
-    Error::new(Code::ClusterError, format!("The broker's reply leaves out {subject}.")).outcome(Outcome::Unknown)
+pub fn is(setback: &Setback, kafka: Kafka) -> bool {
+    setback.error().is_some_and(|error| error.kafka_code == Some(kafka.code()))
 }
 
-pub fn is(error: &Error, kafka: Kafka) -> bool {
-    error.kafka_code == Some(kafka.code())
-}
-
-/// A new leader takes writes before it knows its latest offset.
-pub fn only_lacks_offset(error: &Error) -> bool {
-    is(error, Kafka::OffsetNotAvailable)
+/// Adds "Did you mean" to the refusal of an unknown key among `keys`.
+pub fn suggest_key<'a>(setback: Setback, mut keys: impl Iterator<Item = &'a String>) -> Setback {
+    setback.map_error(|mut error| {
+        if error.code == Code::InvalidConfig
+            && let Some(key) = keys.find(|key| catalogue::find(key).is_none() && error.message.contains(key.as_str()))
+        {
+            error.message += &catalogue::suggestion(key);
+        }
+        error
+    })
 }
 
 /// `Timeout` stands for "try again": it is what the caller sees if that never stops.
@@ -95,9 +113,11 @@ mod tests {
     #[test]
     fn an_unexplained_server_error_is_tried_again_and_leaves_the_outcome_open() {
         let unexplained = check_topic(-1, None, "t").unwrap_err();
-        assert_eq!((unexplained.transient, unexplained.outcome), (true, Outcome::Unknown));
+        assert!(unexplained.may_pass());
+        assert_eq!(unexplained.outcome(), Outcome::Unknown);
         let words = StrBytes::from_static_str("Invalid value 0 for configuration segment.ms");
         let explained = check_topic(-1, Some(&words), "t").unwrap_err();
-        assert_eq!((explained.transient, explained.code), (false, Code::InvalidConfig));
+        assert!(!explained.may_pass());
+        assert!(explained.has_code(Code::InvalidConfig));
     }
 }

@@ -1,18 +1,20 @@
 //! One broker's view of the cluster and its topics. Nothing here can create a topic.
 
-use super::{Node, deal, ids, refusal, wire_name};
+use super::{Node, deal, ids, kafka_error, wire_name};
 use crate::error;
 use crate::model::error::excerpt;
 use crate::model::moves::PartitionRef;
-use crate::model::topic::{Broker, Cluster, EligibleLeaders, ListedTopic, Partition, RouteKind, Topic, expect_cluster};
-use crate::model::{BrokerId, Code, Result, TopicId, TopicName};
+use crate::model::topic::{
+    BrokerInfo, Cluster, EligibleLeaders, ListedTopic, Partition, RouteKind, Topic, expect_cluster,
+};
+use crate::model::{Attempt, BrokerId, Code, Setback, TopicId, TopicName};
 use crate::wire::Effect;
 use kafka_protocol::messages::metadata_request::MetadataRequestTopic;
 use kafka_protocol::messages::metadata_response::MetadataResponseTopic;
 use kafka_protocol::messages::{
     DescribeTopicPartitionsRequest, MetadataRequest, MetadataResponse, describe_topic_partitions_request as paging,
 };
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 /// Before this version, naming a missing topic creates it.
@@ -23,14 +25,14 @@ const FIRST_OF_KAFKA_4: i16 = 13;
 
 impl Node {
     /// The cluster, and the broker that takes admin requests: on KRaft that is any of them.
-    pub async fn cluster(&self) -> Result<(Cluster, Option<BrokerId>)> {
+    pub async fn cluster(&self) -> Attempt<(Cluster, Option<BrokerId>)> {
         let reply = self.metadata(Some(&[])).await?;
         let kraft = !self.pool.versions().is_some_and(|versions| versions.in_zookeeper_mode());
         let contact = Some(reply.controller_id.0).filter(|id| *id >= 0);
-        let mut brokers: Vec<Broker> = reply
+        let mut brokers: Vec<BrokerInfo> = reply
             .brokers
             .iter()
-            .map(|broker| Broker {
+            .map(|broker| BrokerInfo {
                 id: broker.node_id.0,
                 host: broker.host.to_string(),
                 port: broker.port.try_into().unwrap_or(0),
@@ -48,7 +50,7 @@ impl Node {
         self.pool.versions().and_then(|versions| versions.of::<MetadataRequest>()) >= Some(FIRST_OF_KAFKA_1)
     }
 
-    pub async fn list(&self) -> Result<Vec<ListedTopic>> {
+    pub async fn list(&self) -> Attempt<Vec<ListedTopic>> {
         let mut listed = Vec::new();
         for topic in self.metadata(None).await?.topics {
             let Some(name) = topic.name.as_ref().map(|name| TopicName::listed(name)) else { continue };
@@ -57,12 +59,12 @@ impl Node {
         Ok(listed)
     }
 
-    pub async fn topics(self: &Arc<Self>, names: Vec<TopicName>) -> Vec<Result<Option<Topic>>> {
-        let node = self.clone();
+    pub async fn topics(&self, names: Vec<TopicName>) -> Vec<Attempt<Option<Topic>>> {
+        let node = self.shared();
         self.topic_reads.submit(names, move |names| node.clone().read_topics(names)).await
     }
 
-    async fn read_topics(self: Arc<Self>, names: Vec<TopicName>) -> Result<Vec<Result<Option<Topic>>>> {
+    async fn read_topics(self: Arc<Self>, names: Vec<TopicName>) -> Attempt<Vec<Attempt<Option<Topic>>>> {
         let reply = self.metadata(Some(&names)).await?;
         let live: HashSet<BrokerId> = reply.brokers.iter().map(|broker| broker.node_id.0).collect();
         let asked: HashMap<&str, &TopicName> = names.iter().map(|name| (&**name, name)).collect();
@@ -74,7 +76,7 @@ impl Node {
     }
 
     /// `None` asks for all topics.
-    async fn metadata(&self, names: Option<&[TopicName]>) -> Result<MetadataResponse> {
+    async fn metadata(&self, names: Option<&[TopicName]>) -> Attempt<MetadataResponse> {
         let build = |version| {
             let named = |names: &[TopicName]| {
                 let distinct: BTreeSet<&TopicName> = names.iter().collect();
@@ -94,10 +96,13 @@ impl Node {
             })
         };
         let (reply, version) = self.pool.request(Effect::Read, build).await?;
-        refusal::check(reply.error_code, None, || "the cluster's metadata".to_owned())?;
+        kafka_error::check(reply.error_code, None, || "the cluster's metadata".to_owned())?;
         let address = &self.pool.address;
         if reply.brokers.is_empty() {
-            return Err(error!(ConnectionFailed, "The broker at {address} knows of no live broker yet.").transient());
+            return Err(Setback::Retry(error!(
+                ConnectionFailed,
+                "The broker at {address} knows of no live broker yet."
+            )));
         }
         if version >= HAS_CLUSTER_ID {
             expect_cluster(self.cluster_id.as_deref(), reply.cluster_id.as_deref(), address)?;
@@ -106,8 +111,8 @@ impl Node {
     }
 
     /// Empty where the cluster keeps no such lists.
-    pub async fn eligible_leaders(&self, names: &[TopicName]) -> Result<HashMap<PartitionRef, EligibleLeaders>> {
-        let mut found = HashMap::new();
+    pub async fn eligible_leaders(&self, names: &[TopicName]) -> Attempt<BTreeMap<PartitionRef, EligibleLeaders>> {
+        let mut found = BTreeMap::new();
         // Kafka 3.8 and 3.9 take the request, but keep no lists. Kafka 4 shows itself by a newer Metadata.
         if self.pool.prepare().await?.of::<MetadataRequest>() < Some(FIRST_OF_KAFKA_4) {
             return Ok(found);
@@ -120,7 +125,7 @@ impl Node {
             let request =
                 DescribeTopicPartitionsRequest::default().with_topics(topics.collect()).with_cursor(cursor.clone());
             let reply = match self.pool.request(Effect::Read, |_| Ok(request)).await {
-                Err(error) if error.code == Code::Unsupported => break,
+                Err(error) if error.has_code(Code::Unsupported) => break,
                 reply => reply?.0,
             };
             for topic in &reply.topics {
@@ -137,7 +142,7 @@ impl Node {
             let next =
                 paging::Cursor::default().with_topic_name(next.topic_name).with_partition_index(next.partition_index);
             if cursor.as_ref() == Some(&next) {
-                return Err(refusal::unanswered(&format!("the next page of '{}'", excerpt(&next.topic_name))));
+                return Err(kafka_error::unanswered(&format!("the next page of '{}'", excerpt(&next.topic_name))));
             }
             left.retain(|name| *name >= next.topic_name.as_str());
             cursor = Some(next);
@@ -147,9 +152,9 @@ impl Node {
 }
 
 /// An error on a partition is a state to report, such as a missing leader, and no failure.
-fn read_topic(name: &TopicName, topic: &MetadataResponseTopic, live: &HashSet<BrokerId>) -> Result<Option<Topic>> {
-    match refusal::check_topic(topic.error_code, None, name) {
-        Err(error) if error.code == Code::TopicNotFound => return Ok(None),
+fn read_topic(name: &TopicName, topic: &MetadataResponseTopic, live: &HashSet<BrokerId>) -> Attempt<Option<Topic>> {
+    match kafka_error::check_topic(topic.error_code, None, name) {
+        Err(error) if error.has_code(Code::TopicNotFound) => return Ok(None),
         checked => checked?,
     }
     let partitions = topic.partitions.iter().map(|partition| {

@@ -1,15 +1,13 @@
 //! What a broker can do, what it lets this user do, and which brokers the cluster knows.
 
-use super::{Node, refusal, wire_name};
-use crate::model::{BrokerId, Code, Result, TopicName};
+use super::{Node, kafka_error, wire_name};
+use crate::model::{Attempt, BrokerId, Code, TopicName};
 use crate::wire::Effect;
 use kafka_protocol::messages::metadata_request::MetadataRequestTopic;
 use kafka_protocol::messages::{
     DeleteRecordsRequest, DescribeClusterRequest, DescribeClusterResponse, MetadataRequest,
 };
-use std::collections::HashMap;
-
-pub const DELETION_ENABLED: &str = "delete.topic.enable";
+use std::collections::BTreeMap;
 
 /// Versions of Metadata.
 const LISTS_PERMISSIONS: i16 = 8;
@@ -26,18 +24,18 @@ enum Operation {
 }
 
 impl Node {
-    pub async fn caps_min_isr(&self) -> Result<bool> {
+    pub async fn caps_min_isr(&self) -> Attempt<bool> {
         Ok(self.pool.prepare().await?.of::<DescribeClusterRequest>() >= Some(FIRST_OF_KAFKA_3_7))
     }
 
-    pub async fn can_drop_records(&self) -> Result<bool> {
+    pub async fn can_drop_records(&self) -> Attempt<bool> {
         Ok(self.pool.prepare().await?.of::<DeleteRecordsRequest>().is_some())
     }
 
     /// Without the topics of which the broker does not say, as none does before Kafka 2.3.
-    pub async fn may_delete(&self, names: &[TopicName]) -> Result<HashMap<TopicName, bool>> {
+    pub async fn may_delete(&self, names: &[TopicName]) -> Attempt<BTreeMap<TopicName, bool>> {
         if self.pool.prepare().await?.of::<MetadataRequest>() < Some(LISTS_PERMISSIONS) {
-            return Ok(HashMap::new());
+            return Ok(BTreeMap::new());
         }
         let topics = names.iter().map(|name| MetadataRequestTopic::default().with_name(Some(wire_name(name))));
         let request = MetadataRequest::default()
@@ -55,7 +53,7 @@ impl Node {
     }
 
     /// `None` if the broker does not say, as none does before Kafka 2.8.
-    pub async fn may_alter_cluster(&self) -> Result<Option<bool>> {
+    pub async fn may_alter_cluster(&self) -> Attempt<Option<bool>> {
         Ok(self
             .describe_cluster()
             .await?
@@ -63,22 +61,22 @@ impl Node {
     }
 
     /// From Kafka 4 on this includes the brokers that have stopped.
-    pub async fn registered_brokers(&self) -> Result<Vec<BrokerId>> {
+    pub async fn registered_brokers(&self) -> Attempt<Vec<BrokerId>> {
         let reply = self.describe_cluster().await?;
         Ok(reply.iter().flat_map(|reply| &reply.brokers).map(|broker| broker.broker_id.0).collect())
     }
 
-    async fn describe_cluster(&self) -> Result<Option<DescribeClusterResponse>> {
+    async fn describe_cluster(&self) -> Attempt<Option<DescribeClusterResponse>> {
         let build = |version| {
             Ok(DescribeClusterRequest::default()
                 .with_include_cluster_authorized_operations(true)
                 .with_include_fenced_brokers(version >= LISTS_FENCED_BROKERS))
         };
         let reply = match self.pool.request(Effect::Read, build).await {
-            Err(error) if error.code == Code::Unsupported => return Ok(None),
+            Err(error) if error.has_code(Code::Unsupported) => return Ok(None),
             reply => reply?.0,
         };
-        refusal::check(reply.error_code, reply.error_message.as_ref(), || "the cluster".to_owned())?;
+        kafka_error::check(reply.error_code, reply.error_message.as_ref(), || "the cluster".to_owned())?;
         Ok(Some(reply))
     }
 }

@@ -1,9 +1,11 @@
 //! One broker's view of configs.
 
-use super::{Node, deal, refusal};
-use crate::model::Result;
+use super::{Node, deal, kafka_error};
+use crate::model::Attempt;
+use crate::model::config::Resource;
+use crate::model::config::Scope;
+use crate::model::config::SettingsQuery;
 use crate::model::config::{Entry, Settings, Source, catalogue};
-use crate::route::{Resource, Scope, SettingsQuery};
 use crate::wire::{Effect, text};
 use kafka_protocol::messages::DescribeConfigsRequest;
 use kafka_protocol::messages::describe_configs_request::DescribeConfigsResource;
@@ -22,12 +24,12 @@ pub fn resource_type(resource: &Resource) -> i8 {
 
 impl Node {
     /// A broker's own config has to be asked of that broker.
-    pub async fn settings(self: &Arc<Self>, queries: Vec<SettingsQuery>) -> Vec<Result<Settings>> {
-        let node = self.clone();
+    pub async fn settings(&self, queries: Vec<SettingsQuery>) -> Vec<Attempt<Settings>> {
+        let node = self.shared();
         self.setting_reads.submit(queries, move |queries| node.clone().read_settings(queries)).await
     }
 
-    async fn read_settings(self: Arc<Self>, queries: Vec<SettingsQuery>) -> Result<Vec<Result<Settings>>> {
+    async fn read_settings(self: Arc<Self>, queries: Vec<SettingsQuery>) -> Attempt<Vec<Attempt<Settings>>> {
         let mut answers = HashMap::with_capacity(queries.len());
         let scopes: HashSet<Scope> = queries.iter().map(|query| query.scope).collect();
         for scope in scopes {
@@ -52,15 +54,15 @@ impl Node {
                 }
             }
         }
-        Ok(deal(&queries, answers, |query| Err(refusal::unanswered(&query.resource.name()))))
+        Ok(deal(&queries, answers, |query| Err(kafka_error::unanswered(&query.resource.name()))))
     }
 }
 
-fn read_result(query: &SettingsQuery, result: &DescribeConfigsResult) -> Result<Settings> {
+fn read_result(query: &SettingsQuery, result: &DescribeConfigsResult) -> Attempt<Settings> {
     let (code, words) = (result.error_code, result.error_message.as_ref());
     match &query.resource {
-        Resource::Topic(name) => refusal::check_topic(code, words, name)?,
-        Resource::Broker(id) => refusal::check(code, words, || format!("the config of broker {id}"))?,
+        Resource::Topic(name) => kafka_error::check_topic(code, words, name)?,
+        Resource::Broker(id) => kafka_error::check(code, words, || format!("the config of broker {id}"))?,
     }
     let wanted = |entry: &&DescribeConfigsResourceResult| {
         query.scope != Scope::Overrides || source(entry.config_source) == query.resource.source()

@@ -1,8 +1,8 @@
 //! A leader's logs: their offsets and sizes, and emptying them.
 
-use super::{Node, by_topic, deal, refusal, wire_name};
+use super::{Edge, Node, by_topic, deal, kafka_error, wire_name};
 use crate::model::moves::PartitionRef;
-use crate::model::{Code, Error, Result, TopicName};
+use crate::model::{Attempt, Code, Setback, TopicName};
 use crate::wire::Effect;
 use crate::{bail, error};
 use kafka_protocol::messages::delete_records_request::{DeleteRecordsPartition, DeleteRecordsTopic};
@@ -14,15 +14,6 @@ use std::sync::Arc;
 
 /// How long a leader waits for its followers to drop records too.
 const FOLLOWERS_MS: i32 = 5000;
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Edge {
-    Earliest,
-    /// The high watermark: the end of what every replica in sync has.
-    Latest,
-    /// The end of this broker's own log. It answers this even if it does not lead.
-    LogEnd,
-}
 
 impl Edge {
     /// Kafka's special timestamps.
@@ -44,13 +35,13 @@ pub struct OffsetQuery {
 
 impl Node {
     /// But for [`Edge::LogEnd`], an answer proves that this broker leads the partition and has opened its log.
-    pub async fn offsets(self: &Arc<Self>, partitions: &[PartitionRef], edge: Edge) -> Vec<Result<i64>> {
-        let node = self.clone();
+    pub async fn offsets(&self, partitions: &[PartitionRef], edge: Edge) -> Vec<Attempt<i64>> {
+        let node = self.shared();
         let queries = partitions.iter().map(|at| OffsetQuery { at: at.clone(), edge }).collect();
         self.offset_reads.submit(queries, move |queries| node.clone().read_offsets(queries)).await
     }
 
-    async fn read_offsets(self: Arc<Self>, queries: Vec<OffsetQuery>) -> Result<Vec<Result<i64>>> {
+    async fn read_offsets(self: Arc<Self>, queries: Vec<OffsetQuery>) -> Attempt<Vec<Attempt<i64>>> {
         let mut answers = HashMap::new();
         // One request may name a partition only once.
         for edge in [Edge::Earliest, Edge::Latest, Edge::LogEnd] {
@@ -76,17 +67,17 @@ impl Node {
                 }
             }
         }
-        Ok(deal(&queries, answers, |query| Err(refusal::unanswered(&query.at.to_string()))))
+        Ok(deal(&queries, answers, |query| Err(kafka_error::unanswered(&query.at.to_string()))))
     }
 
     /// The bytes that this broker's replicas take.
-    pub async fn sizes(&self, partitions: &[PartitionRef]) -> Result<Vec<Result<i64>>> {
+    pub async fn sizes(&self, partitions: &[PartitionRef]) -> Attempt<Vec<Attempt<i64>>> {
         let topics = by_topic(partitions.iter().map(|at| (&at.topic, at.partition)))
             .into_iter()
             .map(|(name, ids)| DescribableLogDirTopic::default().with_topic(wire_name(name)).with_partitions(ids));
         let request = DescribeLogDirsRequest::default().with_topics(Some(topics.collect()));
         let (reply, _) = self.pool.request(Effect::Read, |_| Ok(request)).await.map_err(needs("Sizes", "2.0"))?;
-        refusal::check(reply.error_code, None, || "the sizes of logs".to_owned())?;
+        kafka_error::check(reply.error_code, None, || "the sizes of logs".to_owned())?;
         if reply.results.is_empty() {
             bail!(NotAuthorized, "Reading sizes needs the Describe permission on the cluster.");
         }
@@ -98,11 +89,11 @@ impl Node {
                 current.map(|replica| (PartitionRef::new(&name, replica.partition_index), Ok(replica.partition_size))),
             );
         }
-        Ok(deal(partitions, sizes, |at| Err(Error::pending(format!("{} has no log for {at}.", self.pool.address)))))
+        Ok(deal(partitions, sizes, |at| Err(Setback::not_yet(format!("{} has no log for {at}.", self.pool.address)))))
     }
 
     /// Drops the records before each offset. Doing so twice is harmless.
-    pub async fn drop_records(&self, before: &[(PartitionRef, i64)]) -> Result<Vec<Result<()>>> {
+    pub async fn drop_records(&self, before: &[(PartitionRef, i64)]) -> Attempt<Vec<Attempt<()>>> {
         let partition = |id, offset| DeleteRecordsPartition::default().with_partition_index(id).with_offset(offset);
         let topics = by_topic(before.iter().map(|(at, offset)| (&at.topic, partition(at.partition, *offset))))
             .into_iter()
@@ -120,22 +111,32 @@ impl Node {
             }
         }
         let asked: Vec<PartitionRef> = before.iter().map(|(at, _)| at.clone()).collect();
-        Ok(deal(&asked, answers, |at| Err(refusal::unanswered(&at.to_string()))))
+        Ok(deal(&asked, answers, |at| Err(kafka_error::unanswered(&at.to_string()))))
     }
 
     /// A leader that does not know its partition has not caught up yet.
-    fn check_leader(&self, code: i16, at: &PartitionRef) -> Result<()> {
-        let checked = refusal::check(code, None, || format!("partition {at} at {}", self.pool.address));
-        checked.map_err(|error| match error.code {
-            Code::TopicNotFound => Error::pending(format!("{} does not know {at} yet.", self.pool.address)),
-            _ => error.topic(&at.topic),
+    fn check_leader(&self, code: i16, at: &PartitionRef) -> Attempt<()> {
+        let checked = kafka_error::check(code, None, || format!("partition {at} at {}", self.pool.address));
+        checked.map_err(|error| match error.has_code(Code::TopicNotFound) {
+            true => Setback::not_yet(format!("{} does not know {at} yet.", self.pool.address)),
+            false => error.topic(&at.topic),
         })
     }
 }
 
-fn needs(feature: &str, release: &str) -> impl FnOnce(Error) -> Error {
-    move |error| match error.code {
-        Code::Unsupported => error!(Unsupported, "{feature} need Kafka {release} or later. {error}"),
-        _ => error,
+pub fn shows_leadership(offset: Attempt<i64>) -> Attempt<()> {
+    match offset {
+        // Before Kafka 0.10.1 the metadata has to do, and does.
+        Err(setback) if setback.has_code(Code::Unsupported) => Ok(()),
+        // A new leader takes writes before it knows its latest offset.
+        Err(setback) if kafka_error::is(&setback, kafka_error::Kafka::OffsetNotAvailable) => Ok(()),
+        offset => offset.map(drop),
+    }
+}
+
+fn needs(feature: &str, release: &str) -> impl FnOnce(Setback) -> Setback {
+    move |setback| match setback.has_code(Code::Unsupported) {
+        true => error!(Unsupported, "{feature} need Kafka {release} or later. {setback}").into(),
+        false => setback,
     }
 }

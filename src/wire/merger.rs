@@ -1,8 +1,8 @@
 //! Lets concurrent callers share requests, with no timer: what queued during one request goes out as the next.
 
 use crate::error;
-use crate::model::error::{for_all, spread};
-use crate::model::{Outcome, Result};
+use crate::model::attempt::per_item;
+use crate::model::{Attempt, Outcome};
 use futures::FutureExt;
 use parking_lot::Mutex;
 use std::collections::{HashSet, VecDeque};
@@ -25,7 +25,7 @@ struct Queue<I, O> {
 
 struct Job<I, O> {
     items: Vec<I>,
-    reply: oneshot::Sender<Vec<Result<O>>>,
+    reply: oneshot::Sender<Vec<Attempt<O>>>,
 }
 
 impl<I, O> Default for Merger<I, O> {
@@ -41,9 +41,9 @@ impl<I: Send + 'static, O: Send + 'static> Merger<I, O> {
 
     /// `send` runs in a task of its own, so a caller that gives up cannot cut a write short; its items are only
     /// withdrawn if they are still queued. All callers of one merger must pass an equivalent `send`.
-    pub async fn submit<F>(&self, items: Vec<I>, send: impl Fn(Vec<I>) -> F + Send + 'static) -> Vec<Result<O>>
+    pub async fn submit<F>(&self, items: Vec<I>, send: impl Fn(Vec<I>) -> F + Send + 'static) -> Vec<Attempt<O>>
     where
-        F: Future<Output = Result<Vec<Result<O>>>> + Send,
+        F: Future<Output = Attempt<Vec<Attempt<O>>>> + Send,
     {
         let count = items.len();
         if count == 0 {
@@ -63,7 +63,7 @@ impl<I: Send + 'static, O: Send + 'static> Merger<I, O> {
                     let items = jobs.iter_mut().flat_map(|job| std::mem::take(&mut job.items)).collect();
                     // After a panic the jobs are dropped, which their callers see below.
                     let Ok(results) = AssertUnwindSafe(send(items)).catch_unwind().await else { continue };
-                    let mut results = spread(counts.iter().sum(), results).into_iter();
+                    let mut results = per_item(counts.iter().sum(), results).into_iter();
                     for (job, count) in jobs.into_iter().zip(counts) {
                         let _ = job.reply.send(results.by_ref().take(count).collect());
                     }
@@ -71,7 +71,10 @@ impl<I: Send + 'static, O: Send + 'static> Merger<I, O> {
             });
         }
         answer.await.unwrap_or_else(|_| {
-            for_all(count, &error!(InternalError, "A request ended unexpectedly.").outcome(Outcome::Unknown))
+            per_item(
+                count,
+                Err(error!(InternalError, "A request ended unexpectedly.").outcome(Outcome::Unknown).into()),
+            )
         })
     }
 }

@@ -1,0 +1,78 @@
+//! What single brokers know: their own view of topics and configs, and the logs that they lead.
+
+mod access;
+mod fleet;
+pub mod kafka_error;
+mod logs;
+mod metadata;
+mod settings;
+
+pub use fleet::{Fleet, Node, Terms, as_brokers};
+pub(crate) use fleet::{by_topic, ids, wire_ids, wire_name};
+pub(crate) use settings::{resource_type, setting};
+
+use fleet::deal;
+
+use crate::model::address::Address;
+use crate::model::config::{Settings, SettingsQuery};
+use crate::model::moves::PartitionRef;
+use crate::model::topic::Topic;
+use crate::model::{Attempt, BrokerId, TopicName};
+use async_trait::async_trait;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+/// The live brokers that this client has an address for.
+pub type Brokers = BTreeMap<BrokerId, Arc<dyn Broker>>;
+
+/// One broker, which may lag behind the controller. Nothing here writes. Each method makes one attempt, and a list
+/// gives one result per item, in order.
+#[async_trait]
+pub trait Broker: Send + Sync {
+    fn address(&self) -> &Address;
+
+    /// Whether this client may have no path to the broker at all, which no waiting would mend. That is so on the
+    /// ZooKeeper route, until the broker has answered once.
+    fn may_be_hidden(&self) -> bool;
+
+    /// Brokers before Kafka 1.0 may list a partition's replicas in any order.
+    fn keeps_replica_order(&self) -> bool;
+
+    /// Topics without their configs and without their moves.
+    async fn topics(&self, names: Vec<TopicName>) -> Vec<Attempt<Option<Topic>>>;
+
+    /// A broker's own config has to be asked of that broker.
+    async fn settings(&self, queries: Vec<SettingsQuery>) -> Vec<Attempt<Settings>>;
+
+    async fn offsets(&self, partitions: &[PartitionRef], edge: Edge) -> Vec<Attempt<i64>>;
+
+    /// Succeeds where this broker leads the partition and would take a write. Metadata alone does not prove that.
+    async fn confirm_leadership(&self, partitions: &[PartitionRef]) -> Vec<Attempt<()>>;
+
+    /// The bytes that this broker's replicas take.
+    async fn sizes(&self, partitions: &[PartitionRef]) -> Vec<Attempt<i64>>;
+
+    /// From Kafka 3.7 on, `min.insync.replicas` asks for no more than all the replicas.
+    async fn caps_min_isr(&self) -> Attempt<bool>;
+
+    async fn can_drop_records(&self) -> Attempt<bool>;
+
+    /// Without the topics of which the broker does not say, as none does before Kafka 2.3.
+    async fn may_delete(&self, names: &[TopicName]) -> Attempt<BTreeMap<TopicName, bool>>;
+
+    /// `None` if the broker does not say, as none does before Kafka 2.8.
+    async fn may_alter_cluster(&self) -> Attempt<Option<bool>>;
+
+    /// From Kafka 4 on this includes the brokers that have stopped.
+    async fn registered_brokers(&self) -> Attempt<Vec<BrokerId>>;
+}
+
+/// A place in a partition's log.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Edge {
+    Earliest,
+    /// The high watermark: the end of what every replica in sync has.
+    Latest,
+    /// The end of this broker's own log. It answers this even if it does not lead.
+    LogEnd,
+}
