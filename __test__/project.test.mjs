@@ -90,7 +90,7 @@ test('imports point one way', () => {
     plan: ['model'],
     wire: ['model'],
     brokers: ['model', 'wire'],
-    route: ['brokers', 'model', 'wire'],
+    route: ['brokers', 'model', 'placement', 'wire'],
     admin: ['brokers', 'model', 'placement', 'plan', 'route', 'wire'],
     binding: ['admin', 'model'],
   }

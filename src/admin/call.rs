@@ -4,6 +4,7 @@ use super::writes::WriteLog;
 use crate::model::{Result, TopicName};
 use async_trait::async_trait;
 use parking_lot::Mutex;
+use rand::rngs::StdRng;
 use serde::Serialize;
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -72,6 +73,7 @@ pub struct Call {
     pub writes: Arc<WriteLog>,
     /// The caller asked for a dry run.
     pub is_preview: bool,
+    pub random: Arc<Mutex<StdRng>>,
     abort: CancellationToken,
     limit: Duration,
     /// The call's own `timeoutMs`, which progress does not extend.
@@ -99,6 +101,7 @@ impl Call {
         abort: CancellationToken,
         own: Option<Duration>,
         default: Duration,
+        random: Arc<Mutex<StdRng>>,
     ) -> Self {
         let state =
             State { since: Instant::now(), unlimited: 0, reached: false, arrived_early: false, warned: HashSet::new() };
@@ -106,6 +109,7 @@ impl Call {
             caller,
             writes: Arc::default(),
             is_preview: false,
+            random,
             abort,
             limit: own.unwrap_or(default),
             is_hard: own.is_some(),

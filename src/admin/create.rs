@@ -94,7 +94,7 @@ impl Job<'_> {
             .map(|spec| {
                 Ok(Order {
                     spec: spec?,
-                    id: TopicId::random(),
+                    id: TopicId::generate(&mut *self.call.random.lock()),
                     layout: OnceLock::new(),
                     in_doubt: AtomicBool::new(false),
                 })

@@ -89,7 +89,8 @@ impl Admin {
         let known = known_options(operation);
         let options = arguments.optional("options", |options| options.fields(&known))?.unwrap_or_default();
         refuse_inherited_limits(operation, options, &known)?;
-        let mut call = Call::new(caller, abort, options.optional("timeoutMs", read_timeout)?, self.timeout);
+        let mut call =
+            Call::new(caller, abort, options.optional("timeoutMs", read_timeout)?, self.timeout, self.random.clone());
         call.is_preview = options.flag("dryRun", false)?;
         let request = Request { admin: self, call: &call, arguments, options };
         request.run(operation).await.map_err(|error| call.writes.stamp(error))

@@ -14,7 +14,7 @@ use crate::placement::kafka::{self, Start};
 use crate::route::{Detail, Growth};
 use crate::{bail, error};
 use std::sync::Arc;
-use std::time::Instant;
+use tokio::time::Instant;
 
 #[derive(Default)]
 pub struct GrowOptions {

@@ -10,6 +10,7 @@ use crate::placement::Sites;
 use crate::placement::kafka::{self, Start};
 use crate::placement::load::Load;
 use crate::route::{Detail, Layout, NewTopic};
+use rand::Rng;
 use std::sync::Arc;
 
 impl Job<'_> {
@@ -42,7 +43,7 @@ impl Job<'_> {
                 if spec.is_balanced() {
                     return Ok(Layout::Assigned(Arc::new(load.place(&sites, partitions, factor)?)));
                 }
-                let anywhere = || rand::random_range(0..sites.count());
+                let anywhere = || self.call.random.lock().random_range(0..sites.count());
                 kafka::assign(&sites, partitions, factor, Start { index: anywhere(), shift: anywhere(), partition: 0 })?
             }
         };
@@ -55,8 +56,8 @@ impl Job<'_> {
         let (mut partitions, mut factor) = (spec.partitions, spec.replication_factor);
         if partitions.zip(factor).is_none() && self.route.kind() == RouteKind::Broker {
             let layout = Layout::Counts { partitions, factor };
-            let probe =
-                NewTopic { name: spec.name.clone(), layout, config: spec.config.clone(), id: TopicId::random() };
+            let id = TopicId::generate(&mut *self.call.random.lock());
+            let probe = NewTopic { name: spec.name.clone(), layout, config: spec.config.clone(), id };
             let defaults = only(self.route.create(vec![probe], true).await)?;
             (partitions, factor) = (defaults.partitions, defaults.factor);
         }

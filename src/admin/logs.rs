@@ -9,7 +9,7 @@ use crate::model::topic::{Offsets, Topic};
 use crate::model::{BrokerId, Error, Result};
 use crate::route::Detail;
 use futures::future::join_all;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 #[derive(Clone, Copy, Default)]
@@ -18,7 +18,7 @@ pub struct LogDetails {
     pub sizes: bool,
 }
 
-pub type Answers<T> = HashMap<PartitionRef, Result<T>>;
+pub type Answers<T> = BTreeMap<PartitionRef, Result<T>>;
 
 impl Job<'_> {
     pub(super) async fn add_log_details(&self, topics: Vec<Topic>, wanted: LogDetails) -> Result<Vec<Topic>> {

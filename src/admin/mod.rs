@@ -41,10 +41,14 @@ use crate::model::options::{AdminOptions, Target};
 use crate::model::topic::Cluster;
 use crate::model::{Code, Result};
 use crate::route::broker::BrokerRoute;
+use crate::route::memory::{MemoryRoute, registry};
 use crate::route::zookeeper::ZooKeeperRoute;
 use crate::wire::Dialer;
 use call::Call;
 use legacy::{Node, Peers, Route};
+use parking_lot::Mutex;
+use rand::SeedableRng;
+use rand::rngs::StdRng;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
@@ -61,6 +65,7 @@ pub struct Admin {
     chosen: OnceLock<Arc<Route>>,
     read_only: bool,
     timeout: Duration,
+    random: Arc<Mutex<StdRng>>,
 }
 
 /// One call, at work on one route.
@@ -82,13 +87,38 @@ impl Admin {
         let local = |port| vec![Address { host: "localhost".to_owned(), port }];
         let (first, fallback) = match &options.target {
             Target::ZooKeeper(ensemble) => (zookeeper(ensemble.clone()), None),
-            Target::Brokers(bootstrap) => (brokers(bootstrap.clone()), None),
+            Target::Brokers(bootstrap) => match registry::find(bootstrap)? {
+                Some(cluster) => {
+                    (Route::new(Arc::new(MemoryRoute::new(cluster, options.expected_cluster_id.clone()))), None)
+                }
+                None => (brokers(bootstrap.clone()), None),
+            },
             Target::Local => {
                 let ensemble = Ensemble { servers: local(ZOOKEEPER_PORT), chroot: String::new() };
                 (brokers(local(BROKER_PORT)), (!options.is_secured()).then(|| zookeeper(ensemble)))
             }
         };
-        Ok(Self { first, fallback, chosen: OnceLock::new(), read_only: options.read_only, timeout: options.timeout })
+        let random = Arc::new(Mutex::new(StdRng::from_os_rng()));
+        Ok(Self {
+            first,
+            fallback,
+            chosen: OnceLock::new(),
+            read_only: options.read_only,
+            timeout: options.timeout,
+            random,
+        })
+    }
+
+    /// On a route of the caller's, with all its chance taken from `seed`. The addresses in `options` are not used.
+    pub fn on_route(route: Arc<dyn crate::route::Route>, options: &AdminOptions, seed: u64) -> Self {
+        Self {
+            first: Route::new(route),
+            fallback: None,
+            chosen: OnceLock::new(),
+            read_only: options.read_only,
+            timeout: options.timeout,
+            random: Arc::new(Mutex::new(StdRng::seed_from_u64(seed))),
+        }
     }
 
     async fn begin<'a>(&self, call: &'a Call) -> Result<Job<'a>> {

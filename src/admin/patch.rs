@@ -13,7 +13,8 @@ use crate::model::{BrokerId, Code, Error, Result};
 use crate::route::ConfigChange;
 use futures::future::join_all;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
+use tokio::time::Instant;
 
 /// How often a patch is sent before we conclude that another client means to keep the old value. The repair of a lost
 /// growth has the same bound.

@@ -41,6 +41,10 @@ impl Job<'_> {
         }
         let mut moves =
             self.unfinished_moves(topics.iter().filter(|topic| movable.contains(&topic.name)), &drain, &cluster).await;
+        if topics.iter().map(|topic| topic.partitions.len()).sum::<usize>() < 1000 {
+            moves.extend(rebalance::plan(&sites, &topics, &drain, |name| movable.contains(name))?);
+            return Ok((cluster.id.clone(), moves));
+        }
         // Planning a large cluster takes seconds, which the threads that serve other calls cannot spare.
         let planning = tokio::task::spawn_blocking(move || {
             rebalance::plan(&sites, &topics, &drain, |name| movable.contains(name))

@@ -13,7 +13,8 @@ use crate::model::error::only;
 use crate::model::topic::Topic;
 use crate::model::{Assignment, Code, Error, Result, TopicName};
 use crate::route::Growth;
-use std::time::{Duration, Instant};
+use std::time::Duration;
+use tokio::time::Instant;
 
 enum Finding {
     Stored,

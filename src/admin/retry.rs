@@ -7,6 +7,7 @@ use crate::model::error::only;
 use crate::model::{Code, Error, Outcome, Result};
 use crate::wire::dial::silence;
 use futures::FutureExt;
+use rand::Rng;
 use std::future::{Ready, ready};
 use std::time::Duration;
 
@@ -159,8 +160,8 @@ impl Job<'_> {
                 .is_some_and(|error| matches!(error.code, Code::ConnectionFailed | Code::ClusterError));
             let (least, most) = if is_down { RECONNECTING } else { POLLING };
             pause = (pause * 2).clamp(least, most);
-            if let Err(stop) = self.call.guard(tokio::time::sleep(pause.mul_f64(rand::random_range(0.75..=1.0)))).await
-            {
+            let jitter = self.call.random.lock().random_range(0.75..=1.0);
+            if let Err(stop) = self.call.guard(tokio::time::sleep(pause.mul_f64(jitter))).await {
                 break Some(stop);
             }
         };

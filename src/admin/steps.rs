@@ -24,7 +24,8 @@ use futures::future::join_all;
 use parking_lot::Mutex;
 use serde::Serialize;
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::time::{Duration, Instant};
+use std::time::Duration;
+use tokio::time::Instant;
 
 /// How long a broker's metadata may lag behind a refusal of the controller's.
 const REFUSAL_LAG: Duration = Duration::from_secs(3);

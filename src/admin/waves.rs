@@ -14,7 +14,8 @@ use crate::model::{Code, Error, Result};
 use crate::plan::throttle::Claim;
 use crate::route::Detail;
 use parking_lot::Mutex;
-use std::time::{Duration, Instant};
+use std::time::Duration;
+use tokio::time::Instant;
 
 /// A wave keeps a topic's throttle list under Kafka's limit for one value, and the request under ZooKeeper's.
 const WAVE_PARTITIONS: usize = 500;

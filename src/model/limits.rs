@@ -15,6 +15,7 @@ pub const CONFIG_BYTES: usize = 256 << 10;
 pub const REPLY_BYTES: usize = 256 << 20;
 /// ZooKeeper drops a connection whose request passes 1 MiB; the controller needs room to add to our znodes.
 pub const ZNODE_BYTES: usize = 900_000;
+pub const MEMORY_BROKERS: usize = 1000;
 
 pub fn check(amount: usize, limit: usize, what: &str) -> Result<()> {
     if amount > limit {

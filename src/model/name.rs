@@ -6,6 +6,7 @@ use super::{Error, Result};
 use crate::{bail, error};
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+use rand::Rng;
 use serde::{Serialize, Serializer};
 use std::fmt::{Display, Formatter};
 use std::ops::Deref;
@@ -91,14 +92,14 @@ impl Display for TopicName {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct TopicId(pub Uuid);
 
 impl TopicId {
     /// Like Kafka's own ids, never one whose text starts with `-`, which a command line would take for a flag.
-    pub fn random() -> Self {
+    pub fn generate(random: &mut impl Rng) -> Self {
         loop {
-            let id = Self(uuid::Builder::from_random_bytes(rand::random()).into_uuid());
+            let id = Self(uuid::Builder::from_random_bytes(random.random()).into_uuid());
             if !id.to_string().starts_with('-') {
                 return id;
             }
@@ -152,7 +153,7 @@ mod tests {
 
     #[test]
     fn ids_survive_their_text_form() {
-        let id = TopicId::random();
+        let id = TopicId::generate(&mut rand::rng());
         assert_eq!(id.to_string().len(), 22);
         assert_eq!(TopicId::parse(&id.to_string()), Some(id));
         assert_eq!(TopicId::parse("short"), None);

@@ -5,6 +5,8 @@
 
 pub mod broker;
 mod capabilities;
+mod kraft;
+pub mod memory;
 mod records;
 pub mod zookeeper;
 

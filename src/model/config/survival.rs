@@ -51,7 +51,7 @@ pub fn check(config: &Config, stored: &Config, releases: Releases) -> Result<()>
     check_together(config, stored)
 }
 
-fn check_range(name: &str, kind: Kind, value: &str) -> Result<()> {
+pub fn check_range(name: &str, kind: Kind, value: &str) -> Result<()> {
     let value = value.trim();
     let is_pair = |item: &str| {
         let is_index =

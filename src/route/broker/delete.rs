@@ -76,7 +76,7 @@ pub async fn progress(discovery: &Arc<Discovery>, topics: Vec<Topic>) -> Attempt
             name: topic.name.clone(),
             layout: Layout::Counts { partitions: Some(1), factor: Some(1) },
             config: Default::default(),
-            id: TopicId::random(),
+            id: TopicId::generate(&mut rand::rng()),
         };
         let probes = create(discovery.clone(), topics.iter().map(probe).collect(), true).await?;
         probes.into_iter().map(|probe| probe.map(drop)).collect::<Vec<_>>()
