@@ -5,7 +5,7 @@ use kafka_topic_admin::model::spec::RackMode;
 use kafka_topic_admin::model::topic::{Partition, Topic};
 use kafka_topic_admin::model::{BrokerId, TopicName};
 use kafka_topic_admin::placement::kafka::{self, Start};
-use kafka_topic_admin::placement::{Site, Sites, rebalance};
+use kafka_topic_admin::placement::{Broker, Brokers, rebalance};
 use rand::rngs::StdRng;
 use rand::{Rng, SeedableRng};
 use std::ops::Range;
@@ -14,17 +14,18 @@ use std::time::Instant;
 const PARTITIONS_PER_TOPIC: usize = 50;
 const FACTOR: usize = 3;
 
-fn sites(ids: Range<BrokerId>, racks: i32) -> Sites {
-    Sites::new(ids.map(|id| Site { id, rack: Some((id % racks).to_string()) }).collect(), RackMode::Enforced).unwrap()
+fn brokers(ids: Range<BrokerId>, racks: i32) -> Brokers {
+    Brokers::new(ids.map(|id| Broker { id, rack: Some((id % racks).to_string()) }).collect(), RackMode::Enforced)
+        .unwrap()
 }
 
 /// Topics as Kafka would have placed them.
-fn topics(sites: &Sites, partitions: usize) -> Vec<Topic> {
+fn topics(brokers: &Brokers, partitions: usize) -> Vec<Topic> {
     let mut random = StdRng::seed_from_u64(1);
     let topic = |number| {
-        let mut anywhere = || random.random_range(0..sites.count());
+        let mut anywhere = || random.random_range(0..brokers.count());
         let start = Start { index: anywhere(), shift: anywhere(), partition: 0 };
-        let layout = kafka::assign(sites, PARTITIONS_PER_TOPIC, FACTOR, start).unwrap();
+        let layout = kafka::assign(brokers, PARTITIONS_PER_TOPIC, FACTOR, start).unwrap();
         let led = Partition::planned(0, layout)
             .map(|partition| Partition { leader: Some(partition.replicas[0]), ..partition });
         Topic::new(TopicName::listed(&format!("t{number}")), None, led.collect())
@@ -64,10 +65,10 @@ fn main() {
         (180, 200, 5, 200_000),
         (200, 180, 3, 200_000),
     ] {
-        let topics = topics(&sites(0..before, racks), partitions);
+        let topics = topics(&brokers(0..before, racks), partitions);
         let started = Instant::now();
         let moves =
-            rebalance::plan(&sites(0..after, racks), &topics, &Vec::from_iter(after..before), |_| true).unwrap();
+            rebalance::plan(&brokers(0..after, racks), &topics, &Vec::from_iter(after..before), |_| true).unwrap();
         let seconds = started.elapsed().as_secs_f64();
         let copies: usize = moves
             .iter()

@@ -9,7 +9,7 @@ use crate::model::config::Scope;
 use crate::model::error::{Fault, only};
 use crate::model::topic::{Cluster, Partition, RouteKind, Topic};
 use crate::model::{Assignment, Code, Error, Outcome, Result, TopicName, limits};
-use crate::placement::Sites;
+use crate::placement::Brokers;
 use crate::placement::kafka::{self, Start};
 use crate::route::{Detail, Growth};
 use crate::{bail, error};
@@ -143,7 +143,7 @@ impl Job<'_> {
         if !options.balanced && cluster.route == RouteKind::Broker {
             return Ok(None);
         }
-        let sites = Sites::live(cluster, default_rack_mode(cluster))?;
+        let sites = Brokers::live(cluster, default_rack_mode(cluster))?;
         if options.balanced {
             return self.read(|| self.try_load()).await?.place(&sites, added, factor).map(Some);
         }

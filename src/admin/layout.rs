@@ -6,7 +6,7 @@ use crate::model::error::{listing, only};
 use crate::model::spec::{RackMode, TopicSpec};
 use crate::model::topic::{Cluster, RouteKind};
 use crate::model::{Assignment, Code, Result, TopicId};
-use crate::placement::Sites;
+use crate::placement::Brokers;
 use crate::placement::kafka::{self, Start};
 use crate::placement::load::Load;
 use crate::route::{Detail, Layout, NewTopic};
@@ -39,7 +39,7 @@ impl Job<'_> {
             }
             None => {
                 let (partitions, factor) = self.counts(spec).await?;
-                let sites = Sites::live(cluster, spec.rack_aware.unwrap_or(default_rack_mode(cluster)))?;
+                let sites = Brokers::live(cluster, spec.rack_aware.unwrap_or(default_rack_mode(cluster)))?;
                 if spec.is_balanced() {
                     return Ok(Layout::Assigned(Arc::new(load.place(&sites, partitions, factor)?)));
                 }

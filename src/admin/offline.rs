@@ -7,7 +7,7 @@ use crate::model::moves::PartitionRef;
 use crate::model::spec::{RackMode, TopicSpec, read_factor, read_partitions};
 use crate::model::{Assignment, Result, TopicName, limits, partitioner};
 use crate::placement::kafka::{self, Start};
-use crate::placement::{Site, Sites};
+use crate::placement::{Broker, Brokers};
 use crate::route::memory::{MemoryCluster, registry};
 use crate::{bail, error};
 use serde_json::{Value, json};
@@ -61,7 +61,7 @@ fn open_memory_cluster(arguments: Fields) -> Result<Address> {
 }
 
 /// A count, or a list.
-fn read_memory_brokers(input: Input) -> Result<Vec<Site>> {
+fn read_memory_brokers(input: Input) -> Result<Vec<Broker>> {
     let count = match input.value {
         Value::Array(brokers) => brokers.len(),
         Value::Number(_) => input.between(1, i32::MAX.into())? as usize,
@@ -71,8 +71,8 @@ fn read_memory_brokers(input: Input) -> Result<Vec<Site>> {
     if input.value.is_array() { input.list(read_site) } else { Ok(numbered_brokers(count as i32)) }
 }
 
-fn numbered_brokers(count: i32) -> Vec<Site> {
-    (1..=count).map(|id| Site { id, rack: None }).collect()
+fn numbered_brokers(count: i32) -> Vec<Broker> {
+    (1..=count).map(|id| Broker { id, rack: None }).collect()
 }
 
 fn memory_cluster(arguments: Fields) -> Result<Arc<MemoryCluster>> {
@@ -87,7 +87,7 @@ fn assign_replicas(arguments: Fields) -> Result<Assignment> {
     limits::check(partitions * factor, limits::REPLICAS_PER_CALL, "replicas")?;
     let known = ["startIndex", "shift", "startPartition", "rackAware"];
     let options = arguments.optional("options", |options| options.fields(&known))?.unwrap_or_default();
-    let sites = Sites::new(brokers, options.optional("rackAware", RackMode::read)?.unwrap_or_default())?;
+    let sites = Brokers::new(brokers, options.optional("rackAware", RackMode::read)?.unwrap_or_default())?;
     let position = |key| options.optional(key, |number| Ok(number.index()? as usize));
     let anywhere = || rand::random_range(0..sites.count().max(1));
     let index = position("startIndex")?;
@@ -100,12 +100,12 @@ fn assign_replicas(arguments: Fields) -> Result<Assignment> {
 }
 
 /// Takes the brokers of `describeCluster` as they are.
-fn read_site(input: Input) -> Result<Site> {
+fn read_site(input: Input) -> Result<Broker> {
     if !input.value.is_object() {
-        return Ok(Site { id: input.index()?, rack: None });
+        return Ok(Broker { id: input.index()?, rack: None });
     }
     let fields = input.fields(&["id", "rack", "host", "port"])?;
-    Ok(Site {
+    Ok(Broker {
         id: fields.required("id", Input::index)?,
         rack: fields.optional("rack", |rack| rack.nullable(Input::string))?.flatten(),
     })

@@ -8,7 +8,7 @@ use crate::model::selector::Selector;
 use crate::model::spec::RackMode;
 use crate::model::topic::{Cluster, Partition, Topic};
 use crate::model::{BrokerId, Error, Result, TopicName};
-use crate::placement::{Site, Sites, rebalance};
+use crate::placement::{Broker, Brokers, rebalance};
 use crate::route::Detail;
 use crate::{bail, error};
 use std::collections::HashSet;
@@ -28,8 +28,8 @@ impl Job<'_> {
             selector.unwrap_or_else(|| if drain.is_empty() { Selector::default() } else { Selector::everything() });
         let movable = self.movable(&selector, &topics).await?;
         let staying = cluster.brokers.iter().filter(|broker| !drain.contains(&broker.id));
-        let sites = Sites::new(
-            staying.map(|broker| Site { id: broker.id, rack: broker.rack.clone() }).collect(),
+        let sites = Brokers::new(
+            staying.map(|broker| Broker { id: broker.id, rack: broker.rack.clone() }).collect(),
             RackMode::Safe,
         )?;
         if sites.count() == 0 {

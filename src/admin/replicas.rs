@@ -12,7 +12,7 @@ use crate::model::selector::Selector;
 use crate::model::spec::RackMode;
 use crate::model::topic::{Partition, RouteKind, Topic};
 use crate::model::{Code, Error, Result, TopicName};
-use crate::placement::Sites;
+use crate::placement::Brokers;
 use crate::route::Detail;
 use std::collections::HashMap;
 
@@ -109,7 +109,7 @@ impl Job<'_> {
         if changing.iter().any(|partition| partition.replicas.len() > factor) {
             self.check_lower_factor(change).await?;
         }
-        let sites = Sites::live(&cluster, RackMode::Safe)?;
+        let sites = Brokers::live(&cluster, RackMode::Safe)?;
         let mut load = self.read(|| self.try_load()).await?;
         let resized = load.resize(&sites, &changing, factor).map_err(|error| error.topic(name))?;
         for (partition, replicas) in changing.into_iter().zip(resized) {

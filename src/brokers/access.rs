@@ -1,8 +1,8 @@
 //! What a broker can do, what it lets this user do, and which brokers the cluster knows.
 
-use super::{Node, kafka_error, wire_name};
+use super::{BrokerClient, kafka_error, wire_name};
 use crate::model::{Attempt, BrokerId, Code, TopicName};
-use crate::wire::Effect;
+use crate::wire::Access;
 use kafka_protocol::messages::metadata_request::MetadataRequestTopic;
 use kafka_protocol::messages::{
     DeleteRecordsRequest, DescribeClusterRequest, DescribeClusterResponse, MetadataRequest,
@@ -23,7 +23,7 @@ enum Operation {
     Describe = 8,
 }
 
-impl Node {
+impl BrokerClient {
     pub async fn caps_min_isr(&self) -> Attempt<bool> {
         Ok(self.pool.prepare().await?.of::<DescribeClusterRequest>() >= Some(FIRST_OF_KAFKA_3_7))
     }
@@ -42,7 +42,7 @@ impl Node {
             .with_topics(Some(topics.collect()))
             .with_allow_auto_topic_creation(false)
             .with_include_topic_authorized_operations(true);
-        let (reply, _) = self.pool.request(Effect::Read, |_| Ok(request)).await?;
+        let (reply, _) = self.pool.request(Access::Read, |_| Ok(request)).await?;
         let answers = reply.topics.iter().filter_map(|topic| {
             Some((
                 TopicName::listed(topic.name.as_ref()?),
@@ -72,7 +72,7 @@ impl Node {
                 .with_include_cluster_authorized_operations(true)
                 .with_include_fenced_brokers(version >= LISTS_FENCED_BROKERS))
         };
-        let reply = match self.pool.request(Effect::Read, build).await {
+        let reply = match self.pool.request(Access::Read, build).await {
             Err(error) if error.has_code(Code::Unsupported) => return Ok(None),
             reply => reply?.0,
         };

@@ -1,9 +1,9 @@
 //! A leader's logs: their offsets and sizes, and emptying them.
 
-use super::{Edge, Node, by_topic, deal, kafka_error, wire_name};
+use super::{BrokerClient, Edge, by_topic, fan_out, kafka_error, wire_name};
 use crate::model::moves::PartitionRef;
 use crate::model::{Attempt, Code, Setback, TopicName};
-use crate::wire::Effect;
+use crate::wire::Access;
 use crate::{bail, error};
 use kafka_protocol::messages::delete_records_request::{DeleteRecordsPartition, DeleteRecordsTopic};
 use kafka_protocol::messages::describe_log_dirs_request::DescribableLogDirTopic;
@@ -33,7 +33,7 @@ pub struct OffsetQuery {
     pub edge: Edge,
 }
 
-impl Node {
+impl BrokerClient {
     /// But for [`Edge::LogEnd`], an answer proves that this broker leads the partition and has opened its log.
     pub async fn offsets(&self, partitions: &[PartitionRef], edge: Edge) -> Vec<Attempt<i64>> {
         let node = self.shared();
@@ -57,7 +57,7 @@ impl Node {
             let request =
                 ListOffsetsRequest::default().with_replica_id(edge.asker().into()).with_topics(topics.collect());
             let (reply, _) =
-                self.pool.request(Effect::Read, |_| Ok(request)).await.map_err(needs("Offsets", "0.10.1"))?;
+                self.pool.request(Access::Read, |_| Ok(request)).await.map_err(needs("Offsets", "0.10.1"))?;
             for topic in reply.topics {
                 let name = TopicName::listed(&topic.name);
                 for partition in topic.partitions {
@@ -67,7 +67,7 @@ impl Node {
                 }
             }
         }
-        Ok(deal(&queries, answers, |query| Err(kafka_error::unanswered(&query.at.to_string()))))
+        Ok(fan_out(&queries, answers, |query| Err(kafka_error::unanswered(&query.at.to_string()))))
     }
 
     /// The bytes that this broker's replicas take.
@@ -76,7 +76,7 @@ impl Node {
             .into_iter()
             .map(|(name, ids)| DescribableLogDirTopic::default().with_topic(wire_name(name)).with_partitions(ids));
         let request = DescribeLogDirsRequest::default().with_topics(Some(topics.collect()));
-        let (reply, _) = self.pool.request(Effect::Read, |_| Ok(request)).await.map_err(needs("Sizes", "2.0"))?;
+        let (reply, _) = self.pool.request(Access::Read, |_| Ok(request)).await.map_err(needs("Sizes", "2.0"))?;
         kafka_error::check(reply.error_code, None, || "the sizes of logs".to_owned())?;
         if reply.results.is_empty() {
             bail!(NotAuthorized, "Reading sizes needs the Describe permission on the cluster.");
@@ -89,7 +89,9 @@ impl Node {
                 current.map(|replica| (PartitionRef::new(&name, replica.partition_index), Ok(replica.partition_size))),
             );
         }
-        Ok(deal(partitions, sizes, |at| Err(Setback::not_yet(format!("{} has no log for {at}.", self.pool.address)))))
+        Ok(fan_out(partitions, sizes, |at| {
+            Err(Setback::not_yet(format!("{} has no log for {at}.", self.pool.address)))
+        }))
     }
 
     /// Drops the records before each offset. Doing so twice is harmless.
@@ -101,7 +103,7 @@ impl Node {
                 DeleteRecordsTopic::default().with_name(wire_name(name)).with_partitions(partitions)
             });
         let request = DeleteRecordsRequest::default().with_topics(topics.collect()).with_timeout_ms(FOLLOWERS_MS);
-        let effect = Effect::Write(before.len());
+        let effect = Access::Write(before.len());
         let (reply, _) = self.pool.request(effect, |_| Ok(request)).await.map_err(needs("Purges", "0.11"))?;
         let mut answers = HashMap::new();
         for topic in reply.topics {
@@ -111,7 +113,7 @@ impl Node {
             }
         }
         let asked: Vec<PartitionRef> = before.iter().map(|(at, _)| at.clone()).collect();
-        Ok(deal(&asked, answers, |at| Err(kafka_error::unanswered(&at.to_string()))))
+        Ok(fan_out(&asked, answers, |at| Err(kafka_error::unanswered(&at.to_string()))))
     }
 
     /// A leader that does not know its partition has not caught up yet.

@@ -1,6 +1,6 @@
 //! One broker's view of the cluster and its topics. Nothing here can create a topic.
 
-use super::{Node, deal, ids, kafka_error, wire_name};
+use super::{BrokerClient, fan_out, ids, kafka_error, wire_name};
 use crate::error;
 use crate::model::error::excerpt;
 use crate::model::moves::PartitionRef;
@@ -8,7 +8,7 @@ use crate::model::topic::{
     BrokerInfo, Cluster, EligibleLeaders, ListedTopic, Partition, RouteKind, Topic, expect_cluster,
 };
 use crate::model::{Attempt, BrokerId, Code, Setback, TopicId, TopicName};
-use crate::wire::Effect;
+use crate::wire::Access;
 use kafka_protocol::messages::metadata_request::MetadataRequestTopic;
 use kafka_protocol::messages::metadata_response::MetadataResponseTopic;
 use kafka_protocol::messages::{
@@ -23,7 +23,7 @@ const HAS_CLUSTER_ID: i16 = 2;
 const FIRST_OF_KAFKA_1: i16 = 5;
 const FIRST_OF_KAFKA_4: i16 = 13;
 
-impl Node {
+impl BrokerClient {
     /// The cluster, and the broker that takes admin requests: on KRaft that is any of them.
     pub async fn cluster(&self) -> Attempt<(Cluster, Option<BrokerId>)> {
         let reply = self.metadata(Some(&[])).await?;
@@ -72,7 +72,7 @@ impl Node {
             let name = *asked.get(topic.name.as_ref()?.as_str())?;
             Some((name.clone(), read_topic(name, topic, &live)))
         });
-        Ok(deal(&names, answers.collect(), |_| Ok(None)))
+        Ok(fan_out(&names, answers.collect(), |_| Ok(None)))
     }
 
     /// `None` asks for all topics.
@@ -95,7 +95,7 @@ impl Node {
                 _ => request.with_topics(None),
             })
         };
-        let (reply, version) = self.pool.request(Effect::Read, build).await?;
+        let (reply, version) = self.pool.request(Access::Read, build).await?;
         kafka_error::check(reply.error_code, None, || "the cluster's metadata".to_owned())?;
         let address = &self.pool.address;
         if reply.brokers.is_empty() {
@@ -124,7 +124,7 @@ impl Node {
                 left.iter().map(|name| paging::TopicRequest::default().with_name(crate::wire::text(name).into()));
             let request =
                 DescribeTopicPartitionsRequest::default().with_topics(topics.collect()).with_cursor(cursor.clone());
-            let reply = match self.pool.request(Effect::Read, |_| Ok(request)).await {
+            let reply = match self.pool.request(Access::Read, |_| Ok(request)).await {
                 Err(error) if error.has_code(Code::Unsupported) => break,
                 reply => reply?.0,
             };

@@ -1,17 +1,17 @@
 //! What single brokers know: their own view of topics and configs, and the logs that they lead.
 
 mod access;
-mod fleet;
 pub mod kafka_error;
 mod logs;
 mod metadata;
+mod pool;
 mod settings;
 
-pub use fleet::{Fleet, Node, Terms, as_brokers};
-pub(crate) use fleet::{by_topic, ids, wire_ids, wire_name};
+pub use pool::{BrokerClient, BrokerPool, BrokerRequirements, as_brokers};
+pub(crate) use pool::{by_topic, ids, wire_ids, wire_name};
 pub(crate) use settings::{resource_type, setting};
 
-use fleet::deal;
+use pool::fan_out;
 
 use crate::model::address::Address;
 use crate::model::config::{Settings, SettingsQuery};

@@ -1,12 +1,12 @@
 //! One broker's view of configs.
 
-use super::{Node, deal, kafka_error};
+use super::{BrokerClient, fan_out, kafka_error};
 use crate::model::Attempt;
 use crate::model::config::Resource;
 use crate::model::config::Scope;
 use crate::model::config::SettingsQuery;
 use crate::model::config::{Entry, Settings, Source, catalogue};
-use crate::wire::{Effect, text};
+use crate::wire::{Access, text};
 use kafka_protocol::messages::DescribeConfigsRequest;
 use kafka_protocol::messages::describe_configs_request::DescribeConfigsResource;
 use kafka_protocol::messages::describe_configs_response::{DescribeConfigsResourceResult, DescribeConfigsResult};
@@ -22,7 +22,7 @@ pub fn resource_type(resource: &Resource) -> i8 {
     }
 }
 
-impl Node {
+impl BrokerClient {
     /// A broker's own config has to be asked of that broker.
     pub async fn settings(&self, queries: Vec<SettingsQuery>) -> Vec<Attempt<Settings>> {
         let node = self.shared();
@@ -47,14 +47,14 @@ impl Node {
             let request = DescribeConfigsRequest::default()
                 .with_resources(resources.collect())
                 .with_include_synonyms(scope == Scope::Inherited);
-            let (reply, _) = self.pool.request(Effect::Read, |_| Ok(request)).await?;
+            let (reply, _) = self.pool.request(Access::Read, |_| Ok(request)).await?;
             for result in &reply.results {
                 if let Some(query) = asked.get(&(result.resource_type, result.resource_name.to_string())) {
                     answers.insert((*query).clone(), read_result(query, result));
                 }
             }
         }
-        Ok(deal(&queries, answers, |query| Err(kafka_error::unanswered(&query.resource.name()))))
+        Ok(fan_out(&queries, answers, |query| Err(kafka_error::unanswered(&query.resource.name()))))
     }
 }
 

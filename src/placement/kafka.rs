@@ -1,6 +1,6 @@
 //! Kafka's own two placement algorithms, with the same results for the same start.
 
-use super::{Site, Sites};
+use super::{Broker, Brokers};
 use crate::model::{Assignment, BrokerId, Result};
 use std::collections::{BTreeMap, HashSet};
 
@@ -15,16 +15,16 @@ pub struct Start {
 
 impl Start {
     /// Continues a topic of `partitions` whose partition 0 prefers `first_replica`.
-    pub fn continuing(sites: &Sites, first_replica: BrokerId, partitions: usize) -> Self {
-        let index = sites.0.iter().position(|site| site.id >= first_replica).unwrap_or(0);
+    pub fn continuing(brokers: &Brokers, first_replica: BrokerId, partitions: usize) -> Self {
+        let index = brokers.0.iter().position(|broker| broker.id >= first_replica).unwrap_or(0);
         Self { index, shift: index, partition: partitions }
     }
 }
 
 /// Without racks every broker is in the same one, which turns the rack-aware algorithm into the plain one.
-pub fn assign(sites: &Sites, partitions: usize, factor: usize, start: Start) -> Result<Assignment> {
-    sites.require(factor)?;
-    let (order, racks) = alternate_racks(sites);
+pub fn assign(brokers: &Brokers, partitions: usize, factor: usize, start: Start) -> Result<Assignment> {
+    brokers.require(factor)?;
+    let (order, racks) = alternate_racks(brokers);
     let n = order.len();
     let mut shift = start.shift;
     let mut place = |partition: usize| {
@@ -51,12 +51,12 @@ pub fn assign(sites: &Sites, partitions: usize, factor: usize, start: Start) -> 
 }
 
 /// One broker of each rack in turn, and the number of racks. Racks sort as Java's strings do, by UTF-16 unit.
-fn alternate_racks(sites: &Sites) -> (Vec<&Site>, usize) {
-    let mut racks = BTreeMap::<Vec<u16>, Vec<&Site>>::new();
-    for site in &sites.0 {
-        racks.entry(site.rack.as_deref().unwrap_or_default().encode_utf16().collect()).or_default().push(site);
+fn alternate_racks(brokers: &Brokers) -> (Vec<&Broker>, usize) {
+    let mut racks = BTreeMap::<Vec<u16>, Vec<&Broker>>::new();
+    for broker in &brokers.0 {
+        racks.entry(broker.rack.as_deref().unwrap_or_default().encode_utf16().collect()).or_default().push(broker);
     }
-    let mut order: Vec<(usize, &Site)> = racks.values().flat_map(|rack| rack.iter().copied().enumerate()).collect();
+    let mut order: Vec<(usize, &Broker)> = racks.values().flat_map(|rack| rack.iter().copied().enumerate()).collect();
     order.sort_by_key(|(turn, _)| *turn);
-    (order.into_iter().map(|(_, site)| site).collect(), racks.len())
+    (order.into_iter().map(|(_, broker)| broker).collect(), racks.len())
 }

@@ -1,7 +1,7 @@
 //! Where replicas go. No I/O, and no randomness but what the caller passes in.
 
+mod balancer;
 pub mod kafka;
-mod leveller;
 pub mod load;
 pub mod rebalance;
 
@@ -16,23 +16,24 @@ use crate::model::{BrokerId, Result};
 
 /// A broker that can take replicas.
 #[derive(Clone, Debug)]
-pub struct Site {
+pub struct Broker {
     pub id: BrokerId,
     pub rack: Option<String>,
 }
 
 /// Brokers by id, of which all have a rack or none has.
 #[derive(Clone, Debug)]
-pub struct Sites(Vec<Site>);
+pub struct Brokers(Vec<Broker>);
 
-impl Sites {
-    pub fn new(mut sites: Vec<Site>, mode: RackMode) -> Result<Self> {
-        sites.sort_by_key(|site| site.id);
-        if let Some(pair) = sites.windows(2).find(|pair| pair[0].id == pair[1].id) {
+impl Brokers {
+    pub fn new(mut brokers: Vec<Broker>, mode: RackMode) -> Result<Self> {
+        brokers.sort_by_key(|broker| broker.id);
+        if let Some(pair) = brokers.windows(2).find(|pair| pair[0].id == pair[1].id) {
             bail!(InvalidArgument, "Broker {} is listed twice.", pair[0].id);
         }
-        let rackless: Vec<BrokerId> = sites.iter().filter(|site| site.rack.is_none()).map(|site| site.id).collect();
-        if mode == RackMode::Enforced && !rackless.is_empty() && rackless.len() < sites.len() {
+        let rackless: Vec<BrokerId> =
+            brokers.iter().filter(|broker| broker.rack.is_none()).map(|broker| broker.id).collect();
+        if mode == RackMode::Enforced && !rackless.is_empty() && rackless.len() < brokers.len() {
             bail!(
                 InvalidAssignment,
                 "Some brokers have a rack and these have none: {}. Set their broker.rack, or pass rackAware: 'safe' \
@@ -41,14 +42,14 @@ impl Sites {
             );
         }
         if mode == RackMode::Disabled || !rackless.is_empty() {
-            sites.iter_mut().for_each(|site| site.rack = None);
+            brokers.iter_mut().for_each(|broker| broker.rack = None);
         }
-        Ok(Self(sites))
+        Ok(Self(brokers))
     }
 
     pub fn live(cluster: &Cluster, mode: RackMode) -> Result<Self> {
         Self::new(
-            cluster.brokers.iter().map(|broker| Site { id: broker.id, rack: broker.rack.clone() }).collect(),
+            cluster.brokers.iter().map(|broker| Broker { id: broker.id, rack: broker.rack.clone() }).collect(),
             mode,
         )
     }
@@ -58,15 +59,15 @@ impl Sites {
     }
 
     fn position(&self, id: BrokerId) -> Option<usize> {
-        self.0.binary_search_by_key(&id, |site| site.id).ok()
+        self.0.binary_search_by_key(&id, |broker| broker.id).ok()
     }
 
     /// A small number for each broker's rack, by position. Without racks all are 0.
     fn rack_numbers(&self) -> Vec<usize> {
-        let mut names: Vec<&Option<String>> = self.0.iter().map(|site| &site.rack).collect();
+        let mut names: Vec<&Option<String>> = self.0.iter().map(|broker| &broker.rack).collect();
         names.sort();
         names.dedup();
-        self.0.iter().map(|site| names.partition_point(|name| **name < site.rack)).collect()
+        self.0.iter().map(|broker| names.partition_point(|name| **name < broker.rack)).collect()
     }
 
     fn require(&self, factor: usize) -> Result<()> {

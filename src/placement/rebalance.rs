@@ -3,8 +3,8 @@
 //! In order: replicas leave the drained brokers, partitions spread over as many racks as they can, replica counts
 //! are levelled, and last the preferred leaders, which only reorders lists and copies no data.
 
-use super::Sites;
-use super::leveller::{Holdings, level};
+use super::Brokers;
+use super::balancer::{Holdings, level};
 use crate::error;
 use crate::model::moves::{Move, PartitionRef};
 use crate::model::topic::{Partition, Topic};
@@ -12,21 +12,21 @@ use crate::model::{BrokerId, Result, TopicName};
 
 /// A broker's position among the targets, or the id of a broker that is drained or down.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Seat {
+enum Slot {
     Target(usize),
     Other(BrokerId),
 }
 
 struct Layout {
     racks: Vec<usize>,
-    seats: Vec<Vec<Seat>>,
+    slots: Vec<Vec<Slot>>,
     movable: Vec<bool>,
     touched: Vec<bool>,
 }
 
-/// `sites` are the live brokers that stay. All `topics` count as load; only those that `may_move` are moved.
+/// `brokers` are the live brokers that stay. All `topics` count as load; only those that `may_move` are moved.
 pub fn plan(
-    sites: &Sites,
+    brokers: &Brokers,
     topics: &[Topic],
     drain: &[BrokerId],
     may_move: impl Fn(&TopicName) -> bool,
@@ -35,15 +35,15 @@ pub fn plan(
         .iter()
         .flat_map(|topic| topic.partitions.iter().map(move |partition| (&topic.name, partition)))
         .collect();
-    let seat = |id: &BrokerId| sites.position(*id).map_or(Seat::Other(*id), Seat::Target);
+    let slot = |id: &BrokerId| brokers.position(*id).map_or(Slot::Other(*id), Slot::Target);
     let mut layout = Layout {
-        racks: sites.rack_numbers(),
-        seats: partitions.iter().map(|(_, partition)| partition.target().iter().map(seat).collect()).collect(),
+        racks: brokers.rack_numbers(),
+        slots: partitions.iter().map(|(_, partition)| partition.target().iter().map(slot).collect()).collect(),
         movable: Vec::with_capacity(partitions.len()),
         touched: vec![false; partitions.len()],
     };
     for (name, partition) in &partitions {
-        layout.movable.push(may_move(name) && can_move(sites, name, partition, drain)?);
+        layout.movable.push(may_move(name) && can_move(brokers, name, partition, drain)?);
     }
 
     let mut load = layout.count(usize::MAX);
@@ -53,12 +53,12 @@ pub fn plan(
     let mut leaders = layout.count(1);
     level(&mut Leaders(&mut layout), &mut leaders);
 
-    let id = |seat: &Seat| match *seat {
-        Seat::Target(position) => sites.0[position].id,
-        Seat::Other(id) => id,
+    let id = |slot: &Slot| match *slot {
+        Slot::Target(position) => brokers.0[position].id,
+        Slot::Other(id) => id,
     };
-    let changes = partitions.iter().zip(&layout.seats).filter_map(|((name, partition), seats)| {
-        let replicas: Vec<BrokerId> = seats.iter().map(id).collect();
+    let changes = partitions.iter().zip(&layout.slots).filter_map(|((name, partition), slots)| {
+        let replicas: Vec<BrokerId> = slots.iter().map(id).collect();
         (replicas != partition.target()).then(|| Move {
             topic: (*name).clone(),
             partition: partition.id,
@@ -71,10 +71,10 @@ pub fn plan(
 
 /// A move ends only when all its target replicas are in sync, so a partition with a replica on a broker that is down
 /// and not drained stays put. An error says why a partition that has to move cannot.
-fn can_move(sites: &Sites, name: &TopicName, partition: &Partition, drain: &[BrokerId]) -> Result<bool> {
+fn can_move(brokers: &Brokers, name: &TopicName, partition: &Partition, drain: &[BrokerId]) -> Result<bool> {
     let at = PartitionRef::new(name, partition.id);
     let replicas = partition.target();
-    let stranded = replicas.iter().find(|id| sites.position(**id).is_none() && !drain.contains(id));
+    let stranded = replicas.iter().find(|id| brokers.position(**id).is_none() && !drain.contains(id));
     let Some(drained) = replicas.iter().find(|id| drain.contains(id)) else {
         return Ok(partition.moving.is_none() && partition.leader.is_some() && stranded.is_none());
     };
@@ -82,12 +82,12 @@ fn can_move(sites: &Sites, name: &TopicName, partition: &Partition, drain: &[Bro
         error!(ReassignmentInProgress, "{at} is being moved to {replicas:?}. Wait for that move, or cancel it.")
     } else if partition.leader.is_none() {
         error!(InvalidAssignment, "{at} has no leader to copy from. Start one of its brokers, {replicas:?}, first.")
-    } else if replicas.len() > sites.count() {
+    } else if replicas.len() > brokers.count() {
         error!(
             InvalidReplicationFactor,
             "{at} has {} replicas, and only {} brokers would remain. Add a broker, or lower the replication factor.",
             replicas.len(),
-            sites.count()
+            brokers.count()
         )
     } else if let Some(down) = stranded {
         error!(InvalidAssignment, "{at} also has a replica on broker {down}, which is down. Start it, or drain it too.")
@@ -99,17 +99,17 @@ fn can_move(sites: &Sites, name: &TopicName, partition: &Partition, drain: &[Bro
 
 impl Layout {
     fn targets(&self, partition: usize) -> impl Iterator<Item = usize> {
-        self.seats[partition].iter().filter_map(|seat| match seat {
-            Seat::Target(position) => Some(*position),
-            Seat::Other(_) => None,
+        self.slots[partition].iter().filter_map(|slot| match slot {
+            Slot::Target(position) => Some(*position),
+            Slot::Other(_) => None,
         })
     }
 
     /// How often each broker is among the first `depth` replicas.
     fn count(&self, depth: usize) -> Vec<usize> {
         let mut counts = vec![0; self.racks.len()];
-        for seat in self.seats.iter().flat_map(|seats| seats.iter().take(depth)) {
-            if let Seat::Target(position) = seat {
+        for slot in self.slots.iter().flat_map(|slots| slots.iter().take(depth)) {
+            if let Slot::Target(position) = slot {
                 counts[*position] += 1;
             }
         }
@@ -121,11 +121,11 @@ impl Layout {
     }
 
     fn holds(&self, partition: usize, broker: usize) -> bool {
-        self.seats[partition].contains(&Seat::Target(broker))
+        self.slots[partition].contains(&Slot::Target(broker))
     }
 
-    fn replace(&mut self, partition: usize, from: Seat, to: usize) {
-        self.seats[partition].iter_mut().filter(|seat| **seat == from).for_each(|seat| *seat = Seat::Target(to));
+    fn replace(&mut self, partition: usize, from: Slot, to: usize) {
+        self.slots[partition].iter_mut().filter(|slot| **slot == from).for_each(|slot| *slot = Slot::Target(to));
         self.touched[partition] = true;
     }
 
@@ -137,8 +137,8 @@ impl Layout {
 
     fn evacuate(&mut self, drain: &[BrokerId], load: &mut [usize]) {
         for partition in self.order() {
-            for leaving in drain.iter().map(|id| Seat::Other(*id)) {
-                if self.seats[partition].contains(&leaving)
+            for leaving in drain.iter().map(|id| Slot::Other(*id)) {
+                if self.slots[partition].contains(&leaving)
                     && let Some(home) = self.best_home(partition, load)
                 {
                     self.replace(partition, leaving, home);
@@ -156,7 +156,7 @@ impl Layout {
                 let Some(from) = crowded.max_by_key(|broker| load[*broker]).filter(|_| racks > 1) else { break };
                 let home = self.best_home(partition, load).filter(|home| self.in_rack_of(partition, *home) == 0);
                 let Some(home) = home else { break };
-                self.replace(partition, Seat::Target(from), home);
+                self.replace(partition, Slot::Target(from), home);
                 load[from] -= 1;
                 load[home] += 1;
             }
@@ -167,7 +167,7 @@ impl Layout {
     /// little of every topic and not the whole of one.
     fn order(&self) -> Vec<usize> {
         const GOLDEN_RATIO: u64 = 0x9e37_79b9_7f4a_7c15;
-        let mut order: Vec<usize> = (0..self.seats.len()).filter(|partition| self.movable[*partition]).collect();
+        let mut order: Vec<usize> = (0..self.slots.len()).filter(|partition| self.movable[*partition]).collect();
         order.sort_by_key(|partition| (!self.touched[*partition], (*partition as u64).wrapping_mul(GOLDEN_RATIO)));
         order
     }
@@ -199,7 +199,7 @@ impl Holdings for Replicas<'_> {
     }
 
     fn hand_over(&mut self, partition: usize, from: usize, to: usize) {
-        self.0.replace(partition, Seat::Target(from), to);
+        self.0.replace(partition, Slot::Target(from), to);
     }
 }
 
@@ -211,13 +211,13 @@ impl Holdings for Leaders<'_> {
     }
 
     fn allows(&self, partition: usize, from: usize, to: usize) -> bool {
-        self.0.seats[partition][0] == Seat::Target(from) && self.0.holds(partition, to)
+        self.0.slots[partition][0] == Slot::Target(from) && self.0.holds(partition, to)
     }
 
     fn hand_over(&mut self, partition: usize, _: usize, to: usize) {
-        let seats = &mut self.0.seats[partition];
-        let position = seats.iter().position(|seat| *seat == Seat::Target(to)).unwrap_or(0);
-        seats[..=position].rotate_right(1);
+        let slots = &mut self.0.slots[partition];
+        let position = slots.iter().position(|slot| *slot == Slot::Target(to)).unwrap_or(0);
+        slots[..=position].rotate_right(1);
         self.0.touched[partition] = true;
     }
 }

@@ -2,7 +2,7 @@
 
 use super::kafka::{self, Start};
 use super::load::Load;
-use super::{Site, Sites, rebalance};
+use super::{Broker, Brokers, rebalance};
 use crate::model::spec::RackMode;
 use crate::model::topic::{Partition, Topic};
 use crate::model::{Assignment, BrokerId, Code, TopicName};
@@ -11,9 +11,9 @@ use proptest::sample::subsequence;
 use std::collections::BTreeSet;
 
 /// Broker `id` stands in rack `id % racks`; no racks when that is 0.
-fn sites(ids: &[BrokerId], racks: i32) -> Sites {
-    let site = |id: &BrokerId| Site { id: *id, rack: (racks > 0).then(|| format!("r{}", id % racks)) };
-    Sites::new(ids.iter().map(site).collect(), RackMode::Enforced).unwrap()
+fn brokers(ids: &[BrokerId], racks: i32) -> Brokers {
+    let broker = |id: &BrokerId| Broker { id: *id, rack: (racks > 0).then(|| format!("r{}", id % racks)) };
+    Brokers::new(ids.iter().map(broker).collect(), RackMode::Enforced).unwrap()
 }
 
 fn topic(layout: &Assignment) -> [Topic; 1] {
@@ -48,7 +48,7 @@ fn copies(before: &Assignment, after: &Assignment) -> usize {
 
 fn rebalanced(layout: &Assignment, ids: &[BrokerId], racks: i32, drain: &[BrokerId]) -> Assignment {
     let mut after = layout.clone();
-    for step in rebalance::plan(&sites(ids, racks), &topic(layout), drain, |_| true).unwrap() {
+    for step in rebalance::plan(&brokers(ids, racks), &topic(layout), drain, |_| true).unwrap() {
         assert_eq!(step.from.as_ref(), Some(&layout[step.partition as usize]));
         assert_eq!(step.replicas.len(), layout[step.partition as usize].len());
         after[step.partition as usize] = step.replicas;
@@ -67,7 +67,7 @@ fn thirty_small_topics_spread_evenly() {
     for factor in 1..=4 {
         let mut layout = Assignment::new();
         for _ in 0..30 {
-            layout.extend(Load::of(&topic(&layout)).place(&sites(&ids, 2), 1, factor).unwrap());
+            layout.extend(Load::of(&topic(&layout)).place(&brokers(&ids, 2), 1, factor).unwrap());
         }
         assert_sound(&layout, &ids, 2);
         assert!(gap(&counts(&layout, &ids, factor)) <= 1 && gap(&counts(&layout, &ids, 1)) <= 1, "{layout:?}");
@@ -76,7 +76,7 @@ fn thirty_small_topics_spread_evenly() {
 
 #[test]
 fn an_impossible_drain_says_why() {
-    let error = rebalance::plan(&sites(&[1], 0), &topic(&vec![vec![0, 1]]), &[0], |_| true).unwrap_err();
+    let error = rebalance::plan(&brokers(&[1], 0), &topic(&vec![vec![0, 1]]), &[0], |_| true).unwrap_err();
     assert_eq!(error.code, Code::InvalidReplicationFactor);
     assert!(error.message.contains("t-0 has 2 replicas, and only 1 brokers would remain"), "{error}");
 }
@@ -86,7 +86,7 @@ fn a_lower_factor_keeps_the_replicas_that_are_in_sync() {
     let lowered = |live: &[BrokerId], isr: &[BrokerId], factor| {
         let partition =
             Partition { replicas: vec![3, 1, 2], isr: isr.to_vec(), leader: Some(isr[0]), ..Partition::default() };
-        Load::default().resize(&sites(live, 0), &[&partition], factor).unwrap().remove(0)
+        Load::default().resize(&brokers(live, 0), &[&partition], factor).unwrap().remove(0)
     };
     assert_eq!(lowered(&[1, 2], &[1, 2], 2), [1, 2]);
     assert_eq!(lowered(&[1, 2, 3], &[2, 1], 2), [2, 1]);
@@ -99,11 +99,11 @@ proptest! {
     #![proptest_config(crate::seeded())]
 
     #[test]
-    fn new_topics_are_sound(brokers in 1..12, racks in 0..4, partitions in 1..40_usize, factor in 1..5_usize, index in 0..12_usize, shift in 0..12_usize) {
-        let ids: Vec<BrokerId> = (0..brokers).collect();
-        let (sites, factor) = (sites(&ids, racks), factor.min(ids.len()));
-        assert_sound(&kafka::assign(&sites, partitions, factor, Start { index, shift, partition: 0 }).unwrap(), &ids, racks);
-        let balanced = Load::default().place(&sites, partitions, factor).unwrap();
+    fn new_topics_are_sound(count in 1..12, racks in 0..4, partitions in 1..40_usize, factor in 1..5_usize, index in 0..12_usize, shift in 0..12_usize) {
+        let ids: Vec<BrokerId> = (0..count).collect();
+        let (brokers, factor) = (brokers(&ids, racks), factor.min(ids.len()));
+        assert_sound(&kafka::assign(&brokers, partitions, factor, Start { index, shift, partition: 0 }).unwrap(), &ids, racks);
+        let balanced = Load::default().place(&brokers, partitions, factor).unwrap();
         assert_sound(&balanced, &ids, racks);
         prop_assert!(racks > 1 || gap(&counts(&balanced, &ids, factor)) <= 1);
     }
@@ -111,10 +111,10 @@ proptest! {
     #[test]
     fn a_new_factor_moves_no_more_than_it_must(old in 1..5_usize, new in 1..5_usize, racks in 0..4, index in 0..6_usize) {
         let ids = [0, 1, 2, 3, 4, 5];
-        let sites = sites(&ids, racks);
-        let before = kafka::assign(&sites, 20, old, Start { index, shift: 0, partition: 0 }).unwrap();
+        let brokers = brokers(&ids, racks);
+        let before = kafka::assign(&brokers, 20, old, Start { index, shift: 0, partition: 0 }).unwrap();
         let topics = topic(&before);
-        let after = Load::of(&topics).resize(&sites, &topics[0].partitions.iter().collect::<Vec<_>>(), new).unwrap();
+        let after = Load::of(&topics).resize(&brokers, &topics[0].partitions.iter().collect::<Vec<_>>(), new).unwrap();
         assert_sound(&after, &ids, racks);
         prop_assert!(before.iter().zip(&after).all(|(before, after)| before[0] == after[0] && after.len() == new));
         prop_assert_eq!(copies(&before, &after), 20 * new.saturating_sub(old));

@@ -1,13 +1,13 @@
 //! Dropping records, which both routes leave to the partitions' leader.
 
 use super::Cut;
-use crate::brokers::Node;
+use crate::brokers::BrokerClient;
 use crate::model::{Attempt, BrokerId, Setback};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 pub async fn drop_records(
-    brokers: &BTreeMap<BrokerId, Arc<Node>>,
+    brokers: &BTreeMap<BrokerId, Arc<BrokerClient>>,
     leader: BrokerId,
     cuts: Vec<Cut>,
 ) -> Attempt<Vec<Attempt<()>>> {

@@ -1,17 +1,17 @@
 //! Connections to brokers: framing, versions, TLS and SASL.
 
 mod api;
+pub mod batcher;
 mod connection;
 pub mod dial;
 mod handshake;
-pub mod merger;
 mod pool;
 mod sasl;
 pub mod scram;
 mod tls;
 
 pub use connection::Versions;
-pub use pool::{Effect, Pool};
+pub use pool::{Access, Pool};
 pub use sasl::{Token, TokenSource};
 
 use crate::model::Result;

@@ -21,7 +21,7 @@ const MOST_CONNECTIONS: usize = 4;
 const LONGEST_IDLE: Duration = Duration::from_secs(180);
 
 #[derive(Clone, Copy)]
-pub enum Effect {
+pub enum Access {
     Read,
     /// A lost reply leaves the outcome unknown. The number of things written buys extra time.
     Write(usize),
@@ -87,7 +87,7 @@ impl Pool {
     }
 
     /// Sends what `build` makes for the agreed version, and returns that version with the reply.
-    pub async fn request<R>(&self, effect: Effect, build: impl FnOnce(i16) -> Attempt<R>) -> Attempt<(R::Response, i16)>
+    pub async fn request<R>(&self, effect: Access, build: impl FnOnce(i16) -> Attempt<R>) -> Attempt<(R::Response, i16)>
     where
         R: Request,
     {
@@ -112,7 +112,7 @@ impl Pool {
         self.dialer.sasl.is_none() && !self.legacy && !self.has_answered() && self.versions().is_some()
     }
 
-    async fn send<R>(&self, effect: Effect, build: impl FnOnce(i16) -> Attempt<R>) -> Attempt<(R::Response, i16)>
+    async fn send<R>(&self, effect: Access, build: impl FnOnce(i16) -> Attempt<R>) -> Attempt<(R::Response, i16)>
     where
         R: Request,
     {
@@ -126,8 +126,8 @@ impl Pool {
             }
         };
         let (limit, if_lost) = match effect {
-            Effect::Read => (self.dialer.patience(), Outcome::NotApplied),
-            Effect::Write(size) => {
+            Access::Read => (self.dialer.patience(), Outcome::NotApplied),
+            Access::Write(size) => {
                 (self.dialer.patience() * 2 + Duration::from_millis(20) * size as u32, Outcome::Unknown)
             }
         };

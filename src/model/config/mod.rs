@@ -2,9 +2,9 @@
 
 pub mod catalogue;
 mod query;
-pub mod survival;
 pub mod units;
 mod value;
+pub mod zk_validation;
 
 pub use query::{Resource, Scope, SettingsQuery};
 pub use value::{read, read_patch, read_value, same};

@@ -3,7 +3,7 @@
 use super::RECORDS_PER_REQUEST;
 use super::discovery::Discovery;
 use crate::brokers::kafka_error::suggest_key;
-use crate::brokers::{Node, kafka_error, resource_type};
+use crate::brokers::{BrokerClient, kafka_error, resource_type};
 use crate::error;
 use crate::model::attempt::{per_item, single};
 use crate::model::config::Resource;
@@ -13,7 +13,7 @@ use crate::model::error::Fault;
 use crate::model::runs::by_weight;
 use crate::model::{Attempt, Code};
 use crate::route::ConfigChange;
-use crate::wire::{Effect, text};
+use crate::wire::{Access, text};
 use futures::future::join_all;
 use kafka_protocol::messages::IncrementalAlterConfigsRequest;
 use kafka_protocol::messages::incremental_alter_configs_request::{AlterConfigsResource, AlterableConfig};
@@ -37,7 +37,7 @@ pub async fn read(discovery: &Arc<Discovery>, queries: Vec<SettingsQuery>) -> At
         return Ok(join_all(queries.into_iter().map(ask)).await);
     }
     let others = peers.values().filter(|node| !Arc::ptr_eq(node, &view.contact));
-    let helpers: Vec<&Arc<Node>> = others.take((queries.len() / TOPICS_PER_BROKER).saturating_sub(1)).collect();
+    let helpers: Vec<&Arc<BrokerClient>> = others.take((queries.len() / TOPICS_PER_BROKER).saturating_sub(1)).collect();
     let mut shares = queries.chunks(queries.len().div_ceil(helpers.len() + 1).max(1));
     let own = view.contact.settings(shares.next().unwrap_or_default().to_vec());
     let helped = join_all(shares.zip(helpers).map(|(share, helper)| with_help(&view.contact, helper, share)));
@@ -47,7 +47,11 @@ pub async fn read(discovery: &Arc<Discovery>, queries: Vec<SettingsQuery>) -> At
 }
 
 /// A helper may be down, or behind the contact.
-async fn with_help(contact: &Arc<Node>, helper: &Arc<Node>, share: &[SettingsQuery]) -> Vec<Attempt<Settings>> {
+async fn with_help(
+    contact: &Arc<BrokerClient>,
+    helper: &Arc<BrokerClient>,
+    share: &[SettingsQuery],
+) -> Vec<Attempt<Settings>> {
     let is_final =
         |result: &Attempt<Settings>| result.as_ref().err().is_none_or(|error| error.has_code(Code::NotAuthorized));
     match tokio::time::timeout(HELPER_PATIENCE, helper.settings(share.to_vec())).await {
@@ -57,7 +61,11 @@ async fn with_help(contact: &Arc<Node>, helper: &Arc<Node>, share: &[SettingsQue
 }
 
 /// The node for `resource`: a broker's own config has to go to that broker, and a topic's goes to `usual`.
-async fn node_for(discovery: &Arc<Discovery>, resource: &Resource, usual: &Arc<Node>) -> Attempt<Arc<Node>> {
+async fn node_for(
+    discovery: &Arc<Discovery>,
+    resource: &Resource,
+    usual: &Arc<BrokerClient>,
+) -> Attempt<Arc<BrokerClient>> {
     let Resource::Broker(id) = resource else { return Ok(usual.clone()) };
     let node = discovery.peers(&discovery.refresh().await?.cluster).remove(id);
     node.ok_or_else(|| error!(ClusterError, "Broker {id} is down.").fault(Fault::Down).into())
@@ -82,7 +90,7 @@ pub async fn patch(discovery: Arc<Discovery>, changes: Vec<ConfigChange>, dry_ru
     Ok(results)
 }
 
-async fn send(node: &Node, changes: &[ConfigChange], dry_run: bool) -> Attempt<Vec<Attempt<()>>> {
+async fn send(node: &BrokerClient, changes: &[ConfigChange], dry_run: bool) -> Attempt<Vec<Attempt<()>>> {
     const SET: i8 = 0;
     const DELETE: i8 = 1;
     let entry = |(key, value): (&String, &Option<String>)| {
@@ -99,7 +107,7 @@ async fn send(node: &Node, changes: &[ConfigChange], dry_run: bool) -> Attempt<V
     });
     let request =
         IncrementalAlterConfigsRequest::default().with_resources(resources.collect()).with_validate_only(dry_run);
-    let (reply, _) = node.pool.request(Effect::Write(changes.len()), |_| Ok(request)).await.map_err(|error| match error.has_code(Code::Unsupported) {
+    let (reply, _) = node.pool.request(Access::Write(changes.len()), |_| Ok(request)).await.map_err(|error| match error.has_code(Code::Unsupported) {
         true => error!(
             Unsupported,
             "Brokers before Kafka 2.3 can only replace a whole config, which could lose other keys. Use the ZooKeeper route."

@@ -3,14 +3,14 @@
 use super::discovery::Discovery;
 use super::{CONTROLLER_MS, KRAFT_RECORD_CAP, RECORDS_PER_REQUEST};
 use crate::brokers::kafka_error::suggest_key;
-use crate::brokers::{Node, kafka_error, setting, wire_ids, wire_name};
+use crate::brokers::{BrokerClient, kafka_error, setting, wire_ids, wire_name};
 use crate::model::attempt::{per_item, single};
 use crate::model::config::Settings;
 use crate::model::runs::by_weight;
 use crate::model::topic::Cluster;
 use crate::model::{Attempt, Code, Outcome, Setback, TopicId};
 use crate::route::{Created, Growth, Layout, NewTopic};
-use crate::wire::{Effect, text};
+use crate::wire::{Access, text};
 use crate::{bail, error};
 use kafka_protocol::ResponseError;
 use kafka_protocol::messages::create_partitions_request::{CreatePartitionsAssignment, CreatePartitionsTopic};
@@ -78,13 +78,18 @@ fn admit(topic: &NewTopic, cluster: &Cluster, version: Option<i16>) -> Attempt<C
     Err(refusal.topic(name).into())
 }
 
-async fn send(node: &Node, cluster: &Cluster, topics: &[&NewTopic], dry_run: bool) -> Attempt<Vec<Attempt<Created>>> {
+async fn send(
+    node: &BrokerClient,
+    cluster: &Cluster,
+    topics: &[&NewTopic],
+    dry_run: bool,
+) -> Attempt<Vec<Attempt<Created>>> {
     let request = CreateTopicsRequest::default()
         .with_topics(topics.iter().map(|topic| creatable(topic)).collect())
         .with_timeout_ms(CONTROLLER_MS)
         .with_validate_only(dry_run);
     // In ZooKeeper mode a validation is as slow as a write.
-    let effect = Effect::Write(topics.iter().map(|topic| records(topic)).sum());
+    let effect = Access::Write(topics.iter().map(|topic| records(topic)).sum());
     let (reply, _) = node.pool.request(effect, |_| Ok(request)).await?;
     let by_name: HashMap<&str, &CreatableTopicResult> = reply.topics.iter().map(|r| (r.name.as_str(), r)).collect();
     let answer = |topic: &&NewTopic| {
@@ -164,7 +169,7 @@ pub async fn grow(discovery: &Arc<Discovery>, growth: &Growth, dry_run: bool) ->
         .with_topics(vec![topic])
         .with_timeout_ms(CONTROLLER_MS)
         .with_validate_only(dry_run);
-    let answer = node.pool.request(Effect::Write(added), |_| Ok(request)).await.and_then(|(reply, _)| {
+    let answer = node.pool.request(Access::Write(added), |_| Ok(request)).await.and_then(|(reply, _)| {
         let result = reply.results.first().ok_or_else(|| kafka_error::unanswered(name))?;
         accepted(&cluster, result.error_code, result.error_message.as_ref(), name)
             .map_err(|error| perhaps_ours(&cluster, error, Code::InvalidPartitions))

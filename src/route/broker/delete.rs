@@ -3,7 +3,7 @@
 use super::CONTROLLER_MS;
 use super::create::{accepted, create, perhaps_ours};
 use super::discovery::Discovery;
-use crate::brokers::{Node, kafka_error, wire_name};
+use crate::brokers::{BrokerClient, kafka_error, wire_name};
 use crate::model::attempt::{per_item, single};
 use crate::model::config::DELETION_ENABLED;
 use crate::model::config::Resource;
@@ -12,7 +12,7 @@ use crate::model::config::SettingsQuery;
 use crate::model::topic::{Cluster, Topic};
 use crate::model::{Attempt, Code, Error, TopicId};
 use crate::route::{Deletion, Layout, NewTopic};
-use crate::wire::Effect;
+use crate::wire::Access;
 use kafka_protocol::messages::DeleteTopicsRequest;
 use kafka_protocol::messages::delete_topics_request::DeleteTopicState;
 use std::collections::HashMap;
@@ -27,7 +27,7 @@ pub async fn delete(discovery: Arc<Discovery>, topics: Vec<Topic>) -> Attempt<Ve
     Ok(discovery.noting(&node, results))
 }
 
-async fn send(node: &Arc<Node>, cluster: &Cluster, topics: &[Topic]) -> Attempt<Vec<Attempt<()>>> {
+async fn send(node: &Arc<BrokerClient>, cluster: &Cluster, topics: &[Topic]) -> Attempt<Vec<Attempt<()>>> {
     if node.pool.versions().and_then(|versions| versions.of::<DeleteTopicsRequest>()) < Some(REPORTS_DISABLED) {
         refuse_if_disabled(node, cluster).await?;
     }
@@ -42,7 +42,7 @@ async fn send(node: &Arc<Node>, cluster: &Cluster, topics: &[Topic]) -> Attempt<
             _ => request.with_topic_names(topics.iter().map(|topic| wire_name(&topic.name)).collect()),
         })
     };
-    let (reply, _) = node.pool.request(Effect::Write(topics.len()), build).await?;
+    let (reply, _) = node.pool.request(Access::Write(topics.len()), build).await?;
     let by_id: HashMap<_, _> = reply.responses.iter().map(|result| (result.topic_id, result)).collect();
     let by_name: HashMap<_, _> = reply.responses.iter().filter_map(|r| Some((r.name.as_ref()?.as_str(), r))).collect();
     let answer = |topic: &Topic| {
@@ -55,7 +55,7 @@ async fn send(node: &Arc<Node>, cluster: &Cluster, topics: &[Topic]) -> Attempt<
 }
 
 /// Kafka 2.0 takes the request either way and lets it time out, so the controller's setting is read first.
-async fn refuse_if_disabled(node: &Arc<Node>, cluster: &Cluster) -> Attempt<()> {
+async fn refuse_if_disabled(node: &Arc<BrokerClient>, cluster: &Cluster) -> Attempt<()> {
     let Some(controller) = cluster.controller else { return Ok(()) };
     let query = SettingsQuery { resource: Resource::Broker(controller), scope: Scope::Keys(&[DELETION_ENABLED]) };
     match single(node.settings(vec![query]).await) {

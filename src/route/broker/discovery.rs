@@ -1,14 +1,14 @@
 //! Which brokers there are, which one we talk to, and which takes admin requests.
 
-use crate::brokers::{Fleet, Node, Terms};
+use crate::brokers::{BrokerClient, BrokerPool, BrokerRequirements};
 use crate::model::address::Address;
 use crate::model::attempt::single;
 use crate::model::topic::Cluster;
 use crate::model::{Attempt, BrokerId, Code, Setback};
 use crate::route::Capabilities;
 use crate::wire::Versions;
+use crate::wire::batcher::RequestBatcher;
 use crate::wire::dial::race;
-use crate::wire::merger::Merger;
 use kafka_protocol::messages::{AlterPartitionReassignmentsRequest, CreateTopicsRequest};
 use parking_lot::Mutex;
 use rand::seq::SliceRandom;
@@ -26,7 +26,7 @@ const KNOWN_CANDIDATES: usize = 3;
 pub struct View {
     pub cluster: Arc<Cluster>,
     /// The broker that answered. Reads stay with it, so that one read does not look older than the one before.
-    pub contact: Arc<Node>,
+    pub contact: Arc<BrokerClient>,
     controller: Option<BrokerId>,
     capabilities: Capabilities,
     taken: Instant,
@@ -34,9 +34,9 @@ pub struct View {
 
 pub struct Discovery {
     bootstrap: Vec<Address>,
-    pub fleet: Fleet,
-    terms: Terms,
-    refreshes: Merger<(), View>,
+    pub pool: BrokerPool,
+    requirements: BrokerRequirements,
+    refreshes: RequestBatcher<(), View>,
     state: Mutex<State>,
 }
 
@@ -48,13 +48,13 @@ struct State {
 }
 
 impl Discovery {
-    pub fn new(mut bootstrap: Vec<Address>, fleet: Fleet, terms: Terms) -> Self {
+    pub fn new(mut bootstrap: Vec<Address>, pool: BrokerPool, requirements: BrokerRequirements) -> Self {
         bootstrap.shuffle(&mut rand::rng());
-        Self { bootstrap, fleet, terms, refreshes: Merger::default(), state: Mutex::default() }
+        Self { bootstrap, pool, requirements, refreshes: RequestBatcher::default(), state: Mutex::default() }
     }
 
-    pub fn peers(&self, cluster: &Cluster) -> BTreeMap<BrokerId, Arc<Node>> {
-        self.fleet.peers(cluster, &self.terms)
+    pub fn peers(&self, cluster: &Cluster) -> BTreeMap<BrokerId, Arc<BrokerClient>> {
+        self.pool.peers(cluster, &self.requirements)
     }
 
     /// The last view, unless it is old or something has failed since.
@@ -108,7 +108,7 @@ impl Discovery {
     }
 
     async fn ask(&self, address: Address) -> Attempt<View> {
-        let contact = self.fleet.node(&address, &self.terms);
+        let contact = self.pool.node(&address, &self.requirements);
         let (cluster, controller) = contact.cluster().await?;
         if contact.pool.versions().and_then(|versions| versions.of::<CreateTopicsRequest>())
             < Some(OLDEST_CREATE_TOPICS)
@@ -126,7 +126,7 @@ impl Discovery {
 
     /// On KRaft any broker forwards to the controller, and the contact is known to answer. It is passed over if it is
     /// only a bootstrap address, so that nothing is written to a cluster whose advertised addresses are out of reach.
-    pub async fn controller(self: &Arc<Self>) -> Attempt<(Arc<Node>, Arc<Cluster>)> {
+    pub async fn controller(self: &Arc<Self>) -> Attempt<(Arc<BrokerClient>, Arc<Cluster>)> {
         let View { cluster, contact, controller, .. } = self.view().await?;
         if cluster.kraft && cluster.brokers.iter().any(|broker| broker.address() == contact.pool.address) {
             return Ok((contact, cluster));
@@ -136,7 +136,7 @@ impl Discovery {
             self.note(&contact, &error);
             return Err(error);
         };
-        let node = self.fleet.node(&broker.address(), &self.terms);
+        let node = self.pool.node(&broker.address(), &self.requirements);
         match node.pool.prepare().await {
             Ok(_) => Ok((node, cluster)),
             Err(error) => {
@@ -153,13 +153,13 @@ impl Discovery {
     }
 
     /// After a failure that another broker might not share, the next attempt looks at the cluster afresh.
-    pub fn note(&self, node: &Node, error: &Setback) {
+    pub fn note(&self, node: &BrokerClient, error: &Setback) {
         if error.may_pass() || error.has_code(Code::WrongCluster) {
             self.state.lock().failed = Some(node.pool.address.clone());
         }
     }
 
-    pub fn noting<T>(&self, node: &Node, results: Vec<Attempt<T>>) -> Vec<Attempt<T>> {
+    pub fn noting<T>(&self, node: &BrokerClient, results: Vec<Attempt<T>>) -> Vec<Attempt<T>> {
         // Going to another broker would only dodge a quota's pause.
         let is_quota = |error: &Setback| {
             crate::brokers::kafka_error::is(error, kafka_protocol::ResponseError::ThrottlingQuotaExceeded)

@@ -9,7 +9,7 @@ mod moves;
 use super::{
     Capabilities, ConfigChange, Created, Cut, Deletion, Detail, Growth, Mode, NewTopic, Reads, Writes, records,
 };
-use crate::brokers::{Brokers, Fleet, Terms, as_brokers};
+use crate::brokers::{BrokerPool, BrokerRequirements, Brokers, as_brokers};
 use crate::model::address::Address;
 use crate::model::attempt::per_item;
 use crate::model::config::Settings;
@@ -18,7 +18,7 @@ use crate::model::moves::{Move, Moving, PartitionRef};
 use crate::model::topic::{Cluster, EligibleLeaders, ListedTopic, Topic};
 use crate::model::{Attempt, BrokerId, TopicName};
 use crate::wire::Dialer;
-use crate::wire::merger::Merger;
+use crate::wire::batcher::RequestBatcher;
 use async_trait::async_trait;
 use discovery::Discovery;
 use std::collections::BTreeMap;
@@ -33,9 +33,9 @@ const CONTROLLER_MS: i32 = 5000;
 
 pub struct BrokerRoute {
     discovery: Arc<Discovery>,
-    creates: Merger<NewTopic, Created>,
-    patches: Merger<ConfigChange, ()>,
-    deletes: Merger<Topic, ()>,
+    creates: RequestBatcher<NewTopic, Created>,
+    patches: RequestBatcher<ConfigChange, ()>,
+    deletes: RequestBatcher<Topic, ()>,
 }
 
 impl BrokerRoute {
@@ -43,12 +43,12 @@ impl BrokerRoute {
         Self {
             discovery: Arc::new(Discovery::new(
                 bootstrap,
-                Fleet::new(dialer),
-                Terms { cluster_id, legacy: false, may_be_hidden: false },
+                BrokerPool::new(dialer),
+                BrokerRequirements { cluster_id, legacy: false, may_be_hidden: false },
             )),
-            creates: Merger::exclusive(|topic| topic.name.collision_key()),
-            patches: Merger::exclusive(|change| change.resource.name()),
-            deletes: Merger::exclusive(|topic| topic.name.to_string()),
+            creates: RequestBatcher::exclusive(|topic| topic.name.collision_key()),
+            patches: RequestBatcher::exclusive(|change| change.resource.name()),
+            deletes: RequestBatcher::exclusive(|topic| topic.name.to_string()),
         }
     }
 }
@@ -56,7 +56,7 @@ impl BrokerRoute {
 #[async_trait]
 impl Reads for BrokerRoute {
     fn awaited(&self) -> Option<String> {
-        self.discovery.fleet.awaited()
+        self.discovery.pool.awaited()
     }
 
     async fn capabilities(&self) -> Attempt<Capabilities> {

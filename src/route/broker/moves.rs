@@ -7,7 +7,7 @@ use crate::error;
 use crate::model::attempt::per_item;
 use crate::model::moves::{Move, Moving, PartitionRef};
 use crate::model::{Attempt, BrokerId, Code, Setback, TopicName};
-use crate::wire::Effect;
+use crate::wire::Access;
 use kafka_protocol::ResponseError;
 use kafka_protocol::messages::alter_partition_reassignments_request::{ReassignablePartition, ReassignableTopic};
 use kafka_protocol::messages::elect_leaders_request::TopicPartitions;
@@ -24,7 +24,7 @@ pub async fn list(discovery: &Arc<Discovery>, topics: Option<&[TopicName]>) -> A
     let (node, _) = discovery.controller().await?;
     let request = ListPartitionReassignmentsRequest::default().with_timeout_ms(CONTROLLER_MS).with_topics(None);
     let listed = async {
-        let (reply, _) = node.pool.request(Effect::Read, |_| Ok(request)).await.map_err(before("2.4"))?;
+        let (reply, _) = node.pool.request(Access::Read, |_| Ok(request)).await.map_err(before("2.4"))?;
         kafka_error::check(reply.error_code, reply.error_message.as_ref(), || "the running moves".to_owned())?;
         Ok(reply.topics)
     };
@@ -80,7 +80,7 @@ async fn alter(
         AlterPartitionReassignmentsRequest::default().with_timeout_ms(CONTROLLER_MS).with_topics(topics.collect());
     let sent = async {
         let (reply, _) =
-            node.pool.request(Effect::Write(targets.len()), |_| Ok(request)).await.map_err(before("2.4"))?;
+            node.pool.request(Access::Write(targets.len()), |_| Ok(request)).await.map_err(before("2.4"))?;
         kafka_error::check(reply.error_code, reply.error_message.as_ref(), || "moving replicas".to_owned())?;
         let answers = reply.responses.iter().flat_map(|topic| {
             topic
@@ -103,7 +103,7 @@ pub async fn elect(discovery: &Arc<Discovery>, partitions: Vec<PartitionRef>) ->
         ElectLeadersRequest::default().with_timeout_ms(CONTROLLER_MS).with_topic_partitions(Some(topics.collect()));
     let sent = async {
         let (reply, _) =
-            node.pool.request(Effect::Write(partitions.len()), |_| Ok(request)).await.map_err(before("2.2"))?;
+            node.pool.request(Access::Write(partitions.len()), |_| Ok(request)).await.map_err(before("2.2"))?;
         kafka_error::check(reply.error_code, None, || "a leader election".to_owned())?;
         let answers = reply.replica_election_results.iter().flat_map(|topic| {
             topic

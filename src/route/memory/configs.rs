@@ -5,7 +5,7 @@ use crate::brokers::kafka_error::{self, Kafka};
 use crate::model::config::catalogue::{self, Kind};
 use crate::model::config::{
     Config, DELETION_ENABLED, Entry, MIN_ISR, Resource, Scope, Settings, SettingsQuery, Source, THROTTLED_RATES,
-    survival,
+    zk_validation,
 };
 use crate::model::error::excerpt;
 use crate::model::{Attempt, BrokerId, Setback, TopicName};
@@ -84,7 +84,7 @@ fn problem_with(config: &Config) -> Option<String> {
             "segment.bytes" => Kind::Whole(SMALLEST_SEGMENT, i32::MAX.into()),
             _ => known.kind,
         };
-        if let Err(error) = survival::check_range(key, kind, value) {
+        if let Err(error) = zk_validation::check_range(key, kind, value) {
             return Some(error.message.clone());
         }
     }

@@ -10,7 +10,7 @@ use crate::model::spec::RackMode;
 use crate::model::topic::Topic;
 use crate::model::{Assignment, Attempt, BrokerId, Setback, TopicName};
 use crate::placement::kafka::{self, Start};
-use crate::placement::{Site, Sites};
+use crate::placement::{Broker, Brokers};
 use crate::route::{ConfigChange, Created, Growth, Layout, Mode, NewTopic, kraft};
 use std::sync::Arc;
 
@@ -70,14 +70,14 @@ impl State {
         let (mut running, mut stopped) = (Vec::new(), Vec::new());
         for (id, broker) in &self.metadata.brokers {
             if broker.is_running {
-                running.push(Site { id: *id, rack: broker.rack.clone() });
+                running.push(Broker { id: *id, rack: broker.rack.clone() });
             } else {
                 stopped.push(*id);
             }
         }
         let on_running = factor.min(running.len());
         let start = Start { index: self.next_start % running.len(), shift: 0, partition: 0 };
-        let mut assignment = kafka::assign(&Sites::new(running, RackMode::Safe)?, partitions, on_running, start)?;
+        let mut assignment = kafka::assign(&Brokers::new(running, RackMode::Safe)?, partitions, on_running, start)?;
         for replicas in &mut assignment {
             replicas.extend(&stopped[..factor - on_running]);
         }

@@ -38,7 +38,7 @@ pub struct MemoryCluster {
 
 impl MemoryCluster {
     /// The ids of the cluster and of its topics follow from `seed`.
-    pub fn new(brokers: Vec<placement::Site>, seed: u64) -> Result<Arc<Self>> {
+    pub fn new(brokers: Vec<placement::Broker>, seed: u64) -> Result<Arc<Self>> {
         let mut state = State::new(brokers, seed)?;
         let id = state.new_id().to_string();
         Ok(Arc::new(Self { domain: registry::domain(seed), id, state: Mutex::new(state) }))

@@ -20,7 +20,7 @@ pub(super) fn domain(seed: u64) -> String {
     format!("{seed:016x}{SUFFIX}")
 }
 
-pub fn open(brokers: Vec<placement::Site>, seed: u64) -> Result<Arc<MemoryCluster>> {
+pub fn open(brokers: Vec<placement::Broker>, seed: u64) -> Result<Arc<MemoryCluster>> {
     let cluster = MemoryCluster::new(brokers, seed)?;
     CLUSTERS.lock().insert(cluster.domain.clone(), cluster.clone());
     Ok(cluster)

@@ -41,13 +41,13 @@ struct BrokerCopy {
 }
 
 impl State {
-    pub fn new(brokers: Vec<placement::Site>, seed: u64) -> Result<Self> {
+    pub fn new(brokers: Vec<placement::Broker>, seed: u64) -> Result<Self> {
         if brokers.is_empty() {
             bail!(InvalidArgument, "A cluster needs at least one broker.");
         }
-        placement::Sites::new(brokers.clone(), RackMode::Safe)?;
+        placement::Brokers::new(brokers.clone(), RackMode::Safe)?;
         let mut metadata = Metadata::default();
-        for placement::Site { id, rack } in brokers {
+        for placement::Broker { id, rack } in brokers {
             metadata.brokers.insert(id, BrokerState { rack, is_running: true, config: Config::new() });
         }
         let metadata = Arc::new(metadata);

@@ -17,7 +17,7 @@ struct Fixture {
 impl Fixture {
     /// Three brokers, and one partition on `replicas`.
     async fn new(replicas: &[BrokerId], lag_of_broker_2: Duration) -> Self {
-        let brokers = (1..=3).map(|id| placement::Site { id, rack: None }).collect();
+        let brokers = (1..=3).map(|id| placement::Broker { id, rack: None }).collect();
         let cluster = MemoryCluster::new(brokers, 1).unwrap();
         cluster.set_metadata_lag(2, lag_of_broker_2);
         let route = MemoryRoute::new(cluster.clone(), None);

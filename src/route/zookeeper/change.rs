@@ -1,13 +1,13 @@
 //! Changes to an existing topic: its config, its partitions, and its end.
 
 use super::formats::{self, ConfigZnode, TopicZnode};
-use super::link::Visit;
+use super::manager::ZkContext;
 use super::paths;
 use super::read::recorded_moves;
 use super::session::{Acl, Lifetime, check_size};
 use crate::model::config::Resource;
 use crate::model::config::catalogue::Release;
-use crate::model::config::{patched, survival};
+use crate::model::config::{patched, zk_validation};
 use crate::model::error::Fault;
 use crate::model::topic::Topic;
 use crate::model::{Attempt, Error, Outcome, Setback};
@@ -16,7 +16,7 @@ use crate::{bail, error};
 
 const FIRST_WITH_BROKER_CONFIGS: Release = Release(0, 10, 1);
 
-impl Visit {
+impl ZkContext {
     /// Notifies even when nothing changes, since an earlier attempt may have stopped between the two writes.
     /// A key that has changed since the patch was judged fails the attempt, so that the caller judges it again.
     pub async fn patch(&self, change: &ConfigChange, dry_run: bool) -> Attempt<()> {
@@ -34,10 +34,9 @@ impl Visit {
         }
         znode.config = patched(before.clone(), patch);
         match resource {
-            Resource::Topic(name) => {
-                survival::check(&znode.config, &before, self.census.releases).map_err(|error| error.topic(name))?
-            }
-            Resource::Broker(_) if self.census.releases.newest < FIRST_WITH_BROKER_CONFIGS => {
+            Resource::Topic(name) => zk_validation::check(&znode.config, &before, self.snapshot.releases)
+                .map_err(|error| error.topic(name))?,
+            Resource::Broker(_) if self.snapshot.releases.newest < FIRST_WITH_BROKER_CONFIGS => {
                 bail!(Unsupported, "Throttles need Kafka {FIRST_WITH_BROKER_CONFIGS} or later.")
             }
             Resource::Broker(_) => {}
@@ -73,7 +72,7 @@ impl Visit {
     }
 
     pub async fn notify(&self, resource: &Resource, acl: &Acl) -> Attempt<()> {
-        let notice = formats::notification(resource, self.census.only_0_8_brokers);
+        let notice = formats::notification(resource, self.snapshot.only_0_8_brokers);
         self.session.create(paths::CHANGE, notice, acl, Lifetime::Sequential).await.map(drop)
     }
 

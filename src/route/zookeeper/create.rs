@@ -5,12 +5,12 @@
 //! expire and be taken by someone else between our read and our delete.
 
 use super::formats::{self, ConfigZnode, TopicZnode};
-use super::link::Visit;
+use super::manager::ZkContext;
 use super::paths;
 use super::session::{Acl, Lifetime, Znode, check_size};
 use crate::bail;
 use crate::model::config::Resource;
-use crate::model::config::{Config, survival};
+use crate::model::config::{Config, zk_validation};
 use crate::model::{Attempt, Error, Outcome, Setback, TopicName};
 use crate::route::{Created, Layout, NewTopic};
 use futures::future::join_all;
@@ -31,11 +31,11 @@ enum Stage {
 
 type Taken = HashMap<String, TopicName>;
 
-impl Visit {
+impl ZkContext {
     pub async fn create(&self, topics: &[NewTopic], dry_run: bool) -> Attempt<Vec<Attempt<Created>>> {
         let (stages, acls) = tokio::join!(join_all(topics.iter().map(|topic| self.prepare(topic))), self.acls());
         let created = |topic: &NewTopic| Created {
-            id: Some(topic.id).filter(|_| self.census.keeps_ids && !dry_run),
+            id: Some(topic.id).filter(|_| self.snapshot.keeps_ids && !dry_run),
             ..Created::default()
         };
         let mut results: Vec<Attempt<Created>> = Vec::with_capacity(topics.len());
@@ -100,7 +100,7 @@ impl Visit {
             return Ok(Stage::Ours);
         }
         let data = formats::encode(&TopicZnode::new(topic.id, assignment));
-        let checked = survival::check(&topic.config, &Config::new(), self.census.releases);
+        let checked = zk_validation::check(&topic.config, &Config::new(), self.snapshot.releases);
         checked
             .and_then(|()| check_size(&paths::topic(&topic.name), &data))
             .map_err(|error| error.topic(&topic.name))?;

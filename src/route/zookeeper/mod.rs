@@ -1,21 +1,21 @@
 //! The route through ZooKeeper, for Kafka 0.8.2 to 3.9: we write znodes, and the controller does the rest.
 
-mod census;
 mod change;
 mod create;
 pub mod formats;
-mod link;
+mod manager;
 mod moves;
 mod paths;
 mod preflight;
 mod reach;
 mod read;
 mod session;
+mod snapshot;
 
 use super::{
     Capabilities, ConfigChange, Created, Cut, Deletion, Detail, Growth, Mode, NewTopic, Reads, Writes, records,
 };
-use crate::brokers::{Brokers, Fleet, as_brokers};
+use crate::brokers::{BrokerPool, Brokers, as_brokers};
 use crate::error;
 use crate::model::address::Ensemble;
 use crate::model::attempt::per_item;
@@ -27,10 +27,10 @@ use crate::model::options::AdminOptions;
 use crate::model::topic::{Cluster, EligibleLeaders, ListedTopic, Topic};
 use crate::model::{Attempt, BrokerId, TopicName};
 use crate::wire::Dialer;
-use crate::wire::merger::Merger;
+use crate::wire::batcher::RequestBatcher;
 use async_trait::async_trait;
 use futures::future::join_all;
-use link::{Link, Visit};
+use manager::{SessionManager, ZkContext};
 use reach::Reach;
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -55,29 +55,33 @@ const CAPABILITIES: Capabilities = Capabilities {
 };
 
 pub struct ZooKeeperRoute {
-    link: Arc<Link>,
+    link: Arc<SessionManager>,
     reach: Reach,
-    /// Whether the last census found a broker that cannot be asked for its versions.
+    /// Whether the last snapshot found a broker that cannot be asked for its versions.
     legacy: AtomicBool,
-    creates: Merger<NewTopic, Created>,
-    patches: Merger<ConfigChange, ()>,
+    creates: RequestBatcher<NewTopic, Created>,
+    patches: RequestBatcher<ConfigChange, ()>,
 }
 
 impl ZooKeeperRoute {
     pub fn new(ensemble: Ensemble, dialer: Arc<Dialer>, options: &AdminOptions) -> Self {
         Self {
-            link: Arc::new(Link::new(ensemble, options.zookeeper_auth.clone(), options.expected_cluster_id.clone())),
-            reach: Reach::new(Fleet::new(dialer)),
+            link: Arc::new(SessionManager::new(
+                ensemble,
+                options.zookeeper_auth.clone(),
+                options.expected_cluster_id.clone(),
+            )),
+            reach: Reach::new(BrokerPool::new(dialer)),
             legacy: AtomicBool::new(false),
-            creates: Merger::exclusive(|topic| topic.name.collision_key()),
-            patches: Merger::exclusive(|change| change.resource.name()),
+            creates: RequestBatcher::exclusive(|topic| topic.name.collision_key()),
+            patches: RequestBatcher::exclusive(|change| change.resource.name()),
         }
     }
 
     /// A cluster with topics and no broker is down, which is worth describing. One with neither is not up yet.
-    async fn to_describe(&self) -> Attempt<Visit> {
+    async fn to_describe(&self) -> Attempt<ZkContext> {
         let visit = self.link.to_read().await?;
-        if visit.census.cluster.brokers.is_empty() && visit.names().await?.is_empty() {
+        if visit.snapshot.cluster.brokers.is_empty() && visit.names().await?.is_empty() {
             return Err(self.link.no_brokers());
         }
         Ok(visit)
@@ -87,7 +91,7 @@ impl ZooKeeperRoute {
 #[async_trait]
 impl Reads for ZooKeeperRoute {
     fn awaited(&self) -> Option<String> {
-        self.reach.fleet.awaited().or_else(|| Some(self.link.ensemble.to_string()))
+        self.reach.pool.awaited().or_else(|| Some(self.link.ensemble.to_string()))
     }
 
     async fn capabilities(&self) -> Attempt<Capabilities> {
@@ -95,9 +99,9 @@ impl Reads for ZooKeeperRoute {
     }
 
     async fn cluster(&self) -> Attempt<Arc<Cluster>> {
-        let census = self.link.with_brokers().await?.census;
-        self.legacy.store(census.releases.oldest < FIRST_WITH_API_VERSIONS, Ordering::Relaxed);
-        Ok(census.cluster.clone())
+        let snapshot = self.link.with_brokers().await?.snapshot;
+        self.legacy.store(snapshot.releases.oldest < FIRST_WITH_API_VERSIONS, Ordering::Relaxed);
+        Ok(snapshot.cluster.clone())
     }
 
     async fn brokers(&self, cluster: &Cluster) -> Attempt<Brokers> {

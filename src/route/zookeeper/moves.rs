@@ -1,6 +1,6 @@
 //! Reassignments and elections: one znode each, which the controller works off and removes.
 
-use super::link::Visit;
+use super::manager::ZkContext;
 use super::session::{Lifetime, check_size};
 use super::{formats, paths};
 use crate::error;
@@ -10,7 +10,7 @@ use crate::model::{Attempt, Code, Setback, TopicName};
 use crate::route::Detail;
 use std::collections::HashSet;
 
-impl Visit {
+impl ZkContext {
     pub async fn moving(&self, names: Option<&[TopicName]>) -> Attempt<Vec<Moving>> {
         let names = match names {
             Some(names) => names.to_vec(),

@@ -1,7 +1,7 @@
 //! Whether the brokers that ZooKeeper lists can be reached from here. Often they cannot, so the answer has to come
 //! quickly and is remembered.
 
-use crate::brokers::{Fleet, Node, Terms};
+use crate::brokers::{BrokerClient, BrokerPool, BrokerRequirements};
 use crate::error;
 use crate::model::BrokerId;
 use crate::model::topic::Cluster;
@@ -16,28 +16,28 @@ const PATIENCE: Duration = Duration::from_secs(2);
 const MEMORY: Duration = Duration::from_secs(30);
 
 pub struct Reach {
-    pub fleet: Fleet,
+    pub pool: BrokerPool,
     verdict: Mutex<Verdict>,
 }
 
 enum Verdict {
     Unknown,
-    Reached(Terms),
+    Reached(BrokerRequirements),
     OutOfReach(Error, Instant),
 }
 
 impl Reach {
-    pub fn new(fleet: Fleet) -> Self {
-        Self { fleet, verdict: Mutex::new(Verdict::Unknown) }
+    pub fn new(pool: BrokerPool) -> Self {
+        Self { pool, verdict: Mutex::new(Verdict::Unknown) }
     }
 
-    /// The cluster's id is among the terms: a broker's `localhost` may be some other cluster's from here.
-    pub async fn peers(&self, cluster: &Cluster, legacy: bool) -> Attempt<BTreeMap<BrokerId, Arc<Node>>> {
-        let terms = Terms { cluster_id: cluster.id.clone(), legacy, may_be_hidden: true };
-        let peers = self.fleet.peers(cluster, &terms);
+    /// The cluster's id is among the requirements: a broker's `localhost` may be some other cluster's from here.
+    pub async fn peers(&self, cluster: &Cluster, legacy: bool) -> Attempt<BTreeMap<BrokerId, Arc<BrokerClient>>> {
+        let requirements = BrokerRequirements { cluster_id: cluster.id.clone(), legacy, may_be_hidden: true };
+        let peers = self.pool.peers(cluster, &requirements);
         let mut verdict = self.verdict.lock().await;
         match &*verdict {
-            Verdict::Reached(known) if *known == terms => return Ok(peers),
+            Verdict::Reached(known) if *known == requirements => return Ok(peers),
             Verdict::OutOfReach(error, since) if since.elapsed() < MEMORY => return Err(error.clone().into()),
             _ => {}
         }
@@ -46,7 +46,7 @@ impl Reach {
             None => "None of them has a PLAINTEXT listener.".to_owned(),
             Some(first) => match probe.await {
                 Ok(Ok(())) => {
-                    *verdict = Verdict::Reached(terms);
+                    *verdict = Verdict::Reached(requirements);
                     return Ok(peers);
                 }
                 Ok(Err(error)) => error.to_string(),
@@ -60,7 +60,7 @@ impl Reach {
 }
 
 /// A broker that has only just started answers, though it has nothing to say yet.
-async fn greet(node: Arc<Node>) -> Attempt<()> {
+async fn greet(node: Arc<BrokerClient>) -> Attempt<()> {
     match node.cluster().await {
         Err(error) if error.has_code(Code::WrongCluster) || !node.pool.has_answered() => {
             Err(Setback::Retry(error.into_error()))

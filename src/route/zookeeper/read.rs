@@ -1,7 +1,7 @@
 //! Topics and configs, as the znodes have them.
 
 use super::formats::{self, ConfigZnode, Replicas, StateZnode, TopicZnode};
-use super::link::Visit;
+use super::manager::ZkContext;
 use super::paths;
 use crate::model::config::Resource;
 use crate::model::config::Settings;
@@ -18,7 +18,7 @@ struct Orders {
     moves: HashMap<TopicName, Vec<Move>>,
 }
 
-impl Visit {
+impl ZkContext {
     pub async fn names(&self) -> Attempt<Vec<TopicName>> {
         let names = self.session.children(paths::TOPICS).await?.unwrap_or_default();
         Ok(names.iter().map(|name| TopicName::listed(name)).collect())
@@ -46,7 +46,7 @@ impl Visit {
         let Some(stored) = self.session.get(&path).await? else { return Ok(None) };
         let znode = TopicZnode::parse(&path, &stored.data)?;
         let partitions = znode.partitions.iter().map(|(id, replicas)| self.partition(name, *id, replicas, detail));
-        let id = znode.id().filter(|_| self.census.keeps_ids);
+        let id = znode.id().filter(|_| self.snapshot.keeps_ids);
         let mut topic = Topic::new(name.clone(), id, try_join_all(partitions).await?);
         topic.czxid = Some(stored.stat.czxid);
         topic.marked_for_deletion = orders.deletions.contains(&**name);
@@ -58,7 +58,7 @@ impl Visit {
     }
 
     async fn partition(&self, name: &TopicName, id: i32, replicas: &[i32], detail: Detail) -> Attempt<Partition> {
-        let cluster = &self.census.cluster;
+        let cluster = &self.snapshot.cluster;
         let offline_replicas: Vec<_> = replicas.iter().copied().filter(|id| !cluster.is_live(*id)).collect();
         let mut partition = Partition { id, replicas: replicas.to_vec(), offline_replicas, ..Partition::default() };
         if detail == Detail::State {

@@ -12,7 +12,7 @@ use tokio::sync::oneshot;
 
 const MOST_ITEMS: usize = 2000;
 
-pub struct Merger<I, O> {
+pub struct RequestBatcher<I, O> {
     queue: Arc<Mutex<Queue<I, O>>>,
     /// Two callers whose items share a key never share a request.
     key: Option<fn(&I) -> String>,
@@ -28,19 +28,19 @@ struct Job<I, O> {
     reply: oneshot::Sender<Vec<Attempt<O>>>,
 }
 
-impl<I, O> Default for Merger<I, O> {
+impl<I, O> Default for RequestBatcher<I, O> {
     fn default() -> Self {
         Self { queue: Arc::new(Mutex::new(Queue { jobs: VecDeque::new(), running: false })), key: None }
     }
 }
 
-impl<I: Send + 'static, O: Send + 'static> Merger<I, O> {
+impl<I: Send + 'static, O: Send + 'static> RequestBatcher<I, O> {
     pub fn exclusive(key: fn(&I) -> String) -> Self {
         Self { key: Some(key), ..Self::default() }
     }
 
     /// `send` runs in a task of its own, so a caller that gives up cannot cut a write short; its items are only
-    /// withdrawn if they are still queued. All callers of one merger must pass an equivalent `send`.
+    /// withdrawn if they are still queued. All callers of one batcher must pass an equivalent `send`.
     pub async fn submit<F>(&self, items: Vec<I>, send: impl Fn(Vec<I>) -> F + Send + 'static) -> Vec<Attempt<O>>
     where
         F: Future<Output = Attempt<Vec<Attempt<O>>>> + Send,

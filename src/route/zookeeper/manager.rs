@@ -1,76 +1,76 @@
 //! The current session, and the checks that come before anything is read or written through it.
 
-use super::census::Census;
 use super::session::Session;
+use super::snapshot::ClusterSnapshot;
 use crate::error;
 use crate::model::address::Ensemble;
 use crate::model::attempt::single;
 use crate::model::options::Login;
 use crate::model::topic::expect_cluster;
 use crate::model::{Attempt, Error, Setback};
-use crate::wire::merger::Merger;
+use crate::wire::batcher::RequestBatcher;
 use parking_lot::Mutex;
 use std::sync::Arc;
 
-pub struct Link {
+pub struct SessionManager {
     pub ensemble: Ensemble,
     login: Option<Login>,
     expected_cluster_id: Option<String>,
     session: Mutex<Option<Arc<Session>>>,
-    /// All sessions are opened inside this merger's task, so there is never more than one.
-    censuses: Merger<(), Visit>,
+    /// All sessions are opened inside this batcher's task, so there is never more than one.
+    snapshots: RequestBatcher<(), ZkContext>,
 }
 
 /// A live session, and what the cluster looked like through it a moment ago.
 #[derive(Clone)]
-pub struct Visit {
+pub struct ZkContext {
     pub session: Arc<Session>,
-    pub census: Arc<Census>,
+    pub snapshot: Arc<ClusterSnapshot>,
 }
 
-impl Link {
+impl SessionManager {
     pub fn new(ensemble: Ensemble, login: Option<Login>, expected_cluster_id: Option<String>) -> Self {
-        Self { ensemble, login, expected_cluster_id, session: Mutex::default(), censuses: Merger::default() }
+        Self { ensemble, login, expected_cluster_id, session: Mutex::default(), snapshots: RequestBatcher::default() }
     }
 
     /// Works while all brokers are down.
-    pub async fn to_read(self: &Arc<Self>) -> Attempt<Visit> {
+    pub async fn to_read(self: &Arc<Self>) -> Attempt<ZkContext> {
         let link = self.clone();
         let send = move |askers: Vec<()>| {
             let link = link.clone();
             async move { Ok(vec![link.visit().await; askers.len()]) }
         };
-        single(self.censuses.submit(vec![()], send).await)
+        single(self.snapshots.submit(vec![()], send).await)
     }
 
-    pub async fn with_brokers(self: &Arc<Self>) -> Attempt<Visit> {
+    pub async fn with_brokers(self: &Arc<Self>) -> Attempt<ZkContext> {
         let visit = self.to_read().await?;
-        if visit.census.cluster.brokers.is_empty() { Err(self.no_brokers()) } else { Ok(visit) }
+        if visit.snapshot.cluster.brokers.is_empty() { Err(self.no_brokers()) } else { Ok(visit) }
     }
 
     /// Needs a live broker, since only their znodes show what the release will survive.
-    pub async fn to_write(self: &Arc<Self>) -> Attempt<Visit> {
+    pub async fn to_write(self: &Arc<Self>) -> Attempt<ZkContext> {
         let visit = self.with_brokers().await?;
-        if visit.census.kraft_owned { Err(self.left_behind().into()) } else { Ok(visit) }
+        if visit.snapshot.kraft_owned { Err(self.left_behind().into()) } else { Ok(visit) }
     }
 
-    async fn visit(&self) -> Attempt<Visit> {
+    async fn visit(&self) -> Attempt<ZkContext> {
         let current = self.session.lock().clone().filter(|session| session.is_alive());
         let session = match current {
             Some(session) => session,
             None => Arc::new(Session::open(&self.ensemble, self.login.as_ref()).await?),
         };
         *self.session.lock() = Some(session.clone());
-        let census = Census::take(&session, &self.ensemble).await?;
-        let deserted = census.cluster.brokers.is_empty();
-        if deserted && census.kraft_owned {
+        let snapshot = ClusterSnapshot::take(&session, &self.ensemble).await?;
+        let deserted = snapshot.cluster.brokers.is_empty();
+        if deserted && snapshot.kraft_owned {
             return Err(self.left_behind().into());
         }
-        if deserted && census.cluster.id.is_none() && self.expected_cluster_id.is_some() {
+        if deserted && snapshot.cluster.id.is_none() && self.expected_cluster_id.is_some() {
             return Err(self.no_brokers());
         }
-        expect_cluster(self.expected_cluster_id.as_deref(), census.cluster.id.as_deref(), &self.ensemble)?;
-        Ok(Visit { session, census: Arc::new(census) })
+        expect_cluster(self.expected_cluster_id.as_deref(), snapshot.cluster.id.as_deref(), &self.ensemble)?;
+        Ok(ZkContext { session, snapshot: Arc::new(snapshot) })
     }
 
     pub fn no_brokers(&self) -> Setback {

@@ -10,7 +10,7 @@ use crate::model::config::SettingsQuery;
 use crate::model::moves::PartitionRef;
 use crate::model::topic::{Cluster, Topic};
 use crate::model::{BrokerId, TopicName};
-use crate::wire::merger::Merger;
+use crate::wire::batcher::RequestBatcher;
 use crate::wire::{Dialer, Pool, text};
 use async_trait::async_trait;
 use parking_lot::Mutex;
@@ -19,18 +19,18 @@ use std::hash::Hash;
 use std::sync::{Arc, Weak};
 
 /// One broker, by one address.
-pub struct Node {
+pub struct BrokerClient {
     pub pool: Pool,
     /// Every Metadata reply has to carry this id.
     pub(super) cluster_id: Option<String>,
     may_be_hidden: bool,
-    this: Weak<Node>,
-    pub(super) topic_reads: Merger<TopicName, Option<Topic>>,
-    pub(super) offset_reads: Merger<OffsetQuery, i64>,
-    pub(super) setting_reads: Merger<SettingsQuery, Settings>,
+    this: Weak<BrokerClient>,
+    pub(super) topic_reads: RequestBatcher<TopicName, Option<Topic>>,
+    pub(super) offset_reads: RequestBatcher<OffsetQuery, i64>,
+    pub(super) setting_reads: RequestBatcher<SettingsQuery, Settings>,
 }
 
-impl Node {
+impl BrokerClient {
     /// A handle for a task that outlives the caller.
     pub(super) fn shared(&self) -> Arc<Self> {
         self.this.upgrade().expect("a node is only reached through its Arc")
@@ -38,7 +38,7 @@ impl Node {
 }
 
 #[async_trait]
-impl Broker for Node {
+impl Broker for BrokerClient {
     fn address(&self) -> &Address {
         &self.pool.address
     }
@@ -48,53 +48,57 @@ impl Broker for Node {
     }
 
     fn keeps_replica_order(&self) -> bool {
-        Node::keeps_replica_order(self)
+        BrokerClient::keeps_replica_order(self)
     }
 
     async fn topics(&self, names: Vec<TopicName>) -> Vec<Attempt<Option<Topic>>> {
-        Node::topics(self, names).await
+        BrokerClient::topics(self, names).await
     }
 
     async fn settings(&self, queries: Vec<SettingsQuery>) -> Vec<Attempt<Settings>> {
-        Node::settings(self, queries).await
+        BrokerClient::settings(self, queries).await
     }
 
     async fn offsets(&self, partitions: &[PartitionRef], edge: Edge) -> Vec<Attempt<i64>> {
-        Node::offsets(self, partitions, edge).await
+        BrokerClient::offsets(self, partitions, edge).await
     }
 
     async fn confirm_leadership(&self, partitions: &[PartitionRef]) -> Vec<Attempt<()>> {
-        Node::offsets(self, partitions, Edge::Latest).await.into_iter().map(super::logs::shows_leadership).collect()
+        BrokerClient::offsets(self, partitions, Edge::Latest)
+            .await
+            .into_iter()
+            .map(super::logs::shows_leadership)
+            .collect()
     }
 
     async fn sizes(&self, partitions: &[PartitionRef]) -> Vec<Attempt<i64>> {
-        per_item(partitions.len(), Node::sizes(self, partitions).await)
+        per_item(partitions.len(), BrokerClient::sizes(self, partitions).await)
     }
 
     async fn caps_min_isr(&self) -> Attempt<bool> {
-        Node::caps_min_isr(self).await
+        BrokerClient::caps_min_isr(self).await
     }
 
     async fn can_drop_records(&self) -> Attempt<bool> {
-        Node::can_drop_records(self).await
+        BrokerClient::can_drop_records(self).await
     }
 
     async fn may_delete(&self, names: &[TopicName]) -> Attempt<BTreeMap<TopicName, bool>> {
-        Node::may_delete(self, names).await
+        BrokerClient::may_delete(self, names).await
     }
 
     async fn may_alter_cluster(&self) -> Attempt<Option<bool>> {
-        Node::may_alter_cluster(self).await
+        BrokerClient::may_alter_cluster(self).await
     }
 
     async fn registered_brokers(&self) -> Attempt<Vec<BrokerId>> {
-        Node::registered_brokers(self).await
+        BrokerClient::registered_brokers(self).await
     }
 }
 
 /// How to treat the brokers of one cluster.
 #[derive(Clone, Default, PartialEq, Eq)]
-pub struct Terms {
+pub struct BrokerRequirements {
     pub cluster_id: Option<String>,
     /// Some broker is older than Kafka 0.10.
     pub legacy: bool,
@@ -103,39 +107,40 @@ pub struct Terms {
 }
 
 /// The nodes that an `Admin` has connections to.
-pub struct Fleet {
+pub struct BrokerPool {
     dialer: Arc<Dialer>,
-    nodes: Mutex<HashMap<Address, (Terms, Arc<Node>)>>,
+    nodes: Mutex<HashMap<Address, (BrokerRequirements, Arc<BrokerClient>)>>,
 }
 
-impl Fleet {
+impl BrokerPool {
     pub fn new(dialer: Arc<Dialer>) -> Self {
         Self { dialer, nodes: Mutex::default() }
     }
 
-    pub fn node(&self, address: &Address, terms: &Terms) -> Arc<Node> {
+    pub fn node(&self, address: &Address, requirements: &BrokerRequirements) -> Arc<BrokerClient> {
         let mut nodes = self.nodes.lock();
         if let Some((known, node)) = nodes.get(address)
-            && known == terms
+            && known == requirements
         {
             return node.clone();
         }
-        let node = Arc::new_cyclic(|this| Node {
+        let node = Arc::new_cyclic(|this| BrokerClient {
             this: this.clone(),
-            may_be_hidden: terms.may_be_hidden,
-            pool: Pool::new(self.dialer.clone(), address.clone(), terms.legacy),
-            cluster_id: terms.cluster_id.clone(),
-            topic_reads: Merger::default(),
-            offset_reads: Merger::default(),
-            setting_reads: Merger::default(),
+            may_be_hidden: requirements.may_be_hidden,
+            pool: Pool::new(self.dialer.clone(), address.clone(), requirements.legacy),
+            cluster_id: requirements.cluster_id.clone(),
+            topic_reads: RequestBatcher::default(),
+            offset_reads: RequestBatcher::default(),
+            setting_reads: RequestBatcher::default(),
         });
-        nodes.insert(address.clone(), (terms.clone(), node.clone()));
+        nodes.insert(address.clone(), (requirements.clone(), node.clone()));
         node
     }
 
-    pub fn peers(&self, cluster: &Cluster, terms: &Terms) -> BTreeMap<BrokerId, Arc<Node>> {
+    pub fn peers(&self, cluster: &Cluster, requirements: &BrokerRequirements) -> BTreeMap<BrokerId, Arc<BrokerClient>> {
         let dialable = cluster.brokers.iter().filter(|broker| broker.dialable);
-        let peers: BTreeMap<_, _> = dialable.map(|broker| (broker.id, self.node(&broker.address(), terms))).collect();
+        let peers: BTreeMap<_, _> =
+            dialable.map(|broker| (broker.id, self.node(&broker.address(), requirements))).collect();
         // Brokers that keep changing their address would otherwise leave a node behind each time.
         let mut nodes = self.nodes.lock();
         if nodes.len() > peers.len() * 2 + 16 {
@@ -152,7 +157,7 @@ impl Fleet {
     }
 }
 
-pub fn as_brokers(nodes: BTreeMap<BrokerId, Arc<Node>>) -> Brokers {
+pub fn as_brokers(nodes: BTreeMap<BrokerId, Arc<BrokerClient>>) -> Brokers {
     nodes.into_iter().map(|(id, node)| (id, node as Arc<dyn Broker>)).collect()
 }
 
@@ -176,7 +181,7 @@ pub fn by_topic<'a, T>(items: impl Iterator<Item = (&'a TopicName, T)>) -> BTree
 }
 
 /// Hands each asker its answer, cloning one only for a question that was asked more than once.
-pub fn deal<K: Eq + Hash, V: Clone>(asked: &[K], mut answers: HashMap<K, V>, missing: impl Fn(&K) -> V) -> Vec<V> {
+pub fn fan_out<K: Eq + Hash, V: Clone>(asked: &[K], mut answers: HashMap<K, V>, missing: impl Fn(&K) -> V) -> Vec<V> {
     let mut askers = HashMap::<&K, usize>::with_capacity(asked.len());
     asked.iter().for_each(|key| *askers.entry(key).or_default() += 1);
     let mut answer = |key| {

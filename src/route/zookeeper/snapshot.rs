@@ -6,13 +6,13 @@ use super::session::Session;
 use crate::error;
 use crate::model::address::Ensemble;
 use crate::model::config::catalogue::{LAST_WITH_ZOOKEEPER, OLDEST, Release};
-use crate::model::config::survival::Releases;
+use crate::model::config::zk_validation::Releases;
 use crate::model::topic::{Cluster, RouteKind};
 use crate::model::{Attempt, BrokerId, Setback};
 use futures::future::try_join_all;
 use std::sync::Arc;
 
-pub struct Census {
+pub struct ClusterSnapshot {
     pub cluster: Arc<Cluster>,
     pub releases: Releases,
     pub only_0_8_brokers: bool,
@@ -22,7 +22,7 @@ pub struct Census {
     pub kraft_owned: bool,
 }
 
-impl Census {
+impl ClusterSnapshot {
     pub async fn take(session: &Session, ensemble: &Ensemble) -> Attempt<Self> {
         let (ids, controller, cluster_id, feature) = tokio::try_join!(
             session.children(paths::BROKERS),
