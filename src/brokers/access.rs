@@ -25,16 +25,16 @@ enum Operation {
 
 impl BrokerClient {
     pub async fn caps_min_isr(&self) -> Attempt<bool> {
-        Ok(self.pool.prepare().await?.of::<DescribeClusterRequest>() >= Some(FIRST_OF_KAFKA_3_7))
+        Ok(self.pool.connect().await?.of::<DescribeClusterRequest>() >= Some(FIRST_OF_KAFKA_3_7))
     }
 
     pub async fn can_drop_records(&self) -> Attempt<bool> {
-        Ok(self.pool.prepare().await?.of::<DeleteRecordsRequest>().is_some())
+        Ok(self.pool.connect().await?.of::<DeleteRecordsRequest>().is_some())
     }
 
     /// Without the topics of which the broker does not say, as none does before Kafka 2.3.
     pub async fn may_delete(&self, names: &[TopicName]) -> Attempt<BTreeMap<TopicName, bool>> {
-        if self.pool.prepare().await?.of::<MetadataRequest>() < Some(LISTS_PERMISSIONS) {
+        if self.pool.connect().await?.of::<MetadataRequest>() < Some(LISTS_PERMISSIONS) {
             return Ok(BTreeMap::new());
         }
         let topics = names.iter().map(|name| MetadataRequestTopic::default().with_name(Some(wire_name(name))));
@@ -42,7 +42,7 @@ impl BrokerClient {
             .with_topics(Some(topics.collect()))
             .with_allow_auto_topic_creation(false)
             .with_include_topic_authorized_operations(true);
-        let (reply, _) = self.pool.request(Access::Read, |_| Ok(request)).await?;
+        let reply = self.pool.send(Access::Read, request).await?;
         let answers = reply.topics.iter().filter_map(|topic| {
             Some((
                 TopicName::listed(topic.name.as_ref()?),
@@ -68,13 +68,13 @@ impl BrokerClient {
 
     async fn describe_cluster(&self) -> Attempt<Option<DescribeClusterResponse>> {
         let build = |version| {
-            Ok(DescribeClusterRequest::default()
+            DescribeClusterRequest::default()
                 .with_include_cluster_authorized_operations(true)
-                .with_include_fenced_brokers(version >= LISTS_FENCED_BROKERS))
+                .with_include_fenced_brokers(version >= LISTS_FENCED_BROKERS)
         };
-        let reply = match self.pool.request(Access::Read, build).await {
+        let reply = match self.pool.send_versioned(Access::Read, build).await {
             Err(error) if error.has_code(Code::Unsupported) => return Ok(None),
-            reply => reply?.0,
+            reply => reply?.body,
         };
         kafka_error::check(reply.error_code, reply.error_message.as_ref(), || "the cluster".to_owned())?;
         Ok(Some(reply))

@@ -36,9 +36,8 @@ pub struct OffsetQuery {
 impl BrokerClient {
     /// But for [`Edge::LogEnd`], an answer proves that this broker leads the partition and has opened its log.
     pub async fn offsets(&self, partitions: &[PartitionRef], edge: Edge) -> Vec<Attempt<i64>> {
-        let node = self.shared();
         let queries = partitions.iter().map(|at| OffsetQuery { at: at.clone(), edge }).collect();
-        self.offset_reads.submit(queries, move |queries| node.clone().read_offsets(queries)).await
+        self.offset_reads.submit(queries, &self.shared(), Self::read_offsets).await
     }
 
     async fn read_offsets(self: Arc<Self>, queries: Vec<OffsetQuery>) -> Attempt<Vec<Attempt<i64>>> {
@@ -56,8 +55,7 @@ impl BrokerClient {
             );
             let request =
                 ListOffsetsRequest::default().with_replica_id(edge.asker().into()).with_topics(topics.collect());
-            let (reply, _) =
-                self.pool.request(Access::Read, |_| Ok(request)).await.map_err(needs("Offsets", "0.10.1"))?;
+            let reply = self.pool.send(Access::Read, request).await.map_err(needs("Offsets", "0.10.1"))?;
             for topic in reply.topics {
                 let name = TopicName::listed(&topic.name);
                 for partition in topic.partitions {
@@ -76,7 +74,7 @@ impl BrokerClient {
             .into_iter()
             .map(|(name, ids)| DescribableLogDirTopic::default().with_topic(wire_name(name)).with_partitions(ids));
         let request = DescribeLogDirsRequest::default().with_topics(Some(topics.collect()));
-        let (reply, _) = self.pool.request(Access::Read, |_| Ok(request)).await.map_err(needs("Sizes", "2.0"))?;
+        let reply = self.pool.send(Access::Read, request).await.map_err(needs("Sizes", "2.0"))?;
         kafka_error::check(reply.error_code, None, || "the sizes of logs".to_owned())?;
         if reply.results.is_empty() {
             bail!(NotAuthorized, "Reading sizes needs the Describe permission on the cluster.");
@@ -104,7 +102,7 @@ impl BrokerClient {
             });
         let request = DeleteRecordsRequest::default().with_topics(topics.collect()).with_timeout_ms(FOLLOWERS_MS);
         let effect = Access::Write(before.len());
-        let (reply, _) = self.pool.request(effect, |_| Ok(request)).await.map_err(needs("Purges", "0.11"))?;
+        let reply = self.pool.send(effect, request).await.map_err(needs("Purges", "0.11"))?;
         let mut answers = HashMap::new();
         for topic in reply.topics {
             for partition in topic.partitions {

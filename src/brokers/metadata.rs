@@ -60,8 +60,7 @@ impl BrokerClient {
     }
 
     pub async fn topics(&self, names: Vec<TopicName>) -> Vec<Attempt<Option<Topic>>> {
-        let node = self.shared();
-        self.topic_reads.submit(names, move |names| node.clone().read_topics(names)).await
+        self.topic_reads.submit(names, &self.shared(), Self::read_topics).await
     }
 
     async fn read_topics(self: Arc<Self>, names: Vec<TopicName>) -> Attempt<Vec<Attempt<Option<Topic>>>> {
@@ -86,16 +85,16 @@ impl BrokerClient {
                     .collect()
             };
             let request = MetadataRequest::default();
-            Ok(match (version, names) {
+            match (version, names) {
                 (CAN_REFUSE_CREATION.., _) => {
                     request.with_topics(names.map(named)).with_allow_auto_topic_creation(false)
                 }
                 // Version 0 reads the empty list as "all", and later ones as "none".
                 (0, _) | (_, Some([])) => request.with_topics(Some(Vec::new())),
                 _ => request.with_topics(None),
-            })
+            }
         };
-        let (reply, version) = self.pool.request(Access::Read, build).await?;
+        let crate::wire::Reply { body: reply, version } = self.pool.send_versioned(Access::Read, build).await?;
         kafka_error::check(reply.error_code, None, || "the cluster's metadata".to_owned())?;
         let address = &self.pool.address;
         if reply.brokers.is_empty() {
@@ -114,7 +113,7 @@ impl BrokerClient {
     pub async fn eligible_leaders(&self, names: &[TopicName]) -> Attempt<BTreeMap<PartitionRef, EligibleLeaders>> {
         let mut found = BTreeMap::new();
         // Kafka 3.8 and 3.9 take the request, but keep no lists. Kafka 4 shows itself by a newer Metadata.
-        if self.pool.prepare().await?.of::<MetadataRequest>() < Some(FIRST_OF_KAFKA_4) {
+        if self.pool.connect().await?.of::<MetadataRequest>() < Some(FIRST_OF_KAFKA_4) {
             return Ok(found);
         }
         let mut left: BTreeSet<&str> = names.iter().map(|name| &**name).collect();
@@ -124,9 +123,9 @@ impl BrokerClient {
                 left.iter().map(|name| paging::TopicRequest::default().with_name(crate::wire::text(name).into()));
             let request =
                 DescribeTopicPartitionsRequest::default().with_topics(topics.collect()).with_cursor(cursor.clone());
-            let reply = match self.pool.request(Access::Read, |_| Ok(request)).await {
+            let reply = match self.pool.send(Access::Read, request).await {
                 Err(error) if error.has_code(Code::Unsupported) => break,
-                reply => reply?.0,
+                reply => reply?,
             };
             for topic in &reply.topics {
                 let name = TopicName::listed(topic.name.as_ref().map_or("", |name| name));

@@ -11,7 +11,7 @@ use crate::model::moves::PartitionRef;
 use crate::model::topic::{Cluster, Topic};
 use crate::model::{BrokerId, TopicName};
 use crate::wire::batcher::RequestBatcher;
-use crate::wire::{Dialer, Pool, text};
+use crate::wire::{ConnectionPool, Dialer, text};
 use async_trait::async_trait;
 use parking_lot::Mutex;
 use std::collections::{BTreeMap, HashMap};
@@ -20,7 +20,7 @@ use std::sync::{Arc, Weak};
 
 /// One broker, by one address.
 pub struct BrokerClient {
-    pub pool: Pool,
+    pub pool: ConnectionPool,
     /// Every Metadata reply has to carry this id.
     pub(super) cluster_id: Option<String>,
     may_be_hidden: bool,
@@ -127,7 +127,7 @@ impl BrokerPool {
         let node = Arc::new_cyclic(|this| BrokerClient {
             this: this.clone(),
             may_be_hidden: requirements.may_be_hidden,
-            pool: Pool::new(self.dialer.clone(), address.clone(), requirements.legacy),
+            pool: ConnectionPool::new(self.dialer.clone(), address.clone(), requirements.legacy),
             cluster_id: requirements.cluster_id.clone(),
             topic_reads: RequestBatcher::default(),
             offset_reads: RequestBatcher::default(),

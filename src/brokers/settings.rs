@@ -25,8 +25,7 @@ pub fn resource_type(resource: &Resource) -> i8 {
 impl BrokerClient {
     /// A broker's own config has to be asked of that broker.
     pub async fn settings(&self, queries: Vec<SettingsQuery>) -> Vec<Attempt<Settings>> {
-        let node = self.shared();
-        self.setting_reads.submit(queries, move |queries| node.clone().read_settings(queries)).await
+        self.setting_reads.submit(queries, &self.shared(), Self::read_settings).await
     }
 
     async fn read_settings(self: Arc<Self>, queries: Vec<SettingsQuery>) -> Attempt<Vec<Attempt<Settings>>> {
@@ -47,7 +46,7 @@ impl BrokerClient {
             let request = DescribeConfigsRequest::default()
                 .with_resources(resources.collect())
                 .with_include_synonyms(scope == Scope::Inherited);
-            let (reply, _) = self.pool.request(Access::Read, |_| Ok(request)).await?;
+            let reply = self.pool.send(Access::Read, request).await?;
             for result in &reply.results {
                 if let Some(query) = asked.get(&(result.resource_type, result.resource_name.to_string())) {
                     answers.insert((*query).clone(), read_result(query, result));

@@ -3,7 +3,7 @@
 //! `kafka-protocol` has such a trait, but only with its `broker` feature, which doubles the code to compile.
 
 use kafka_protocol::messages::*;
-use kafka_protocol::protocol::{Decodable, Encodable, HeaderVersion, Message};
+use kafka_protocol::protocol::{Decodable, Encodable, HeaderVersion, Message, StrBytes};
 
 pub trait Request: Message + Encodable + HeaderVersion {
     const KEY: ApiKey;
@@ -13,6 +13,11 @@ pub trait Request: Message + Encodable + HeaderVersion {
     fn throttle_ms(_: &Self::Response) -> i32 {
         0
     }
+}
+
+/// A string as requests hold it.
+pub fn text(value: &str) -> StrBytes {
+    StrBytes::from_string(value.to_owned())
 }
 
 macro_rules! requests {

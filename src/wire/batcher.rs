@@ -1,7 +1,7 @@
 //! Lets concurrent callers share requests, with no timer: what queued during one request goes out as the next.
 
 use crate::error;
-use crate::model::attempt::per_item;
+use crate::model::attempt::{per_item, single};
 use crate::model::{Attempt, Outcome};
 use futures::FutureExt;
 use parking_lot::Mutex;
@@ -10,97 +10,186 @@ use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use tokio::sync::oneshot;
 
+/// A request takes no further callers once it has this many items. One caller's items are never split.
 const MOST_ITEMS: usize = 2000;
 
+/// Takes items of type `I`, and gives one `O` for each.
 pub struct RequestBatcher<I, O> {
     queue: Arc<Mutex<Queue<I, O>>>,
+}
+
+struct Queue<I, O> {
+    callers: VecDeque<Caller<I, O>>,
+    /// Whether a task is working the queue off.
+    is_served: bool,
     /// Two callers whose items share a key never share a request.
     key: Option<fn(&I) -> String>,
 }
 
-struct Queue<I, O> {
-    jobs: VecDeque<Job<I, O>>,
-    running: bool,
+struct Caller<I, O> {
+    items: Vec<I>,
+    reply: oneshot::Sender<Vec<Attempt<O>>>,
 }
 
-struct Job<I, O> {
+/// The items of one request, and whose they are.
+struct Batch<I, O> {
     items: Vec<I>,
+    shares: Vec<Share<O>>,
+}
+
+/// The caller to whom the next `count` answers belong.
+struct Share<O> {
+    count: usize,
     reply: oneshot::Sender<Vec<Attempt<O>>>,
 }
 
 impl<I, O> Default for RequestBatcher<I, O> {
     fn default() -> Self {
-        Self { queue: Arc::new(Mutex::new(Queue { jobs: VecDeque::new(), running: false })), key: None }
+        Self::with_key(None)
+    }
+}
+
+impl<I, O> RequestBatcher<I, O> {
+    /// For writes: callers whose items have the same `key` are served in separate requests, in order of arrival.
+    pub fn exclusive(key: fn(&I) -> String) -> Self {
+        Self::with_key(Some(key))
+    }
+
+    fn with_key(key: Option<fn(&I) -> String>) -> Self {
+        Self { queue: Arc::new(Mutex::new(Queue { callers: VecDeque::new(), is_served: false, key })) }
     }
 }
 
 impl<I: Send + 'static, O: Send + 'static> RequestBatcher<I, O> {
-    pub fn exclusive(key: fn(&I) -> String) -> Self {
-        Self { key: Some(key), ..Self::default() }
-    }
-
-    /// `send` runs in a task of its own, so a caller that gives up cannot cut a write short; its items are only
-    /// withdrawn if they are still queued. All callers of one batcher must pass an equivalent `send`.
-    pub async fn submit<F>(&self, items: Vec<I>, send: impl Fn(Vec<I>) -> F + Send + 'static) -> Vec<Attempt<O>>
+    /// Has `send(context, items)` called for these items, perhaps with those of other callers, and returns their
+    /// answers. All callers of one batcher must pass the same `context` and `send`.
+    ///
+    /// `send` runs in a task of its own, so a caller that gives up cannot cut a write short. Its items are only
+    /// withdrawn if they are still queued.
+    pub async fn submit<C, F>(
+        &self,
+        items: Vec<I>,
+        context: &Arc<C>,
+        send: impl Fn(Arc<C>, Vec<I>) -> F + Send + 'static,
+    ) -> Vec<Attempt<O>>
     where
-        F: Future<Output = Attempt<Vec<Attempt<O>>>> + Send,
+        C: Send + Sync + 'static,
+        F: Future<Output = Attempt<Vec<Attempt<O>>>> + Send + 'static,
     {
         let count = items.len();
         if count == 0 {
             return Vec::new();
         }
-        let (reply, answer) = oneshot::channel();
-        let was_running = {
-            let mut queue = self.queue.lock();
-            queue.jobs.push_back(Job { items, reply });
-            std::mem::replace(&mut queue.running, true)
-        };
-        if !was_running {
-            let (queue, key) = (self.queue.clone(), self.key);
-            tokio::spawn(async move {
-                while let Some(mut jobs) = next_batch(&queue, key) {
-                    let counts: Vec<usize> = jobs.iter().map(|job| job.items.len()).collect();
-                    let items = jobs.iter_mut().flat_map(|job| std::mem::take(&mut job.items)).collect();
-                    // After a panic the jobs are dropped, which their callers see below.
-                    let Ok(results) = AssertUnwindSafe(send(items)).catch_unwind().await else { continue };
-                    let mut results = per_item(counts.iter().sum(), results).into_iter();
-                    for (job, count) in jobs.into_iter().zip(counts) {
-                        let _ = job.reply.send(results.by_ref().take(count).collect());
-                    }
-                }
-            });
+        let (reply, answers) = oneshot::channel();
+        let was_served = self.queue.lock().join(Caller { items, reply });
+        if !was_served {
+            tokio::spawn(serve(self.queue.clone(), context.clone(), send));
         }
-        answer.await.unwrap_or_else(|_| {
-            per_item(
-                count,
-                Err(error!(InternalError, "A request ended unexpectedly.").outcome(Outcome::Unknown).into()),
-            )
+        answers.await.unwrap_or_else(|_| {
+            let panicked = error!(InternalError, "A request ended unexpectedly.").outcome(Outcome::Unknown);
+            per_item(count, Err(panicked.into()))
         })
     }
 }
 
-fn next_batch<I, O>(queue: &Mutex<Queue<I, O>>, key: Option<fn(&I) -> String>) -> Option<Vec<Job<I, O>>> {
-    let mut queue = queue.lock();
-    let (mut batch, mut size, mut taken) = (Vec::new(), 0, HashSet::new());
-    let mut later = VecDeque::new();
-    while size < MOST_ITEMS
-        && let Some(job) = queue.jobs.pop_front()
+impl<O: Clone + Send + 'static> RequestBatcher<(), O> {
+    /// The result of a `fetch` that began after this call did. Callers that wait at the same time share one.
+    pub async fn share<C, F>(&self, context: &Arc<C>, fetch: fn(Arc<C>) -> F) -> Attempt<O>
+    where
+        C: Send + Sync + 'static,
+        F: Future<Output = Attempt<O>> + Send + 'static,
     {
-        if job.reply.is_closed() {
-            continue;
-        }
-        let keys: Vec<String> = key.map(|key| job.items.iter().map(key).collect()).unwrap_or_default();
-        let clashes = keys.iter().any(|key| taken.contains(key));
-        // A deferred job's keys count as taken too, which keeps the jobs for one key in order.
-        taken.extend(keys);
-        if clashes {
-            later.push_back(job);
-        } else {
-            size += job.items.len();
-            batch.push(job);
+        single(
+            self.submit(vec![()], context, move |context, callers| async move {
+                Ok(vec![fetch(context).await; callers.len()])
+            })
+            .await,
+        )
+    }
+}
+
+/// Sends one request after another until the queue is empty.
+async fn serve<C, I, O, F>(queue: Arc<Mutex<Queue<I, O>>>, context: Arc<C>, send: impl Fn(Arc<C>, Vec<I>) -> F)
+where
+    F: Future<Output = Attempt<Vec<Attempt<O>>>>,
+{
+    loop {
+        let Some(Batch { items, shares }) = queue.lock().next_batch() else { return };
+        let count = items.len();
+        // After a panic the shares are dropped unanswered, which `submit` turns into an error.
+        let Ok(answers) = AssertUnwindSafe(send(context.clone(), items)).catch_unwind().await else { continue };
+        let mut answers = per_item(count, answers).into_iter();
+        for share in shares {
+            let _ = share.reply.send(answers.by_ref().take(share.count).collect());
         }
     }
-    later.into_iter().rev().for_each(|job| queue.jobs.push_front(job));
-    queue.running = !batch.is_empty();
-    queue.running.then_some(batch)
+}
+
+impl<I, O> Queue<I, O> {
+    /// Returns whether a task was serving the queue already. If not, the caller has to start one.
+    fn join(&mut self, caller: Caller<I, O>) -> bool {
+        self.callers.push_back(caller);
+        std::mem::replace(&mut self.is_served, true)
+    }
+
+    /// `None` releases the task that serves the queue.
+    fn next_batch(&mut self) -> Option<Batch<I, O>> {
+        let mut batch = Batch { items: Vec::new(), shares: Vec::new() };
+        let mut taken_keys = HashSet::new();
+        let mut deferred = Vec::new();
+        while batch.items.len() < MOST_ITEMS
+            && let Some(caller) = self.callers.pop_front()
+        {
+            if caller.reply.is_closed() {
+                continue;
+            }
+            let keys = self.keys_of(&caller);
+            let clashes = keys.iter().any(|key| taken_keys.contains(key));
+            // A deferred caller's keys count as taken too, which keeps the callers for one key in order.
+            taken_keys.extend(keys);
+            if clashes {
+                deferred.push(caller);
+                continue;
+            }
+            batch.shares.push(Share { count: caller.items.len(), reply: caller.reply });
+            batch.items.extend(caller.items);
+        }
+        for caller in deferred.into_iter().rev() {
+            self.callers.push_front(caller);
+        }
+        self.is_served = !batch.shares.is_empty();
+        self.is_served.then_some(batch)
+    }
+
+    fn keys_of(&self, caller: &Caller<I, O>) -> Vec<String> {
+        match self.key {
+            Some(key) => caller.items.iter().map(key).collect(),
+            None => Vec::new(),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use futures::future::join_all;
+
+    type Requests = Mutex<Vec<Vec<u8>>>;
+
+    async fn double(requests: Arc<Requests>, items: Vec<u8>) -> Attempt<Vec<Attempt<u8>>> {
+        requests.lock().push(items.clone());
+        Ok(items.iter().map(|item| Ok(item * 2)).collect())
+    }
+
+    #[tokio::test]
+    async fn callers_share_a_request_unless_their_keys_clash() {
+        let batcher = RequestBatcher::exclusive(u8::to_string);
+        let requests = Arc::new(Requests::default());
+        let callers = [vec![1], vec![1, 2], vec![2], vec![3]];
+        let answers = join_all(callers.map(|items| batcher.submit(items, &requests, double))).await;
+
+        let answers: Vec<Vec<u8>> = answers.into_iter().map(|own| own.into_iter().flatten().collect()).collect();
+        assert_eq!(answers, [vec![2], vec![2, 4], vec![4], vec![6]]);
+        assert_eq!(*requests.lock(), [vec![1, 3], vec![1, 2], vec![2]]);
+    }
 }

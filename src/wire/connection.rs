@@ -1,35 +1,53 @@
 //! One socket to one broker, with one request on it at a time.
 
 use super::api::Request;
-use super::{Dialer, dial, tls};
+use super::dialer::Dialer;
+use super::{dial, tls};
 use crate::model::address::Address;
 use crate::model::error::Fault;
-use crate::model::{Attempt, Setback, limits};
+use crate::model::{Attempt, Error, Setback, limits};
 use crate::{bail, error};
 use bytes::{BufMut, Bytes, BytesMut};
 use futures::FutureExt;
-use kafka_protocol::messages::{RequestHeader, ResponseHeader};
+use kafka_protocol::messages::{ApiKey, ApiVersionsResponse, RequestHeader, ResponseHeader};
 use kafka_protocol::protocol::{Decodable, Encodable, HeaderVersion, StrBytes};
 use std::collections::HashMap;
+use std::ops::RangeInclusive;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::time::Instant;
 
-pub(super) trait Stream: AsyncRead + AsyncWrite + Unpin + Send + Sync {}
+trait Stream: AsyncRead + AsyncWrite + Unpin + Send + Sync {}
 impl<T: AsyncRead + AsyncWrite + Unpin + Send + Sync> Stream for T {}
 
 /// Replies before the login are small. The low limit exposes a server that is no broker by its first four bytes.
 const HANDSHAKE_REPLY_BYTES: usize = 64 << 10;
+/// Each frame starts with its length.
+const LENGTH_BYTES: usize = 4;
+/// The most memory that is reserved ahead of the bytes that have arrived.
+const READ_STEP_BYTES: usize = 1 << 20;
 
-/// The lowest and highest version that a broker takes, by API key.
+/// The versions that a broker takes, by API key.
 #[derive(Debug, Default)]
-pub struct Versions(pub(super) HashMap<i16, (i16, i16)>);
+pub struct Versions(HashMap<i16, RangeInclusive<i16>>);
 
 impl Versions {
+    pub(super) fn listed_in(reply: &ApiVersionsResponse) -> Self {
+        Self(reply.api_keys.iter().map(|api| (api.api_key, api.min_version..=api.max_version)).collect())
+    }
+
+    /// All that we ask of a broker before Kafka 0.10.
+    pub(super) fn legacy() -> Self {
+        Self([(ApiKey::Metadata as i16, 0..=0)].into())
+    }
+
     /// The highest version that both sides know.
     pub fn of<R: Request>(&self) -> Option<i16> {
-        let (least, most) = *self.0.get(&(R::KEY as i16))?;
-        Some(most.min(R::VERSIONS.max)).filter(|version| *version >= least.max(R::VERSIONS.min))
+        let theirs = self.0.get(&(R::KEY as i16))?;
+        let highest = R::VERSIONS.max.min(*theirs.end());
+        let lowest = R::VERSIONS.min.max(*theirs.start());
+        (highest >= lowest).then_some(highest)
     }
 
     /// Only a broker in ZooKeeper mode takes orders through LeaderAndIsr.
@@ -44,6 +62,7 @@ pub(super) struct Connection {
     pub address: Address,
     client_id: StrBytes,
     correlation_id: i32,
+    /// The longest reply that is read.
     pub reply_limit: usize,
     pub versions: Arc<Versions>,
     /// When the login is about to run out.
@@ -75,9 +94,10 @@ impl Connection {
     }
 
     pub fn version_of<R: Request>(&self) -> Attempt<i16> {
-        self.versions.of::<R>().ok_or_else(|| {
-            error!(Unsupported, "The broker at {} is too old for {}.", self.address, api_name::<R>()).into()
-        })
+        let Some(version) = self.versions.of::<R>() else {
+            bail!(Unsupported, "The broker at {} is too old for {}.", self.address, api_name::<R>());
+        };
+        Ok(version)
     }
 
     pub async fn call<R: Request>(&mut self, request: &R, version: i16) -> Attempt<R::Response> {
@@ -86,6 +106,7 @@ impl Connection {
         self.decode::<R>(body, version)
     }
 
+    /// The frame for the next request.
     pub fn encode<R: Request>(&mut self, request: &R, version: i16) -> Attempt<Bytes> {
         self.correlation_id = self.correlation_id.wrapping_add(1);
         let header = RequestHeader::default()
@@ -93,14 +114,14 @@ impl Connection {
             .with_request_api_version(version)
             .with_correlation_id(self.correlation_id)
             .with_client_id(Some(self.client_id.clone()));
-        let mut frame = BytesMut::zeroed(4);
-        if let Err(cause) =
-            header.encode(&mut frame, R::header_version(version)).and_then(|()| request.encode(&mut frame, version))
-        {
+        let mut frame = BytesMut::zeroed(LENGTH_BYTES);
+        let encoded =
+            header.encode(&mut frame, R::header_version(version)).and_then(|()| request.encode(&mut frame, version));
+        if let Err(cause) = encoded {
             bail!(InternalError, "Cannot encode {} version {version}: {cause}.", api_name::<R>());
         }
-        let length = (frame.len() - 4) as u32;
-        frame[..4].copy_from_slice(&length.to_be_bytes());
+        let length = (frame.len() - LENGTH_BYTES) as u32;
+        frame[..LENGTH_BYTES].copy_from_slice(&length.to_be_bytes());
         Ok(frame.freeze())
     }
 
@@ -117,17 +138,15 @@ impl Connection {
 
     pub fn decode<R: Request>(&self, mut body: Bytes, version: i16) -> Attempt<R::Response> {
         // A count can be large enough to make reserving room for it panic.
-        let decoded =
-            std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| R::Response::decode(&mut body, version)));
-        decoded
-            .ok()
-            .and_then(|reply| reply.ok())
-            .ok_or_else(|| self.garbled(&format!("a damaged {} reply", api_name::<R>())))
+        match catch_unwind(AssertUnwindSafe(|| R::Response::decode(&mut body, version))) {
+            Ok(Ok(reply)) => Ok(reply),
+            _ => Err(self.garbled(&format!("a damaged {} reply", api_name::<R>()))),
+        }
     }
 
     /// The length is only a claim: memory is taken as the bytes arrive.
     async fn read_frame(&mut self) -> Attempt<Bytes> {
-        let mut prefix = [0; 4];
+        let mut prefix = [0; LENGTH_BYTES];
         self.stream.read_exact(&mut prefix).await.map_err(|cause| self.lost(&cause))?;
         let length = u32::from_be_bytes(prefix) as usize;
         if length > self.reply_limit {
@@ -136,7 +155,7 @@ impl Connection {
         let mut frame = BytesMut::new();
         while frame.len() < length {
             let missing = length - frame.len();
-            frame.reserve(missing.min(1 << 20));
+            frame.reserve(missing.min(READ_STEP_BYTES));
             match self.stream.read_buf(&mut (&mut frame).limit(missing)).await {
                 Ok(0) => return Err(self.lost(&std::io::ErrorKind::UnexpectedEof.into())),
                 Ok(_) => {}
@@ -146,15 +165,18 @@ impl Connection {
         Ok(frame.freeze())
     }
 
-    fn oversized(&self, prefix: [u8; 4], length: usize) -> Setback {
+    /// During the handshake, a huge length is most likely the first bytes of another protocol.
+    fn oversized(&self, prefix: [u8; LENGTH_BYTES], length: usize) -> Setback {
         let address = &self.address;
-        match prefix {
-            _ if self.reply_limit == limits::REPLY_BYTES => error!(
+        if self.reply_limit == limits::REPLY_BYTES {
+            return Setback::Failed(error!(
                 LimitExceeded,
                 "{address} announced a reply of {length} bytes, more than the limit of {}.",
                 limits::REPLY_BYTES
-            )
-            .into(),
+            ));
+        }
+        match prefix {
+            // A TLS record: an alert or a handshake, and then the major version.
             [0x15 | 0x16, 0x03, ..] => {
                 error!(ConnectionFailed, "{address} speaks TLS. Pass tls: true, or use a plain listener.").into()
             }
@@ -171,12 +193,18 @@ impl Connection {
     }
 
     fn lost(&self, cause: &std::io::Error) -> Setback {
-        // Under TLS 1.3 a broker rejects a client certificate only after the handshake.
-        let rejection = tls::refusal(cause, &self.address).filter(|_| self.correlation_id == 1);
-        rejection.map(Setback::Failed).unwrap_or_else(|| {
-            Setback::Retry(error!(ConnectionFailed, "{} closed the connection.", self.address).fault(Fault::Hangup))
-        })
+        // Under TLS 1.3 a broker rejects a client certificate only after the handshake, so the first request meets it.
+        if self.correlation_id == 1
+            && let Some(rejection) = tls::explain_failure(cause, &self.address)
+        {
+            return rejection.into();
+        }
+        Setback::Retry(error!(ConnectionFailed, "{} closed the connection.", self.address).fault(Fault::Hangup))
     }
+}
+
+pub(super) fn too_old(address: &Address) -> Error {
+    error!(Unsupported, "The broker at {address} is older than Kafka 2.0. Use the ZooKeeper route: pass zookeeper.")
 }
 
 pub(super) fn is_hangup(setback: &Setback) -> bool {

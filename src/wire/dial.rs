@@ -14,8 +14,10 @@ use tokio::net::TcpStream;
 
 /// How long a silent candidate runs alone before the next one joins it.
 const HEAD_START: Duration = Duration::from_millis(250);
+const MOST_CAUSES_SHOWN: usize = 3;
 
-/// The first success. A failure starts the next attempt at once, unless it is one that no other place would mend.
+/// Starts the attempts in order, each with a head start on the next, and returns the first success. A failure starts
+/// the next attempt at once, unless no retry would mend it, in which case it ends the race.
 pub async fn race<T>(attempts: Vec<impl Future<Output = Attempt<T>>>) -> Attempt<T> {
     let mut waiting = attempts.into_iter();
     let mut running = FuturesUnordered::new();
@@ -24,7 +26,7 @@ pub async fn race<T>(attempts: Vec<impl Future<Output = Attempt<T>>>) -> Attempt
         running.extend(waiting.next());
         tokio::select! {
             finished = running.next() => match finished {
-                Some(Err(error)) if error.may_pass() => failures.push(error.into_error()),
+                Some(Err(setback)) if setback.may_pass() => failures.push(setback.into_error()),
                 Some(result) => return result,
                 None => return Err(Setback::Retry(merge(failures))),
             },
@@ -33,23 +35,28 @@ pub async fn race<T>(attempts: Vec<impl Future<Output = Attempt<T>>>) -> Attempt
     }
 }
 
-/// A few distinct causes, those that say more than "refused" first.
+/// One error with a few distinct causes, those that say more than "refused" first.
 fn merge(mut failures: Vec<Error>) -> Error {
-    let is_refusal = |error: &Error| error.fault == Some(Fault::Refused);
-    failures.sort_by_key(|error| (is_refusal(error), error.message.clone()));
+    failures.sort_by_key(|error| (is_refused(error), error.message.clone()));
     failures.dedup_by_key(|error| error.message.clone());
-    let message = failures.iter().take(3).map(|error| error.message.as_str()).collect::<Vec<_>>().join(" ");
+    let causes: Vec<&str> = failures.iter().take(MOST_CAUSES_SHOWN).map(|error| error.message.as_str()).collect();
+    let message = causes.join(" ");
     // `localhost` also resolves to `::1`, which fails in its own way on a machine without IPv6.
-    let refused = failures.iter().all(Error::is_unreachable) && failures.iter().any(is_refusal);
+    let nothing_listens = failures.iter().all(Error::is_unreachable) && failures.iter().any(is_refused);
     let mut merged = failures.into_iter().next().unwrap_or_else(|| error!(ConnectionFailed, ""));
     merged.message = message;
-    if refused { merged.fault(Fault::Refused) } else { merged }
+    if nothing_listens { merged.fault(Fault::Refused) } else { merged }
+}
+
+fn is_refused(error: &Error) -> bool {
+    error.fault == Some(Fault::Refused)
 }
 
 pub fn unreachable(message: String) -> Setback {
     Setback::Retry(error!(ConnectionFailed, "{message}").fault(Fault::Unreachable))
 }
 
+/// The message for a server that has neither answered nor refused.
 pub fn silence(place: impl std::fmt::Display) -> String {
     format!("No answer from {place}. Check that the server is running there, and that no firewall is in the way.")
 }
@@ -71,13 +78,17 @@ pub async fn resolve(address: &Address) -> Attempt<Vec<SocketAddr>> {
 }
 
 pub async fn connect_to(socket: SocketAddr, address: &Address) -> Attempt<TcpStream> {
-    let stream = TcpStream::connect(socket).await.map_err(|cause| match cause.kind() {
-        ErrorKind::ConnectionRefused => {
-            unreachable(format!("{address} refused the connection. Check that the server is running on that port."))
-                .map_error(|error| error.fault(Fault::Refused))
+    let stream = match TcpStream::connect(socket).await {
+        Ok(stream) => stream,
+        Err(cause) if cause.kind() == ErrorKind::ConnectionRefused => {
+            let refused = error!(
+                ConnectionFailed,
+                "{address} refused the connection. Check that the server is running on that port."
+            );
+            return Err(Setback::Retry(refused.fault(Fault::Refused)));
         }
-        _ => unreachable(format!("Cannot connect to {address}: {cause}.")),
-    })?;
+        Err(cause) => return Err(unreachable(format!("Cannot connect to {address}: {cause}."))),
+    };
     // Only an optimisation, and some systems refuse it on a socket that the peer has already closed.
     let _ = stream.set_nodelay(true);
     Ok(stream)

@@ -70,29 +70,28 @@ impl Connector {
         let name = ServerName::try_from(host.clone()).map_err(|_| {
             error!(InvalidArgument, "'{host}' cannot be checked against a certificate. Set tls.servername.")
         })?;
-        self.inner.connect(name, socket).await.map_err(|cause| {
-            refusal(&cause, address).map(Setback::Failed).unwrap_or_else(|| {
-                Setback::Retry(
-                    error!(
-                        ConnectionFailed,
-                        "{address} hung up on the TLS handshake. If it is a plain listener, leave tls out."
-                    )
-                    .fault(Fault::Hangup),
-                )
-            })
-        })
+        self.inner.connect(name, socket).await.map_err(|cause| handshake_failed(&cause, address))
     }
 }
 
-fn certificates(pem: &str, option: &str) -> Result<Vec<CertificateDer<'static>>> {
-    let all: Option<Vec<_>> = CertificateDer::pem_slice_iter(pem.as_bytes()).map(|cert| cert.ok()).collect();
-    all.filter(|all| !all.is_empty()).ok_or_else(|| {
-        error!(InvalidArgument, "{option} holds no PEM certificate. Pass the file's contents, not its path.")
-    })
+fn handshake_failed(cause: &std::io::Error, address: &Address) -> Setback {
+    if let Some(error) = explain_failure(cause, address) {
+        return error.into();
+    }
+    let hangup =
+        error!(ConnectionFailed, "{address} hung up on the TLS handshake. If it is a plain listener, leave tls out.");
+    Setback::Retry(hangup.fault(Fault::Hangup))
 }
 
-/// A failure of TLS itself, which a retry would not mend.
-pub fn refusal(cause: &std::io::Error, address: &Address) -> Option<Error> {
+fn certificates(pem: &str, option: &str) -> Result<Vec<CertificateDer<'static>>> {
+    match CertificateDer::pem_slice_iter(pem.as_bytes()).collect::<std::result::Result<Vec<_>, _>>() {
+        Ok(all) if !all.is_empty() => Ok(all),
+        _ => Err(error!(InvalidArgument, "{option} holds no PEM certificate. Pass the file's contents, not its path.")),
+    }
+}
+
+/// The error for a failure of TLS itself, which a retry would not mend. `None` for a failure of the socket.
+pub fn explain_failure(cause: &std::io::Error, address: &Address) -> Option<Error> {
     Some(match cause.get_ref()?.downcast_ref::<rustls::Error>()? {
         rustls::Error::InvalidCertificate(CertificateError::UnknownIssuer | CertificateError::BadSignature) => error!(
             AuthenticationFailed,

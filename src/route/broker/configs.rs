@@ -107,7 +107,7 @@ async fn send(node: &BrokerClient, changes: &[ConfigChange], dry_run: bool) -> A
     });
     let request =
         IncrementalAlterConfigsRequest::default().with_resources(resources.collect()).with_validate_only(dry_run);
-    let (reply, _) = node.pool.request(Access::Write(changes.len()), |_| Ok(request)).await.map_err(|error| match error.has_code(Code::Unsupported) {
+    let reply = node.pool.send(Access::Write(changes.len()), request).await.map_err(|error| match error.has_code(Code::Unsupported) {
         true => error!(
             Unsupported,
             "Brokers before Kafka 2.3 can only replace a whole config, which could lose other keys. Use the ZooKeeper route."

@@ -90,7 +90,7 @@ async fn send(
         .with_validate_only(dry_run);
     // In ZooKeeper mode a validation is as slow as a write.
     let effect = Access::Write(topics.iter().map(|topic| records(topic)).sum());
-    let (reply, _) = node.pool.request(effect, |_| Ok(request)).await?;
+    let reply = node.pool.send(effect, request).await?;
     let by_name: HashMap<&str, &CreatableTopicResult> = reply.topics.iter().map(|r| (r.name.as_str(), r)).collect();
     let answer = |topic: &&NewTopic| {
         let result = by_name.get(&*topic.name).ok_or_else(|| kafka_error::unanswered(&topic.name))?;
@@ -169,7 +169,7 @@ pub async fn grow(discovery: &Arc<Discovery>, growth: &Growth, dry_run: bool) ->
         .with_topics(vec![topic])
         .with_timeout_ms(CONTROLLER_MS)
         .with_validate_only(dry_run);
-    let answer = node.pool.request(Access::Write(added), |_| Ok(request)).await.and_then(|(reply, _)| {
+    let answer = node.pool.send(Access::Write(added), request).await.and_then(|reply| {
         let result = reply.results.first().ok_or_else(|| kafka_error::unanswered(name))?;
         accepted(&cluster, result.error_code, result.error_message.as_ref(), name)
             .map_err(|error| perhaps_ours(&cluster, error, Code::InvalidPartitions))

@@ -37,12 +37,12 @@ async fn send(node: &Arc<BrokerClient>, cluster: &Cluster, topics: &[Topic]) -> 
             Some(id) => DeleteTopicState::default().with_name(None).with_topic_id(id.0),
             None => DeleteTopicState::default().with_name(Some(wire_name(&topic.name))),
         };
-        Ok(match version {
+        match version {
             TAKES_IDS.. => request.with_topics(topics.iter().map(by_id).collect()),
             _ => request.with_topic_names(topics.iter().map(|topic| wire_name(&topic.name)).collect()),
-        })
+        }
     };
-    let (reply, _) = node.pool.request(Access::Write(topics.len()), build).await?;
+    let reply = node.pool.send_versioned(Access::Write(topics.len()), build).await?.body;
     let by_id: HashMap<_, _> = reply.responses.iter().map(|result| (result.topic_id, result)).collect();
     let by_name: HashMap<_, _> = reply.responses.iter().filter_map(|r| Some((r.name.as_ref()?.as_str(), r))).collect();
     let answer = |topic: &Topic| {

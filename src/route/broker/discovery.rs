@@ -2,7 +2,6 @@
 
 use crate::brokers::{BrokerClient, BrokerPool, BrokerRequirements};
 use crate::model::address::Address;
-use crate::model::attempt::single;
 use crate::model::topic::Cluster;
 use crate::model::{Attempt, BrokerId, Code, Setback};
 use crate::route::Capabilities;
@@ -78,15 +77,10 @@ impl Discovery {
     }
 
     pub async fn refresh(self: &Arc<Self>) -> Attempt<View> {
-        let discovery = self.clone();
-        let send = move |askers: Vec<()>| {
-            let discovery = discovery.clone();
-            async move { Ok(vec![discovery.discover().await; askers.len()]) }
-        };
-        single(self.refreshes.submit(vec![()], send).await)
+        self.refreshes.share(self, Self::discover).await
     }
 
-    async fn discover(&self) -> Attempt<View> {
+    async fn discover(self: Arc<Self>) -> Attempt<View> {
         let view = race(self.candidates().into_iter().map(|address| self.ask(address)).collect()).await?;
         *self.state.lock() = State { view: Some(view.clone()), failed: None };
         Ok(view)
@@ -137,7 +131,7 @@ impl Discovery {
             return Err(error);
         };
         let node = self.pool.node(&broker.address(), &self.requirements);
-        match node.pool.prepare().await {
+        match node.pool.connect().await {
             Ok(_) => Ok((node, cluster)),
             Err(error) => {
                 self.note(&node, &error);

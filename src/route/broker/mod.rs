@@ -111,7 +111,7 @@ impl Writes for BrokerRoute {
         if dry_run {
             return per_item(topics.len(), create::create(discovery, topics, true).await);
         }
-        self.creates.submit(topics, move |topics| create::create(discovery.clone(), topics, false)).await
+        self.creates.submit(topics, &discovery, |discovery, topics| create::create(discovery, topics, false)).await
     }
 
     async fn patch(&self, changes: Vec<ConfigChange>, mode: Mode) -> Vec<Attempt<()>> {
@@ -120,7 +120,7 @@ impl Writes for BrokerRoute {
         if dry_run {
             return per_item(changes.len(), configs::patch(discovery, changes, true).await);
         }
-        self.patches.submit(changes, move |changes| configs::patch(discovery.clone(), changes, false)).await
+        self.patches.submit(changes, &discovery, |discovery, changes| configs::patch(discovery, changes, false)).await
     }
 
     async fn grow(&self, growth: &Growth, mode: Mode) -> Attempt<()> {
@@ -135,7 +135,7 @@ impl Writes for BrokerRoute {
             return vec![Ok(()); topics.len()];
         }
         let discovery = self.discovery.clone();
-        self.deletes.submit(topics, move |topics| delete::delete(discovery.clone(), topics)).await
+        self.deletes.submit(topics, &discovery, delete::delete).await
     }
 
     async fn start_moves(&self, moves: Vec<Move>, mode: Mode) -> Vec<Attempt<()>> {

@@ -24,7 +24,7 @@ pub async fn list(discovery: &Arc<Discovery>, topics: Option<&[TopicName]>) -> A
     let (node, _) = discovery.controller().await?;
     let request = ListPartitionReassignmentsRequest::default().with_timeout_ms(CONTROLLER_MS).with_topics(None);
     let listed = async {
-        let (reply, _) = node.pool.request(Access::Read, |_| Ok(request)).await.map_err(before("2.4"))?;
+        let reply = node.pool.send(Access::Read, request).await.map_err(before("2.4"))?;
         kafka_error::check(reply.error_code, reply.error_message.as_ref(), || "the running moves".to_owned())?;
         Ok(reply.topics)
     };
@@ -79,8 +79,7 @@ async fn alter(
     let request =
         AlterPartitionReassignmentsRequest::default().with_timeout_ms(CONTROLLER_MS).with_topics(topics.collect());
     let sent = async {
-        let (reply, _) =
-            node.pool.request(Access::Write(targets.len()), |_| Ok(request)).await.map_err(before("2.4"))?;
+        let reply = node.pool.send(Access::Write(targets.len()), request).await.map_err(before("2.4"))?;
         kafka_error::check(reply.error_code, reply.error_message.as_ref(), || "moving replicas".to_owned())?;
         let answers = reply.responses.iter().flat_map(|topic| {
             topic
@@ -102,8 +101,7 @@ pub async fn elect(discovery: &Arc<Discovery>, partitions: Vec<PartitionRef>) ->
     let request =
         ElectLeadersRequest::default().with_timeout_ms(CONTROLLER_MS).with_topic_partitions(Some(topics.collect()));
     let sent = async {
-        let (reply, _) =
-            node.pool.request(Access::Write(partitions.len()), |_| Ok(request)).await.map_err(before("2.2"))?;
+        let reply = node.pool.send(Access::Write(partitions.len()), request).await.map_err(before("2.2"))?;
         kafka_error::check(reply.error_code, None, || "a leader election".to_owned())?;
         let answers = reply.replica_election_results.iter().flat_map(|topic| {
             topic

@@ -4,7 +4,6 @@ use super::session::Session;
 use super::snapshot::ClusterSnapshot;
 use crate::error;
 use crate::model::address::Ensemble;
-use crate::model::attempt::single;
 use crate::model::options::Login;
 use crate::model::topic::expect_cluster;
 use crate::model::{Attempt, Error, Setback};
@@ -35,12 +34,7 @@ impl SessionManager {
 
     /// Works while all brokers are down.
     pub async fn to_read(self: &Arc<Self>) -> Attempt<ZkContext> {
-        let link = self.clone();
-        let send = move |askers: Vec<()>| {
-            let link = link.clone();
-            async move { Ok(vec![link.visit().await; askers.len()]) }
-        };
-        single(self.snapshots.submit(vec![()], send).await)
+        self.snapshots.share(self, Self::visit).await
     }
 
     pub async fn with_brokers(self: &Arc<Self>) -> Attempt<ZkContext> {
@@ -54,7 +48,7 @@ impl SessionManager {
         if visit.snapshot.kraft_owned { Err(self.left_behind().into()) } else { Ok(visit) }
     }
 
-    async fn visit(&self) -> Attempt<ZkContext> {
+    async fn visit(self: Arc<Self>) -> Attempt<ZkContext> {
         let current = self.session.lock().clone().filter(|session| session.is_alive());
         let session = match current {
             Some(session) => session,

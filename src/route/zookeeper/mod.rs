@@ -144,25 +144,27 @@ impl Reads for ZooKeeperRoute {
 impl Writes for ZooKeeperRoute {
     async fn create(&self, topics: Vec<NewTopic>, mode: Mode) -> Vec<Attempt<Created>> {
         let dry_run = mode == Mode::Validate;
-        let link = self.link.clone();
-        let send = move |topics: Vec<NewTopic>| {
-            let link = link.clone();
-            async move { link.to_write().await?.create(&topics, dry_run).await }
+        let send = move |link: Arc<SessionManager>, topics: Vec<NewTopic>| async move {
+            link.to_write().await?.create(&topics, dry_run).await
         };
-        if dry_run { per_item(topics.len(), send(topics).await) } else { self.creates.submit(topics, send).await }
+        if dry_run {
+            per_item(topics.len(), send(self.link.clone(), topics).await)
+        } else {
+            self.creates.submit(topics, &self.link, send).await
+        }
     }
 
     async fn patch(&self, changes: Vec<ConfigChange>, mode: Mode) -> Vec<Attempt<()>> {
         let dry_run = mode == Mode::Validate;
-        let link = self.link.clone();
-        let send = move |changes: Vec<ConfigChange>| {
-            let link = link.clone();
-            async move {
-                let visit = link.to_write().await?;
-                Ok(join_all(changes.iter().map(|change| visit.patch(change, dry_run))).await)
-            }
+        let send = move |link: Arc<SessionManager>, changes: Vec<ConfigChange>| async move {
+            let visit = link.to_write().await?;
+            Ok(join_all(changes.iter().map(|change| visit.patch(change, dry_run))).await)
         };
-        if dry_run { per_item(changes.len(), send(changes).await) } else { self.patches.submit(changes, send).await }
+        if dry_run {
+            per_item(changes.len(), send(self.link.clone(), changes).await)
+        } else {
+            self.patches.submit(changes, &self.link, send).await
+        }
     }
 
     async fn grow(&self, growth: &Growth, mode: Mode) -> Attempt<()> {

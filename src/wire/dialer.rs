@@ -1,0 +1,33 @@
+//! What all the connections of one `Admin` have in common.
+
+use super::api::text;
+use super::auth::TokenSource;
+use super::tls;
+use crate::model::Result;
+use crate::model::options::{AdminOptions, Sasl};
+use kafka_protocol::protocol::StrBytes;
+use std::time::Duration;
+
+const SHORTEST_BROKER_TIMEOUT: Duration = Duration::from_secs(5);
+
+pub struct Dialer {
+    pub(super) client_id: StrBytes,
+    pub(super) tls: Option<tls::Connector>,
+    pub(super) sasl: Option<Sasl>,
+    pub(super) tokens: TokenSource,
+    /// How long one broker may stay silent: short enough for a call to try another before its own time is up.
+    pub(super) broker_timeout: Duration,
+}
+
+impl Dialer {
+    /// Checks the TLS options, and opens no connection.
+    pub fn new(options: &AdminOptions, tokens: TokenSource) -> Result<Self> {
+        Ok(Self {
+            client_id: text(&options.client_id),
+            tls: options.tls.as_ref().map(tls::Connector::new).transpose()?,
+            sasl: options.sasl.clone(),
+            tokens,
+            broker_timeout: (options.timeout / 4).max(SHORTEST_BROKER_TIMEOUT),
+        })
+    }
+}
