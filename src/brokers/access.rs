@@ -1,17 +1,19 @@
 //! What a broker can do, what it lets this user do, and which brokers the cluster knows.
 
-use super::{BrokerClient, kafka_error, wire_name};
+use super::convert::wire_name;
+use super::kafka_error;
 use crate::model::{Attempt, BrokerId, Code, TopicName};
-use crate::wire::Access;
+use crate::wire::{Access, ConnectionPool};
 use kafka_protocol::messages::metadata_request::MetadataRequestTopic;
 use kafka_protocol::messages::{
     DeleteRecordsRequest, DescribeClusterRequest, DescribeClusterResponse, MetadataRequest,
 };
 use std::collections::BTreeMap;
 
-/// Versions of Metadata.
+// A version of Metadata.
 const LISTS_PERMISSIONS: i16 = 8;
-/// Versions of DescribeCluster.
+
+// Versions of DescribeCluster.
 const FIRST_OF_KAFKA_3_7: i16 = 1;
 const LISTS_FENCED_BROKERS: i16 = 2;
 
@@ -23,66 +25,69 @@ enum Operation {
     Describe = 8,
 }
 
-impl BrokerClient {
-    pub async fn caps_min_isr(&self) -> Attempt<bool> {
-        Ok(self.pool.connect().await?.of::<DescribeClusterRequest>() >= Some(FIRST_OF_KAFKA_3_7))
-    }
-
-    pub async fn can_drop_records(&self) -> Attempt<bool> {
-        Ok(self.pool.connect().await?.of::<DeleteRecordsRequest>().is_some())
-    }
-
-    /// Without the topics of which the broker does not say, as none does before Kafka 2.3.
-    pub async fn may_delete(&self, names: &[TopicName]) -> Attempt<BTreeMap<TopicName, bool>> {
-        if self.pool.connect().await?.of::<MetadataRequest>() < Some(LISTS_PERMISSIONS) {
-            return Ok(BTreeMap::new());
-        }
-        let topics = names.iter().map(|name| MetadataRequestTopic::default().with_name(Some(wire_name(name))));
-        let request = MetadataRequest::default()
-            .with_topics(Some(topics.collect()))
-            .with_allow_auto_topic_creation(false)
-            .with_include_topic_authorized_operations(true);
-        let reply = self.pool.send(Access::Read, request).await?;
-        let answers = reply.topics.iter().filter_map(|topic| {
-            Some((
-                TopicName::listed(topic.name.as_ref()?),
-                allows(topic.topic_authorized_operations, Operation::Delete)?,
-            ))
-        });
-        Ok(answers.collect())
-    }
-
-    /// `None` if the broker does not say, as none does before Kafka 2.8.
-    pub async fn may_alter_cluster(&self) -> Attempt<Option<bool>> {
-        Ok(self
-            .describe_cluster()
-            .await?
-            .and_then(|reply| allows(reply.cluster_authorized_operations, Operation::Alter)))
-    }
-
-    /// From Kafka 4 on this includes the brokers that have stopped.
-    pub async fn registered_brokers(&self) -> Attempt<Vec<BrokerId>> {
-        let reply = self.describe_cluster().await?;
-        Ok(reply.iter().flat_map(|reply| &reply.brokers).map(|broker| broker.broker_id.0).collect())
-    }
-
-    async fn describe_cluster(&self) -> Attempt<Option<DescribeClusterResponse>> {
-        let build = |version| {
-            DescribeClusterRequest::default()
-                .with_include_cluster_authorized_operations(true)
-                .with_include_fenced_brokers(version >= LISTS_FENCED_BROKERS)
-        };
-        let reply = match self.pool.send_versioned(Access::Read, build).await {
-            Err(error) if error.has_code(Code::Unsupported) => return Ok(None),
-            reply => reply?.body,
-        };
-        kafka_error::check(reply.error_code, reply.error_message.as_ref(), || "the cluster".to_owned())?;
-        Ok(Some(reply))
-    }
+/// No request asks for this, so the release is told by the version of another.
+pub async fn caps_min_isr(broker: &ConnectionPool) -> Attempt<bool> {
+    Ok(broker.connect().await?.of::<DescribeClusterRequest>() >= Some(FIRST_OF_KAFKA_3_7))
 }
 
-/// We only ask about what we have just described. A set without that permission was not filled in.
+pub async fn can_drop_records(broker: &ConnectionPool) -> Attempt<bool> {
+    Ok(broker.connect().await?.of::<DeleteRecordsRequest>().is_some())
+}
+
+pub async fn may_delete(broker: &ConnectionPool, names: &[TopicName]) -> Attempt<BTreeMap<TopicName, bool>> {
+    let mut answers = BTreeMap::new();
+    if broker.connect().await?.of::<MetadataRequest>() < Some(LISTS_PERMISSIONS) {
+        return Ok(answers);
+    }
+    let topics = names.iter().map(|name| MetadataRequestTopic::default().with_name(Some(wire_name(name))));
+    let request = MetadataRequest::default()
+        .with_topics(Some(topics.collect()))
+        .with_allow_auto_topic_creation(false)
+        .with_include_topic_authorized_operations(true);
+    for topic in broker.send(Access::Read, request).await?.topics {
+        if let Some(name) = &topic.name
+            && let Some(is_allowed) = allows(topic.topic_authorized_operations, Operation::Delete)
+        {
+            answers.insert(TopicName::listed(name), is_allowed);
+        }
+    }
+    Ok(answers)
+}
+
+pub async fn may_alter_cluster(broker: &ConnectionPool) -> Attempt<Option<bool>> {
+    let Some(reply) = describe_cluster(broker).await? else { return Ok(None) };
+    Ok(allows(reply.cluster_authorized_operations, Operation::Alter))
+}
+
+pub async fn registered_brokers(broker: &ConnectionPool) -> Attempt<Vec<BrokerId>> {
+    let Some(reply) = describe_cluster(broker).await? else { return Ok(Vec::new()) };
+    Ok(reply.brokers.iter().map(|registered| registered.broker_id.0).collect())
+}
+
+/// `None` from a broker that lacks the request.
+async fn describe_cluster(broker: &ConnectionPool) -> Attempt<Option<DescribeClusterResponse>> {
+    let reply = match broker.send_versioned(Access::Read, describe_cluster_request).await {
+        Err(setback) if setback.has_code(Code::Unsupported) => return Ok(None),
+        reply => reply?.body,
+    };
+    kafka_error::check(reply.error_code, reply.error_message.as_ref(), || "the cluster".to_owned())?;
+    Ok(Some(reply))
+}
+
+fn describe_cluster_request(version: i16) -> DescribeClusterRequest {
+    DescribeClusterRequest::default()
+        .with_include_cluster_authorized_operations(true)
+        .with_include_fenced_brokers(version >= LISTS_FENCED_BROKERS)
+}
+
+/// `None` if the broker has not filled the set in. We only ask about what we have just described, so a set that was
+/// filled in has at least that permission.
 fn allows(permissions: i32, operation: Operation) -> Option<bool> {
-    let has = |operation: Operation| permissions & (1 << operation as i32) != 0;
-    has(Operation::Describe).then(|| has(operation))
+    Operation::Describe.is_in(permissions).then(|| operation.is_in(permissions))
+}
+
+impl Operation {
+    fn is_in(self, permissions: i32) -> bool {
+        permissions & (1 << self as i32) != 0
+    }
 }

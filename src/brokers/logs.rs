@@ -1,9 +1,11 @@
 //! A leader's logs: their offsets and sizes, and emptying them.
 
-use super::{BrokerClient, Edge, by_topic, fan_out, kafka_error, wire_name};
+use super::convert::{by_topic, fan_out};
+use super::kafka_error::{self, Kafka};
+use super::{Edge, Endpoint};
 use crate::model::moves::PartitionRef;
 use crate::model::{Attempt, Code, Setback, TopicName};
-use crate::wire::Access;
+use crate::wire::{Access, ConnectionPool};
 use crate::{bail, error};
 use kafka_protocol::messages::delete_records_request::{DeleteRecordsPartition, DeleteRecordsTopic};
 use kafka_protocol::messages::describe_log_dirs_request::DescribableLogDirTopic;
@@ -15,17 +17,13 @@ use std::sync::Arc;
 /// How long a leader waits for its followers to drop records too.
 const FOLLOWERS_MS: i32 = 5000;
 
-impl Edge {
-    /// Kafka's special timestamps.
-    fn timestamp(self) -> i64 {
-        if self == Self::Earliest { -2 } else { -1 }
-    }
+// Kafka's special timestamps.
+const LATEST: i64 = -1;
+const EARLIEST: i64 = -2;
 
-    /// Kafka's special replica ids: that of a debugging tool, and that of a consumer.
-    fn asker(self) -> i32 {
-        if self == Self::LogEnd { -2 } else { -1 }
-    }
-}
+// Kafka's special replica ids. A consumer sees up to the high watermark, and a debugging tool the whole log.
+const CONSUMER: i32 = -1;
+const DEBUGGER: i32 = -2;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct OffsetQuery {
@@ -33,110 +31,112 @@ pub struct OffsetQuery {
     pub edge: Edge,
 }
 
-impl BrokerClient {
-    /// But for [`Edge::LogEnd`], an answer proves that this broker leads the partition and has opened its log.
-    pub async fn offsets(&self, partitions: &[PartitionRef], edge: Edge) -> Vec<Attempt<i64>> {
-        let queries = partitions.iter().map(|at| OffsetQuery { at: at.clone(), edge }).collect();
-        self.offset_reads.submit(queries, &self.shared(), Self::read_offsets).await
-    }
-
-    async fn read_offsets(self: Arc<Self>, queries: Vec<OffsetQuery>) -> Attempt<Vec<Attempt<i64>>> {
-        let mut answers = HashMap::new();
-        // One request may name a partition only once.
-        for edge in [Edge::Earliest, Edge::Latest, Edge::LogEnd] {
-            let asked: BTreeSet<&PartitionRef> = queries.iter().filter(|q| q.edge == edge).map(|q| &q.at).collect();
-            if asked.is_empty() {
-                continue;
-            }
-            let partition =
-                |id| ListOffsetsPartition::default().with_partition_index(id).with_timestamp(edge.timestamp());
-            let topics = by_topic(asked.iter().map(|at| (&at.topic, partition(at.partition)))).into_iter().map(
-                |(name, partitions)| ListOffsetsTopic::default().with_name(wire_name(name)).with_partitions(partitions),
-            );
-            let request =
-                ListOffsetsRequest::default().with_replica_id(edge.asker().into()).with_topics(topics.collect());
-            let reply = self.pool.send(Access::Read, request).await.map_err(needs("Offsets", "0.10.1"))?;
-            for topic in reply.topics {
-                let name = TopicName::listed(&topic.name);
-                for partition in topic.partitions {
-                    let at = PartitionRef::new(&name, partition.partition_index);
-                    let offset = self.check_leader(partition.error_code, &at).map(|()| partition.offset);
-                    answers.insert(OffsetQuery { at, edge }, offset);
-                }
-            }
+/// One request for each edge, since a request may name a partition only once.
+pub async fn offsets(broker: Arc<Endpoint>, queries: Vec<OffsetQuery>) -> Attempt<Vec<Attempt<i64>>> {
+    let broker = &broker.connections;
+    let mut answers = HashMap::new();
+    for edge in [Edge::Earliest, Edge::Latest, Edge::LogEnd] {
+        let asked: BTreeSet<&PartitionRef> =
+            queries.iter().filter(|query| query.edge == edge).map(|query| &query.at).collect();
+        if asked.is_empty() {
+            continue;
         }
-        Ok(fan_out(&queries, answers, |query| Err(kafka_error::unanswered(&query.at.to_string()))))
-    }
-
-    /// The bytes that this broker's replicas take.
-    pub async fn sizes(&self, partitions: &[PartitionRef]) -> Attempt<Vec<Attempt<i64>>> {
-        let topics = by_topic(partitions.iter().map(|at| (&at.topic, at.partition)))
-            .into_iter()
-            .map(|(name, ids)| DescribableLogDirTopic::default().with_topic(wire_name(name)).with_partitions(ids));
-        let request = DescribeLogDirsRequest::default().with_topics(Some(topics.collect()));
-        let reply = self.pool.send(Access::Read, request).await.map_err(needs("Sizes", "2.0"))?;
-        kafka_error::check(reply.error_code, None, || "the sizes of logs".to_owned())?;
-        if reply.results.is_empty() {
-            bail!(NotAuthorized, "Reading sizes needs the Describe permission on the cluster.");
-        }
-        let mut sizes = HashMap::new();
-        for topic in reply.results.iter().flat_map(|directory| &directory.topics) {
+        let reply = broker.send(Access::Read, offsets_request(asked, edge)).await;
+        for topic in reply.map_err(|setback| name_release(setback, "Offsets", "0.10.1"))?.topics {
             let name = TopicName::listed(&topic.name);
-            let current = topic.partitions.iter().filter(|replica| !replica.is_future_key);
-            sizes.extend(
-                current.map(|replica| (PartitionRef::new(&name, replica.partition_index), Ok(replica.partition_size))),
-            );
-        }
-        Ok(fan_out(partitions, sizes, |at| {
-            Err(Setback::not_yet(format!("{} has no log for {at}.", self.pool.address)))
-        }))
-    }
-
-    /// Drops the records before each offset. Doing so twice is harmless.
-    pub async fn drop_records(&self, before: &[(PartitionRef, i64)]) -> Attempt<Vec<Attempt<()>>> {
-        let partition = |id, offset| DeleteRecordsPartition::default().with_partition_index(id).with_offset(offset);
-        let topics = by_topic(before.iter().map(|(at, offset)| (&at.topic, partition(at.partition, *offset))))
-            .into_iter()
-            .map(|(name, partitions)| {
-                DeleteRecordsTopic::default().with_name(wire_name(name)).with_partitions(partitions)
-            });
-        let request = DeleteRecordsRequest::default().with_topics(topics.collect()).with_timeout_ms(FOLLOWERS_MS);
-        let effect = Access::Write(before.len());
-        let reply = self.pool.send(effect, request).await.map_err(needs("Purges", "0.11"))?;
-        let mut answers = HashMap::new();
-        for topic in reply.topics {
             for partition in topic.partitions {
-                let at = PartitionRef::new(&TopicName::listed(&topic.name), partition.partition_index);
-                answers.insert(at.clone(), self.check_leader(partition.error_code, &at));
+                let at = PartitionRef::new(&name, partition.partition_index);
+                let offset = check_partition(broker, partition.error_code, &at).map(|()| partition.offset);
+                answers.insert(OffsetQuery { at, edge }, offset);
             }
         }
-        let asked: Vec<PartitionRef> = before.iter().map(|(at, _)| at.clone()).collect();
-        Ok(fan_out(&asked, answers, |at| Err(kafka_error::unanswered(&at.to_string()))))
     }
-
-    /// A leader that does not know its partition has not caught up yet.
-    fn check_leader(&self, code: i16, at: &PartitionRef) -> Attempt<()> {
-        let checked = kafka_error::check(code, None, || format!("partition {at} at {}", self.pool.address));
-        checked.map_err(|error| match error.has_code(Code::TopicNotFound) {
-            true => Setback::not_yet(format!("{} does not know {at} yet.", self.pool.address)),
-            false => error.topic(&at.topic),
-        })
-    }
+    Ok(fan_out(&queries, answers, |query| Err(kafka_error::unanswered(&query.at.to_string()))))
 }
 
-pub fn shows_leadership(offset: Attempt<i64>) -> Attempt<()> {
-    match offset {
-        // Before Kafka 0.10.1 the metadata has to do, and does.
+fn offsets_request(partitions: BTreeSet<&PartitionRef>, edge: Edge) -> ListOffsetsRequest {
+    let timestamp = if edge == Edge::Earliest { EARLIEST } else { LATEST };
+    let asker = if edge == Edge::LogEnd { DEBUGGER } else { CONSUMER };
+    let partitions = partitions.into_iter().map(|at| {
+        (&at.topic, ListOffsetsPartition::default().with_partition_index(at.partition).with_timestamp(timestamp))
+    });
+    let topics = by_topic(partitions, |name, partitions| {
+        ListOffsetsTopic::default().with_name(name).with_partitions(partitions)
+    });
+    ListOffsetsRequest::default().with_replica_id(asker.into()).with_topics(topics)
+}
+
+/// Only a broker that leads a partition, and has opened its log, tells a consumer its latest offset.
+pub fn shows_leadership(latest_offset: Attempt<i64>) -> Attempt<()> {
+    match latest_offset {
+        // A broker before Kafka 0.10.1 cannot be asked, so its metadata has to do.
         Err(setback) if setback.has_code(Code::Unsupported) => Ok(()),
-        // A new leader takes writes before it knows its latest offset.
-        Err(setback) if kafka_error::is(&setback, kafka_error::Kafka::OffsetNotAvailable) => Ok(()),
+        // A new leader takes writes before it is sure of its high watermark (KIP-207).
+        Err(setback) if kafka_error::is(&setback, Kafka::OffsetNotAvailable) => Ok(()),
         offset => offset.map(drop),
     }
 }
 
-fn needs(feature: &str, release: &str) -> impl FnOnce(Setback) -> Setback {
-    move |setback| match setback.has_code(Code::Unsupported) {
-        true => error!(Unsupported, "{feature} need Kafka {release} or later. {setback}").into(),
-        false => setback,
+pub async fn sizes(broker: &ConnectionPool, partitions: &[PartitionRef]) -> Attempt<Vec<Attempt<i64>>> {
+    let topics = by_topic(partitions.iter().map(|at| (&at.topic, at.partition)), |name, ids| {
+        DescribableLogDirTopic::default().with_topic(name).with_partitions(ids)
+    });
+    let request = DescribeLogDirsRequest::default().with_topics(Some(topics));
+    let reply = broker.send(Access::Read, request).await.map_err(|setback| name_release(setback, "Sizes", "2.0"))?;
+    kafka_error::check(reply.error_code, None, || "the sizes of logs".to_owned())?;
+    // Older versions of the reply have no error code, and refuse by listing no directory.
+    if reply.results.is_empty() {
+        bail!(NotAuthorized, "Reading sizes needs the Describe permission on the cluster.");
     }
+    let mut sizes = HashMap::new();
+    for topic in reply.results.iter().flat_map(|directory| &directory.topics) {
+        let name = TopicName::listed(&topic.name);
+        // A future log is a copy that is on its way to another of the broker's directories.
+        for replica in topic.partitions.iter().filter(|replica| !replica.is_future_key) {
+            sizes.insert(PartitionRef::new(&name, replica.partition_index), Ok(replica.partition_size));
+        }
+    }
+    Ok(fan_out(partitions, sizes, |at| Err(Setback::not_yet(format!("{} has no log for {at}.", broker.address)))))
+}
+
+pub async fn drop_records(broker: &ConnectionPool, before: &[(PartitionRef, i64)]) -> Attempt<Vec<Attempt<()>>> {
+    let partitions = before.iter().map(|(at, offset)| {
+        (&at.topic, DeleteRecordsPartition::default().with_partition_index(at.partition).with_offset(*offset))
+    });
+    let topics = by_topic(partitions, |name, partitions| {
+        DeleteRecordsTopic::default().with_name(name).with_partitions(partitions)
+    });
+    let request = DeleteRecordsRequest::default().with_topics(topics).with_timeout_ms(FOLLOWERS_MS);
+    let reply = broker.send(Access::Write(before.len()), request).await;
+    let mut answers = HashMap::new();
+    for topic in reply.map_err(|setback| name_release(setback, "Purges", "0.11"))?.topics {
+        let name = TopicName::listed(&topic.name);
+        for partition in topic.partitions {
+            let at = PartitionRef::new(&name, partition.partition_index);
+            let dropped = check_partition(broker, partition.error_code, &at);
+            answers.insert(at, dropped);
+        }
+    }
+    let asked: Vec<PartitionRef> = before.iter().map(|(at, _)| at.clone()).collect();
+    Ok(fan_out(&asked, answers, |at| Err(kafka_error::unanswered(&at.to_string()))))
+}
+
+/// We ask a broker only about partitions that it is said to have, so one that does not know them has not caught up yet.
+fn check_partition(broker: &ConnectionPool, code: i16, at: &PartitionRef) -> Attempt<()> {
+    let address = &broker.address;
+    match kafka_error::check(code, None, || format!("partition {at} at {address}")) {
+        Ok(()) => Ok(()),
+        Err(setback) if setback.has_code(Code::TopicNotFound) => {
+            Err(Setback::not_yet(format!("{address} does not know {at} yet.")))
+        }
+        Err(setback) => Err(setback.topic(&at.topic)),
+    }
+}
+
+/// Tells the user of a broker that is too old which release has `feature`.
+fn name_release(setback: Setback, feature: &str, release: &str) -> Setback {
+    if !setback.has_code(Code::Unsupported) {
+        return setback;
+    }
+    error!(Unsupported, "{feature} need Kafka {release} or later. {setback}").into()
 }

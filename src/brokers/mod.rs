@@ -1,17 +1,20 @@
 //! What single brokers know: their own view of topics and configs, and the logs that they lead.
 
 mod access;
+mod client;
+pub mod convert;
+mod endpoint;
 pub mod kafka_error;
 mod logs;
 mod metadata;
 mod pool;
 mod settings;
 
-pub use pool::{BrokerClient, BrokerPool, BrokerRequirements, as_brokers};
-pub(crate) use pool::{by_topic, ids, wire_ids, wire_name};
-pub(crate) use settings::{resource_type, setting};
-
-use pool::fan_out;
+pub use client::BrokerClient;
+pub use endpoint::BrokerRequirements;
+pub use metadata::ClusterReply;
+pub use pool::{BrokerClients, BrokerPool, as_brokers};
+pub use settings::setting;
 
 use crate::model::address::Address;
 use crate::model::config::{Settings, SettingsQuery};
@@ -19,6 +22,7 @@ use crate::model::moves::PartitionRef;
 use crate::model::topic::Topic;
 use crate::model::{Attempt, BrokerId, TopicName};
 use async_trait::async_trait;
+use endpoint::Endpoint;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 

@@ -1,11 +1,9 @@
 //! One broker's view of configs.
 
-use super::{BrokerClient, fan_out, kafka_error};
+use super::convert::{fan_out, resource_type};
+use super::{Endpoint, kafka_error};
 use crate::model::Attempt;
-use crate::model::config::Resource;
-use crate::model::config::Scope;
-use crate::model::config::SettingsQuery;
-use crate::model::config::{Entry, Settings, Source, catalogue};
+use crate::model::config::{Entry, Resource, Scope, Settings, SettingsQuery, Source, catalogue};
 use crate::wire::{Access, text};
 use kafka_protocol::messages::DescribeConfigsRequest;
 use kafka_protocol::messages::describe_configs_request::DescribeConfigsResource;
@@ -15,45 +13,48 @@ use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-pub fn resource_type(resource: &Resource) -> i8 {
-    match resource {
-        Resource::Topic(_) => 2,
-        Resource::Broker(_) => 4,
-    }
+/// A resource as requests and replies name it.
+#[derive(PartialEq, Eq, Hash)]
+struct ResourceKey {
+    kind: i8,
+    name: StrBytes,
 }
 
-impl BrokerClient {
-    /// A broker's own config has to be asked of that broker.
-    pub async fn settings(&self, queries: Vec<SettingsQuery>) -> Vec<Attempt<Settings>> {
-        self.setting_reads.submit(queries, &self.shared(), Self::read_settings).await
-    }
-
-    async fn read_settings(self: Arc<Self>, queries: Vec<SettingsQuery>) -> Attempt<Vec<Attempt<Settings>>> {
-        let mut answers = HashMap::with_capacity(queries.len());
-        let scopes: HashSet<Scope> = queries.iter().map(|query| query.scope).collect();
-        for scope in scopes {
-            let in_scope = queries.iter().filter(|query| query.scope == scope);
-            let asked: HashMap<(i8, String), &SettingsQuery> =
-                in_scope.map(|query| ((resource_type(&query.resource), query.resource.name()), query)).collect();
-            let resources = asked.keys().map(|(kind, name)| {
-                let keys =
-                    if let Scope::Keys(keys) = scope { Some(keys.iter().map(|key| text(key)).collect()) } else { None };
-                DescribeConfigsResource::default()
-                    .with_resource_type(*kind)
-                    .with_resource_name(text(name))
-                    .with_configuration_keys(keys)
-            });
-            let request = DescribeConfigsRequest::default()
-                .with_resources(resources.collect())
-                .with_include_synonyms(scope == Scope::Inherited);
-            let reply = self.pool.send(Access::Read, request).await?;
-            for result in &reply.results {
-                if let Some(query) = asked.get(&(result.resource_type, result.resource_name.to_string())) {
-                    answers.insert((*query).clone(), read_result(query, result));
-                }
+/// One request for each scope, since a reply tells its results apart by their resource alone.
+pub async fn read(broker: Arc<Endpoint>, queries: Vec<SettingsQuery>) -> Attempt<Vec<Attempt<Settings>>> {
+    let mut answers = HashMap::with_capacity(queries.len());
+    let scopes: HashSet<Scope> = queries.iter().map(|query| query.scope).collect();
+    for scope in scopes {
+        let in_scope = queries.iter().filter(|query| query.scope == scope);
+        let asked: HashMap<ResourceKey, &SettingsQuery> =
+            in_scope.map(|query| (ResourceKey::of(&query.resource), query)).collect();
+        let request = DescribeConfigsRequest::default()
+            .with_resources(asked.keys().map(|key| key.to_request(scope)).collect())
+            .with_include_synonyms(scope == Scope::Inherited);
+        for result in broker.connections.send(Access::Read, request).await?.results {
+            let key = ResourceKey { kind: result.resource_type, name: result.resource_name.clone() };
+            if let Some(&query) = asked.get(&key) {
+                answers.insert(query.clone(), read_result(query, &result));
             }
         }
-        Ok(fan_out(&queries, answers, |query| Err(kafka_error::unanswered(&query.resource.name()))))
+    }
+    Ok(fan_out(&queries, answers, |query| Err(kafka_error::unanswered(&query.resource.name()))))
+}
+
+impl ResourceKey {
+    fn of(resource: &Resource) -> Self {
+        Self { kind: resource_type(resource), name: StrBytes::from_string(resource.name()) }
+    }
+
+    fn to_request(&self, scope: Scope) -> DescribeConfigsResource {
+        let keys = match scope {
+            Scope::Keys(keys) => Some(keys.iter().map(|key| text(key)).collect()),
+            Scope::Overrides | Scope::All | Scope::Inherited => None,
+        };
+        DescribeConfigsResource::default()
+            .with_resource_type(self.kind)
+            .with_resource_name(self.name.clone())
+            .with_configuration_keys(keys)
     }
 }
 
@@ -63,16 +64,26 @@ fn read_result(query: &SettingsQuery, result: &DescribeConfigsResult) -> Attempt
         Resource::Topic(name) => kafka_error::check_topic(code, words, name)?,
         Resource::Broker(id) => kafka_error::check(code, words, || format!("the config of broker {id}"))?,
     }
-    let wanted = |entry: &&DescribeConfigsResourceResult| {
-        query.scope != Scope::Overrides || source(entry.config_source) == query.resource.source()
-    };
-    let entries = result.configs.iter().filter(wanted);
-    Ok(Settings(entries.map(|e| setting(&e.name, e.value.as_ref(), e.config_source, inherited(e))).collect()))
+    let entries = result
+        .configs
+        .iter()
+        .filter(|entry| query.scope != Scope::Overrides || source(entry.config_source) == query.resource.source())
+        .map(|entry| setting(&entry.name, entry.value.as_ref(), entry.config_source, inherited(entry)));
+    Ok(Settings(entries.collect()))
 }
 
-pub fn setting(key: &str, value: Option<&StrBytes>, from: i8, inherited: Option<String>) -> (Cow<'static, str>, Entry) {
-    let key = catalogue::find(key).map_or_else(|| Cow::Owned(key.to_owned()), |known| known.name.into());
-    (key, Entry { value: value.map(ToString::to_string), source: source(from), inherited })
+/// An entry of [`Settings`]. A known key borrows its name from the catalogue, which saves a string per key and topic.
+pub fn setting(
+    key: &str,
+    value: Option<&StrBytes>,
+    source_code: i8,
+    inherited: Option<String>,
+) -> (Cow<'static, str>, Entry) {
+    let key = match catalogue::find(key) {
+        Some(known) => Cow::Borrowed(known.name),
+        None => Cow::Owned(key.to_owned()),
+    };
+    (key, Entry { value: value.map(ToString::to_string), source: source(source_code), inherited })
 }
 
 fn source(code: i8) -> Source {
@@ -86,14 +97,19 @@ fn source(code: i8) -> Source {
     }
 }
 
-/// Synonyms come in order of precedence, and a broker's may count in other units than the topic's key.
+/// The value that would be in force without the topic's override.
+///
+/// Synonyms come in order of precedence, and a broker's may count in other units than the topic's key:
+/// `log.retention.hours` stands behind `retention.ms`.
 fn inherited(entry: &DescribeConfigsResourceResult) -> Option<String> {
     let synonym = entry.synonyms.iter().find(|synonym| source(synonym.source) != Source::Topic)?;
     let value = synonym.value.as_ref()?;
-    let unit = match synonym.name.rsplit('.').next() {
+    let unit_ms = match synonym.name.rsplit('.').next() {
         Some("hours") => 3_600_000,
         Some("minutes") => 60_000,
         _ => return Some(value.to_string()),
     };
-    Some(value.trim().parse::<i64>().ok()?.checked_mul(unit)?.max(-1).to_string())
+    let ms = value.trim().parse::<i64>().ok()?.checked_mul(unit_ms)?;
+    // -1 means "no limit" in every unit.
+    Some(ms.max(-1).to_string())
 }

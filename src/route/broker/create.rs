@@ -1,179 +1,164 @@
-//! New topics and new partitions.
+//! New topics.
 
+use super::capabilities::has_default_counts;
+use super::controller::{CONTROLLER_MS, Controller, KRAFT_RECORD_CAP, RECORDS_PER_REQUEST};
 use super::discovery::Discovery;
-use super::{CONTROLLER_MS, KRAFT_RECORD_CAP, RECORDS_PER_REQUEST};
-use crate::brokers::kafka_error::suggest_key;
-use crate::brokers::{BrokerClient, kafka_error, setting, wire_ids, wire_name};
-use crate::model::attempt::{per_item, single};
+use crate::bail;
+use crate::brokers::convert::{wire_ids, wire_name};
+use crate::brokers::{kafka_error, setting};
+use crate::model::attempt::per_item;
 use crate::model::config::Settings;
 use crate::model::runs::by_weight;
-use crate::model::topic::Cluster;
-use crate::model::{Attempt, Code, Outcome, Setback, TopicId};
-use crate::route::{Created, Growth, Layout, NewTopic};
+use crate::model::{Assignment, Attempt, Code, Result, TopicId};
+use crate::route::{Created, Layout, Mode, NewTopic};
 use crate::wire::{Access, text};
-use crate::{bail, error};
-use kafka_protocol::ResponseError;
-use kafka_protocol::messages::create_partitions_request::{CreatePartitionsAssignment, CreatePartitionsTopic};
+use kafka_protocol::messages::CreateTopicsRequest;
 use kafka_protocol::messages::create_topics_request::{
     CreatableReplicaAssignment, CreatableTopic, CreatableTopicConfig,
 };
 use kafka_protocol::messages::create_topics_response::CreatableTopicResult;
-use kafka_protocol::messages::{CreatePartitionsRequest, CreateTopicsRequest};
-use kafka_protocol::protocol::StrBytes;
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 
-pub const HAS_DEFAULT_COUNTS: i16 = 4;
-const CLUSTER_DEFAULT: i16 = -1;
+/// In place of a count: the cluster's default, or whatever the assignment has.
+const NO_COUNT: i16 = -1;
 /// What a topic of the cluster's default size is taken to cost. A request that proves too large is halved.
 const DEFAULT_PARTITIONS_GUESS: usize = 12;
 
-pub async fn create(discovery: Arc<Discovery>, topics: Vec<NewTopic>, dry_run: bool) -> Attempt<Vec<Attempt<Created>>> {
-    let (node, cluster) = discovery.controller().await?;
-    let version = node.pool.versions().and_then(|versions| versions.of::<CreateTopicsRequest>());
-    let mut results: Vec<Attempt<Created>> = topics.iter().map(|topic| admit(topic, &cluster, version)).collect();
-    let admitted: Vec<(usize, &NewTopic)> =
-        topics.iter().enumerate().filter(|(index, _)| results[*index].is_ok()).collect();
-
-    let mut runs = by_weight(&admitted, RECORDS_PER_REQUEST, |(_, topic)| records(topic));
-    runs.reverse();
-    while let Some(run) = runs.pop() {
-        let batch: Vec<&NewTopic> = run.iter().map(|(_, topic)| *topic).collect();
-        let answers = per_item(run.len(), send(&node, &cluster, &batch, dry_run).await);
-        if run.len() > 1 && answers.iter().all(|answer| answer.as_ref().is_err_and(|e| e.has_code(Code::LimitExceeded)))
-        {
-            let (first, second) = run.split_at(run.len() / 2);
-            runs.extend([second, first]);
-            continue;
-        }
-        run.iter().zip(answers).for_each(|((index, _), answer)| results[*index] = answer);
-    }
-    Ok(discovery.noting(&node, results))
+/// A topic that may be sent.
+struct PendingCreate<'a> {
+    /// Its place in the caller's list.
+    position: usize,
+    topic: &'a NewTopic,
 }
 
+pub async fn create(discovery: Arc<Discovery>, topics: Vec<NewTopic>, mode: Mode) -> Attempt<Vec<Attempt<Created>>> {
+    let controller = discovery.controller().await?;
+    // The broker's answer replaces the entry of each topic that is sent.
+    let mut results: Vec<Attempt<Created>> = vec![Ok(Created::default()); topics.len()];
+    let mut pending = Vec::new();
+    for (position, topic) in topics.iter().enumerate() {
+        match check_sendable(&controller, topic) {
+            Ok(()) => pending.push(PendingCreate { position, topic }),
+            Err(error) => results[position] = Err(error.topic(&topic.name).into()),
+        }
+    }
+
+    let mut runs = VecDeque::from(by_weight(&pending, RECORDS_PER_REQUEST, |create| records(create.topic)));
+    while let Some(run) = runs.pop_front() {
+        let answers = per_item(run.len(), send(&controller, run, mode).await);
+        if run.len() > 1 && was_too_large(&answers) {
+            let (first_half, second_half) = run.split_at(run.len() / 2);
+            runs.push_front(second_half);
+            runs.push_front(first_half);
+            continue;
+        }
+        for (create, answer) in run.iter().zip(answers) {
+            results[create.position] = answer;
+        }
+    }
+    discovery.note_answers(&controller.client, &results);
+    Ok(results)
+}
+
+/// The metadata records that a topic makes on KRaft: its own, and one for each partition and config key.
 fn records(topic: &NewTopic) -> usize {
     let partitions = match &topic.layout {
-        Layout::Assigned(lists) => lists.len(),
+        Layout::Assigned(assignment) => assignment.len(),
         Layout::Counts { partitions, .. } => partitions.unwrap_or(DEFAULT_PARTITIONS_GUESS),
     };
     1 + partitions + topic.config.len()
 }
 
-/// Refuses what must not be sent; the value stands in until the broker has answered.
-fn admit(topic: &NewTopic, cluster: &Cluster, version: Option<i16>) -> Attempt<Created> {
+fn check_sendable(controller: &Controller, topic: &NewTopic) -> Result<()> {
     let name = &topic.name;
-    let refusal = match topic.layout {
-        Layout::Counts { partitions: None, .. } | Layout::Counts { factor: None, .. }
-            if version < Some(HAS_DEFAULT_COUNTS) =>
-        {
-            error!(Unsupported, "Topic '{name}' needs partitions and replicationFactor: default counts need Kafka 2.4.")
-        }
-        _ if cluster.kraft && records(topic) > KRAFT_RECORD_CAP => error!(
+    let lacks_count =
+        matches!(topic.layout, Layout::Counts { partitions: None, .. } | Layout::Counts { factor: None, .. });
+    if lacks_count && !has_default_counts(controller.connections()) {
+        bail!(Unsupported, "Topic '{name}' needs partitions and replicationFactor: default counts need Kafka 2.4.");
+    }
+    if controller.cluster.kraft && records(topic) > KRAFT_RECORD_CAP {
+        bail!(
             LimitExceeded,
             "Topic '{name}' is too large for one request: KRaft takes fewer than {KRAFT_RECORD_CAP} partitions and \
              config keys together. Create it smaller, then call increasePartitions."
-        ),
-        _ => return Ok(Created::default()),
-    };
-    Err(refusal.topic(name).into())
-}
-
-async fn send(
-    node: &BrokerClient,
-    cluster: &Cluster,
-    topics: &[&NewTopic],
-    dry_run: bool,
-) -> Attempt<Vec<Attempt<Created>>> {
-    let request = CreateTopicsRequest::default()
-        .with_topics(topics.iter().map(|topic| creatable(topic)).collect())
-        .with_timeout_ms(CONTROLLER_MS)
-        .with_validate_only(dry_run);
-    // In ZooKeeper mode a validation is as slow as a write.
-    let effect = Access::Write(topics.iter().map(|topic| records(topic)).sum());
-    let reply = node.pool.send(effect, request).await?;
-    let by_name: HashMap<&str, &CreatableTopicResult> = reply.topics.iter().map(|r| (r.name.as_str(), r)).collect();
-    let answer = |topic: &&NewTopic| {
-        let result = by_name.get(&*topic.name).ok_or_else(|| kafka_error::unanswered(&topic.name))?;
-        accepted(cluster, result.error_code, result.error_message.as_ref(), &topic.name)
-            .map_err(|error| suggest_key(error, topic.config.keys()))?;
-        let entries =
-            result.configs.iter().flatten().map(|e| setting(&e.name, e.value.as_ref(), e.config_source, None));
-        let has_config = cluster.kraft && result.topic_config_error_code == 0 && result.num_partitions > 0;
-        Ok(Created {
-            // A validation makes up an id.
-            id: TopicId::from_wire(result.topic_id).filter(|_| !dry_run),
-            partitions: result.num_partitions.try_into().ok(),
-            factor: result.replication_factor.try_into().ok(),
-            settings: has_config.then(|| Settings(entries.collect())),
-        })
-    };
-    Ok(topics.iter().map(answer).collect())
-}
-
-/// A controller in ZooKeeper mode answers a bare REQUEST_TIMED_OUT when it has written the change and tired of
-/// waiting for it to take effect.
-pub fn accepted(cluster: &Cluster, code: i16, words: Option<&StrBytes>, topic: &str) -> Attempt<()> {
-    if !cluster.kraft && code == ResponseError::RequestTimedOut.code() && words.is_none_or(|words| words.is_empty()) {
-        return Ok(());
+        );
     }
-    kafka_error::check_topic(code, words, topic)
+    Ok(())
 }
 
-/// A KRaft broker resends what it forwards when the controller changes, without telling us. So a refusal that says the
-/// change is made already, just after we have seen that it was not, may be our own doing.
-pub fn perhaps_ours(cluster: &Cluster, error: Setback, made_already: Code) -> Setback {
-    if cluster.kraft && error.has_code(made_already) { error.with_outcome(Outcome::Unknown) } else { error }
+/// KRaft refuses such a request as a whole, so every topic in it has the same error.
+fn was_too_large(answers: &[Attempt<Created>]) -> bool {
+    answers.iter().all(|answer| answer.as_ref().is_err_and(|setback| setback.has_code(Code::LimitExceeded)))
 }
 
-/// Our assignment had the right length for the topic that we saw, so another client has grown it since. The look
-/// before the next attempt shows that. Only the words tell this refusal from others with its code.
-fn retry_if_count_changed(error: Setback) -> Setback {
-    let words = ["assignments provided", "assignment(s) were specified"];
-    let is_miscount =
-        error.has_code(Code::InvalidAssignment) && words.iter().any(|words| error.to_string().contains(words));
-    if is_miscount { Setback::Retry(error.into_error()) } else { error }
+async fn send(controller: &Controller, run: &[PendingCreate<'_>], mode: Mode) -> Attempt<Vec<Attempt<Created>>> {
+    let request = CreateTopicsRequest::default()
+        .with_topics(run.iter().map(|create| request_topic(create.topic)).collect())
+        .with_timeout_ms(CONTROLLER_MS)
+        .with_validate_only(mode == Mode::Validate);
+    // A validation gets the time of a write, since in ZooKeeper mode it is as slow as one.
+    let access = Access::Write(run.iter().map(|create| records(create.topic)).sum());
+    let reply = controller.connections().send(access, request).await?;
+
+    let by_name: HashMap<&str, &CreatableTopicResult> =
+        reply.topics.iter().map(|result| (result.name.as_str(), result)).collect();
+    let mut answers = Vec::with_capacity(run.len());
+    for PendingCreate { topic, .. } in run {
+        answers.push(match by_name.get(&*topic.name) {
+            Some(result) => read_result(controller, topic, result, mode),
+            None => Err(kafka_error::unanswered(&topic.name)),
+        });
+    }
+    Ok(answers)
 }
 
-fn creatable(topic: &NewTopic) -> CreatableTopic {
-    let config = |(key, value): (&String, &String)| {
-        CreatableTopicConfig::default().with_name(text(key)).with_value(Some(text(value)))
-    };
-    let base = CreatableTopic::default()
-        .with_name(wire_name(&topic.name))
-        .with_configs(topic.config.iter().map(config).collect());
-    let (partitions, factor, lists) = match &topic.layout {
-        Layout::Counts { partitions, factor } => (*partitions, *factor, &[][..]),
-        Layout::Assigned(lists) => (None, None, &lists[..]),
-    };
-    let assigned = (0..).zip(lists).map(|(id, replicas)| {
+fn request_topic(topic: &NewTopic) -> CreatableTopic {
+    let configs = topic
+        .config
+        .iter()
+        .map(|(key, value)| CreatableTopicConfig::default().with_name(text(key)).with_value(Some(text(value))));
+    let entry = CreatableTopic::default().with_name(wire_name(&topic.name)).with_configs(configs.collect());
+    match &topic.layout {
+        Layout::Counts { partitions, factor } => entry
+            .with_num_partitions(partitions.map_or(NO_COUNT.into(), |count| count as i32))
+            .with_replication_factor(factor.map_or(NO_COUNT, |factor| factor as i16)),
+        Layout::Assigned(assignment) => entry
+            .with_num_partitions(NO_COUNT.into())
+            .with_replication_factor(NO_COUNT)
+            .with_assignments(request_assignment(assignment)),
+    }
+}
+
+fn request_assignment(assignment: &Assignment) -> Vec<CreatableReplicaAssignment> {
+    let partitions = (0..).zip(assignment).map(|(id, replicas)| {
         CreatableReplicaAssignment::default().with_partition_index(id).with_broker_ids(wire_ids(replicas))
     });
-    base.with_num_partitions(partitions.map_or(CLUSTER_DEFAULT.into(), |count| count as i32))
-        .with_replication_factor(factor.map_or(CLUSTER_DEFAULT, |factor| factor as i16))
-        .with_assignments(assigned.collect())
+    partitions.collect()
 }
 
-pub async fn grow(discovery: &Arc<Discovery>, growth: &Growth, dry_run: bool) -> Attempt<()> {
-    let (node, cluster) = discovery.controller().await?;
-    let name = &growth.topic.name;
-    let added = growth.total - growth.topic.partitions.len();
-    if cluster.kraft && added > KRAFT_RECORD_CAP {
-        bail!(LimitExceeded, "KRaft adds at most {KRAFT_RECORD_CAP} partitions at a time. Grow '{name}' in steps.");
-    }
-    let assigned = |replicas: &Vec<_>| CreatePartitionsAssignment::default().with_broker_ids(wire_ids(replicas));
-    let topic = CreatePartitionsTopic::default()
-        .with_name(wire_name(name))
-        .with_count(growth.total as i32)
-        .with_assignments(growth.assignment.as_ref().map(|lists| lists.iter().map(assigned).collect()));
-    let request = CreatePartitionsRequest::default()
-        .with_topics(vec![topic])
-        .with_timeout_ms(CONTROLLER_MS)
-        .with_validate_only(dry_run);
-    let answer = node.pool.send(Access::Write(added), request).await.and_then(|reply| {
-        let result = reply.results.first().ok_or_else(|| kafka_error::unanswered(name))?;
-        accepted(&cluster, result.error_code, result.error_message.as_ref(), name)
-            .map_err(|error| perhaps_ours(&cluster, error, Code::InvalidPartitions))
-            .map_err(retry_if_count_changed)
-    });
-    single(discovery.noting(&node, vec![answer]))
+fn read_result(
+    controller: &Controller,
+    topic: &NewTopic,
+    result: &CreatableTopicResult,
+    mode: Mode,
+) -> Attempt<Created> {
+    controller
+        .check_written(result.error_code, result.error_message.as_ref(), &topic.name)
+        .map_err(|setback| kafka_error::suggest_key(setback, topic.config.keys()))?;
+    // In ZooKeeper mode the loser of a race for the name may have overwritten the config that the reply shows.
+    let has_reliable_config =
+        controller.cluster.kraft && result.topic_config_error_code == 0 && result.num_partitions > 0;
+    Ok(Created {
+        // A validation makes up an id.
+        id: TopicId::from_wire(result.topic_id).filter(|_| mode == Mode::Write),
+        partitions: result.num_partitions.try_into().ok(),
+        factor: result.replication_factor.try_into().ok(),
+        settings: has_reliable_config.then(|| read_settings(result)),
+    })
+}
+
+fn read_settings(result: &CreatableTopicResult) -> Settings {
+    let entries = result.configs.iter().flatten();
+    Settings(entries.map(|entry| setting(&entry.name, entry.value.as_ref(), entry.config_source, None)).collect())
 }

@@ -1,98 +1,128 @@
 //! Deleting topics, and finding out when their names are free.
 
-use super::CONTROLLER_MS;
-use super::create::{accepted, create, perhaps_ours};
+use super::controller::{CONTROLLER_MS, Controller};
+use super::create::create;
 use super::discovery::Discovery;
-use crate::brokers::{BrokerClient, kafka_error, wire_name};
+use crate::brokers::convert::wire_name;
+use crate::brokers::{Broker, kafka_error};
 use crate::model::attempt::{per_item, single};
-use crate::model::config::DELETION_ENABLED;
-use crate::model::config::Resource;
-use crate::model::config::Scope;
-use crate::model::config::SettingsQuery;
-use crate::model::topic::{Cluster, Topic};
+use crate::model::config::{Config, DELETION_ENABLED, Resource, Scope, SettingsQuery};
+use crate::model::topic::Topic;
 use crate::model::{Attempt, Code, Error, TopicId};
-use crate::route::{Deletion, Layout, NewTopic};
+use crate::route::{Created, Deletion, Layout, Mode, NewTopic};
 use crate::wire::Access;
 use kafka_protocol::messages::DeleteTopicsRequest;
 use kafka_protocol::messages::delete_topics_request::DeleteTopicState;
 use std::collections::HashMap;
 use std::sync::Arc;
 
+// Versions of DeleteTopics.
 const REPORTS_DISABLED: i16 = 3;
 const TAKES_IDS: i16 = 6;
 
 pub async fn delete(discovery: Arc<Discovery>, topics: Vec<Topic>) -> Attempt<Vec<Attempt<()>>> {
-    let (node, cluster) = discovery.controller().await?;
-    let results = per_item(topics.len(), send(&node, &cluster, &topics).await);
-    Ok(discovery.noting(&node, results))
+    let controller = discovery.controller().await?;
+    let answers = per_item(topics.len(), send(&controller, &topics).await);
+    discovery.note_answers(&controller.client, &answers);
+    Ok(answers)
 }
 
-async fn send(node: &Arc<BrokerClient>, cluster: &Cluster, topics: &[Topic]) -> Attempt<Vec<Attempt<()>>> {
-    if node.pool.versions().and_then(|versions| versions.of::<DeleteTopicsRequest>()) < Some(REPORTS_DISABLED) {
-        refuse_if_disabled(node, cluster).await?;
+async fn send(controller: &Controller, topics: &[Topic]) -> Attempt<Vec<Attempt<()>>> {
+    let connections = controller.connections();
+    if connections.version_of::<DeleteTopicsRequest>() < Some(REPORTS_DISABLED) {
+        refuse_if_disabled(controller).await?;
     }
-    let build = |version| {
-        let request = DeleteTopicsRequest::default().with_timeout_ms(CONTROLLER_MS);
-        let by_id = |topic: &Topic| match topic.id {
-            Some(id) => DeleteTopicState::default().with_name(None).with_topic_id(id.0),
-            None => DeleteTopicState::default().with_name(Some(wire_name(&topic.name))),
-        };
-        match version {
-            TAKES_IDS.. => request.with_topics(topics.iter().map(by_id).collect()),
-            _ => request.with_topic_names(topics.iter().map(|topic| wire_name(&topic.name)).collect()),
+    let reply = connections.send_versioned(Access::Write(topics.len()), |version| request(topics, version)).await?.body;
+
+    let mut by_id = HashMap::new();
+    let mut by_name = HashMap::new();
+    for result in &reply.responses {
+        by_id.insert(result.topic_id, result);
+        if let Some(name) = &result.name {
+            by_name.insert(name.as_str(), result);
         }
-    };
-    let reply = node.pool.send_versioned(Access::Write(topics.len()), build).await?.body;
-    let by_id: HashMap<_, _> = reply.responses.iter().map(|result| (result.topic_id, result)).collect();
-    let by_name: HashMap<_, _> = reply.responses.iter().filter_map(|r| Some((r.name.as_ref()?.as_str(), r))).collect();
-    let answer = |topic: &Topic| {
+    }
+    let mut answers = Vec::with_capacity(topics.len());
+    for topic in topics {
         let result = topic.id.and_then(|id| by_id.get(&id.0)).or(by_name.get(&*topic.name));
-        let result = result.ok_or_else(|| kafka_error::unanswered(&topic.name))?;
-        accepted(cluster, result.error_code, result.error_message.as_ref(), &topic.name)
-            .map_err(|error| perhaps_ours(cluster, error, Code::TopicNotFound))
-    };
-    Ok(topics.iter().map(answer).collect())
+        answers.push(match result {
+            Some(result) => controller
+                .check_written(result.error_code, result.error_message.as_ref(), &topic.name)
+                .map_err(|setback| controller.allow_for_resend(setback, Code::TopicNotFound)),
+            None => Err(kafka_error::unanswered(&topic.name)),
+        });
+    }
+    Ok(answers)
+}
+
+fn request(topics: &[Topic], version: i16) -> DeleteTopicsRequest {
+    let request = DeleteTopicsRequest::default().with_timeout_ms(CONTROLLER_MS);
+    if version >= TAKES_IDS {
+        return request.with_topics(topics.iter().map(request_topic).collect());
+    }
+    request.with_topic_names(topics.iter().map(|topic| wire_name(&topic.name)).collect())
+}
+
+/// By id where there is one, so that a resend cannot hit a later topic of the same name.
+fn request_topic(topic: &Topic) -> DeleteTopicState {
+    match topic.id {
+        Some(id) => DeleteTopicState::default().with_name(None).with_topic_id(id.0),
+        None => DeleteTopicState::default().with_name(Some(wire_name(&topic.name))),
+    }
 }
 
 /// Kafka 2.0 takes the request either way and lets it time out, so the controller's setting is read first.
-async fn refuse_if_disabled(node: &Arc<BrokerClient>, cluster: &Cluster) -> Attempt<()> {
-    let Some(controller) = cluster.controller else { return Ok(()) };
-    let query = SettingsQuery { resource: Resource::Broker(controller), scope: Scope::Keys(&[DELETION_ENABLED]) };
-    match single(node.settings(vec![query]).await) {
+async fn refuse_if_disabled(controller: &Controller) -> Attempt<()> {
+    let Some(id) = controller.cluster.controller else { return Ok(()) };
+    let query = SettingsQuery { resource: Resource::Broker(id), scope: Scope::Keys(&[DELETION_ENABLED]) };
+    match single(controller.client.settings(vec![query]).await) {
         Ok(settings) if settings.effective(DELETION_ENABLED) == Some("false") => Err(Error::deletion_disabled().into()),
-        Err(error) if error.may_pass() => Err(error),
-        _ => Ok(()),
+        Err(setback) if setback.may_pass() => Err(setback),
+        // A user may be allowed to delete topics, and not to read a broker's config.
+        Ok(_) | Err(_) => Ok(()),
     }
 }
 
-/// In ZooKeeper mode a topic leaves the metadata long before its name is free. A validated create tells when it is.
-pub async fn progress(discovery: &Arc<Discovery>, topics: Vec<Topic>) -> Attempt<Vec<Attempt<Deletion>>> {
-    let (node, cluster) = discovery.controller().await?;
-    let shown = discovery.noting(&node, node.topics(topics.iter().map(|topic| topic.name.clone()).collect()).await);
-    let names_free = if cluster.kraft {
-        topics.iter().map(|_| Ok(())).collect()
-    } else {
-        let probe = |topic: &Topic| NewTopic {
-            name: topic.name.clone(),
-            layout: Layout::Counts { partitions: Some(1), factor: Some(1) },
-            config: Default::default(),
-            id: TopicId::generate(&mut rand::rng()),
-        };
-        let probes = create(discovery.clone(), topics.iter().map(probe).collect(), true).await?;
-        probes.into_iter().map(|probe| probe.map(drop)).collect::<Vec<_>>()
-    };
-    let judge = |((old, shown), name_free): ((&Topic, Attempt<Option<Topic>>), Attempt<()>)| match (shown?, name_free) {
-        (Some(now), _) if is_namesake(old, &now) => Ok(Deletion::Replaced),
-        (Some(_), _) => Ok(Deletion::Pending),
-        (None, Err(error)) if error.may_pass() => Err(error),
-        (None, Err(error)) if error.has_code(Code::TopicExists) => Ok(Deletion::Hidden),
-        (None, Err(error)) if error.has_code(Code::NotAuthorized) => Ok(Deletion::Unverified),
-        (None, _) => Ok(Deletion::Done),
-    };
-    Ok(topics.iter().zip(shown).zip(names_free).map(judge).collect())
+pub async fn progress(discovery: &Arc<Discovery>, topics: &[Topic]) -> Attempt<Vec<Attempt<Deletion>>> {
+    let controller = discovery.controller().await?;
+    let shown = controller.client.topics(topics.iter().map(|topic| topic.name.clone()).collect()).await;
+    discovery.note_answers(&controller.client, &shown);
+    // In ZooKeeper mode a topic leaves the metadata long before its name is free. A validated create tells when it is.
+    let mut probes = Vec::new().into_iter();
+    if !controller.cluster.kraft {
+        probes = create(discovery.clone(), topics.iter().map(probe).collect(), Mode::Validate).await?.into_iter();
+    }
+    let mut states = Vec::with_capacity(topics.len());
+    for (deleted, shown) in topics.iter().zip(shown) {
+        states.push(judge(deleted, shown, probes.next()));
+    }
+    Ok(states)
 }
 
-/// Without ids, the caller marks a topic once it has been seen hidden.
-fn is_namesake(old: &Topic, now: &Topic) -> bool {
-    if old.id.is_some() { now.id != old.id } else { old.marked_for_deletion }
+/// The smallest topic with the same name.
+fn probe(topic: &Topic) -> NewTopic {
+    NewTopic {
+        name: topic.name.clone(),
+        layout: Layout::Counts { partitions: Some(1), factor: Some(1) },
+        config: Config::new(),
+        id: TopicId::generate(&mut rand::rng()),
+    }
+}
+
+fn judge(deleted: &Topic, shown: Attempt<Option<Topic>>, probe: Option<Attempt<Created>>) -> Attempt<Deletion> {
+    if let Some(shown) = shown? {
+        return Ok(if is_namesake(deleted, &shown) { Deletion::Replaced } else { Deletion::Pending });
+    }
+    match probe {
+        Some(Err(setback)) if setback.may_pass() => Err(setback),
+        Some(Err(setback)) if setback.has_code(Code::TopicExists) => Ok(Deletion::Hidden),
+        Some(Err(setback)) if setback.has_code(Code::NotAuthorized) => Ok(Deletion::Unverified),
+        // Any other refusal, such as a policy's, is about the probe and not about the name being taken.
+        _ => Ok(Deletion::Done),
+    }
+}
+
+/// Without ids, the caller marks a topic once it has been seen hidden: whatever shows up after that is another.
+fn is_namesake(deleted: &Topic, shown: &Topic) -> bool {
+    if deleted.id.is_some() { shown.id != deleted.id } else { deleted.marked_for_deletion }
 }

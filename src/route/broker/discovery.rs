@@ -1,39 +1,39 @@
 //! Which brokers there are, which one we talk to, and which takes admin requests.
 
-use crate::brokers::{BrokerClient, BrokerPool, BrokerRequirements};
+use super::capabilities;
+use super::controller::Controller;
+use crate::brokers::kafka_error::{self, Kafka};
+use crate::brokers::{Broker, BrokerClient, BrokerClients, BrokerPool, BrokerRequirements, ClusterReply};
 use crate::model::address::Address;
-use crate::model::topic::Cluster;
-use crate::model::{Attempt, BrokerId, Code, Setback};
+use crate::model::topic::{BrokerInfo, Cluster};
+use crate::model::{Attempt, BrokerId, Code, Error, Setback};
 use crate::route::Capabilities;
-use crate::wire::Versions;
 use crate::wire::batcher::RequestBatcher;
 use crate::wire::dial::race;
-use kafka_protocol::messages::{AlterPartitionReassignmentsRequest, CreateTopicsRequest};
 use parking_lot::Mutex;
 use rand::seq::SliceRandom;
-use std::collections::BTreeMap;
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-/// CreateTopics reached this version in Kafka 2.0.
-const OLDEST_CREATE_TOPICS: i16 = 3;
 const VIEW_LIFETIME: Duration = Duration::from_secs(60);
 /// Known brokers to try before the bootstrap list: a whole stale cluster must not keep that waiting.
 const KNOWN_CANDIDATES: usize = 3;
 
+/// The cluster as one broker has described it.
 #[derive(Clone)]
 pub struct View {
     pub cluster: Arc<Cluster>,
     /// The broker that answered. Reads stay with it, so that one read does not look older than the one before.
     pub contact: Arc<BrokerClient>,
-    controller: Option<BrokerId>,
+    admin_broker: Option<BrokerId>,
     capabilities: Capabilities,
     taken: Instant,
 }
 
 pub struct Discovery {
     bootstrap: Vec<Address>,
-    pub pool: BrokerPool,
+    pool: BrokerPool,
     requirements: BrokerRequirements,
     refreshes: RequestBatcher<(), View>,
     state: Mutex<State>,
@@ -42,7 +42,7 @@ pub struct Discovery {
 #[derive(Default)]
 struct State {
     view: Option<View>,
-    /// The node whose failure has outdated `view`.
+    /// The broker whose failure has outdated `view`.
     failed: Option<Address>,
 }
 
@@ -52,20 +52,20 @@ impl Discovery {
         Self { bootstrap, pool, requirements, refreshes: RequestBatcher::default(), state: Mutex::default() }
     }
 
-    pub fn peers(&self, cluster: &Cluster) -> BTreeMap<BrokerId, Arc<BrokerClient>> {
-        self.pool.peers(cluster, &self.requirements)
+    pub fn clients(&self, cluster: &Cluster) -> BrokerClients {
+        self.pool.clients(cluster, &self.requirements)
+    }
+
+    pub fn awaited(&self) -> Option<String> {
+        self.pool.awaited()
     }
 
     /// The last view, unless it is old or something has failed since.
     pub async fn view(self: &Arc<Self>) -> Attempt<View> {
-        let current = {
-            let state = self.state.lock();
-            state.view.clone().filter(|view| state.failed.is_none() && view.taken.elapsed() < VIEW_LIFETIME)
-        };
-        match current {
-            Some(view) => Ok(view),
-            None => self.refresh().await,
+        if let Some(view) = self.state.lock().current_view() {
+            return Ok(view.clone());
         }
+        self.refresh().await
     }
 
     /// From the last view, however old it is.
@@ -76,108 +76,100 @@ impl Discovery {
         Ok(self.refresh().await?.capabilities)
     }
 
+    /// A view that was taken after this call began.
     pub async fn refresh(self: &Arc<Self>) -> Attempt<View> {
         self.refreshes.share(self, Self::discover).await
     }
 
     async fn discover(self: Arc<Self>) -> Attempt<View> {
-        let view = race(self.candidates().into_iter().map(|address| self.ask(address)).collect()).await?;
+        let view = race(self.candidates().into_iter().map(|address| self.view_from(address)).collect()).await?;
         *self.state.lock() = State { view: Some(view.clone()), failed: None };
         Ok(view)
     }
 
-    /// The contact, a few known brokers, the bootstrap list, the other known brokers; last, the node that just failed.
+    /// In order: the contact, a few known brokers, the bootstrap list, and the other known brokers. The broker that has
+    /// just failed goes last.
     fn candidates(&self) -> Vec<Address> {
         let state = self.state.lock();
-        let mut known: Vec<Address> =
-            state.view.iter().flat_map(|view| &view.cluster.brokers).map(|broker| broker.address()).collect();
-        known.shuffle(&mut rand::rng());
-        let (first, rest) = known.split_at(known.len().min(KNOWN_CANDIDATES));
-        let contact = state.view.iter().map(|view| &view.contact.pool.address);
-        let mut seen = std::collections::HashSet::new();
-        let mut all: Vec<Address> =
-            contact.chain(first).chain(&self.bootstrap).chain(rest).filter(|at| seen.insert(*at)).cloned().collect();
-        all.sort_by_key(|address| state.failed.as_ref() == Some(address));
-        all
+        let mut candidates = Vec::new();
+        let mut known = Vec::new();
+        if let Some(view) = &state.view {
+            candidates.push(view.contact.address().clone());
+            known.extend(view.cluster.brokers.iter().map(BrokerInfo::address));
+            known.shuffle(&mut rand::rng());
+        }
+        let (first_known, other_known) = known.split_at(known.len().min(KNOWN_CANDIDATES));
+        candidates.extend_from_slice(first_known);
+        candidates.extend_from_slice(&self.bootstrap);
+        candidates.extend_from_slice(other_known);
+
+        let mut seen = HashSet::new();
+        candidates.retain(|address| seen.insert(address.clone()));
+        candidates.sort_by_key(|address| state.failed.as_ref() == Some(address));
+        candidates
     }
 
-    async fn ask(&self, address: Address) -> Attempt<View> {
-        let contact = self.pool.node(&address, &self.requirements);
-        let (cluster, controller) = contact.cluster().await?;
-        if contact.pool.versions().and_then(|versions| versions.of::<CreateTopicsRequest>())
-            < Some(OLDEST_CREATE_TOPICS)
-        {
-            return Err(contact.pool.too_old().into());
+    async fn view_from(&self, address: Address) -> Attempt<View> {
+        let contact = self.pool.client(&address, &self.requirements);
+        let ClusterReply { cluster, admin_broker } = contact.cluster().await?;
+        if !capabilities::is_supported(contact.connections()) {
+            return Err(contact.connections().too_old().into());
         }
-        Ok(View {
-            capabilities: capabilities(&cluster, &contact.pool.versions().unwrap_or_default()),
-            cluster: Arc::new(cluster),
-            contact,
-            controller,
-            taken: Instant::now(),
-        })
+        let capabilities = capabilities::of(&cluster, contact.connections());
+        Ok(View { cluster: Arc::new(cluster), contact, admin_broker, capabilities, taken: Instant::now() })
     }
 
-    /// On KRaft any broker forwards to the controller, and the contact is known to answer. It is passed over if it is
-    /// only a bootstrap address, so that nothing is written to a cluster whose advertised addresses are out of reach.
-    pub async fn controller(self: &Arc<Self>) -> Attempt<(Arc<BrokerClient>, Arc<Cluster>)> {
-        let View { cluster, contact, controller, .. } = self.view().await?;
-        if cluster.kraft && cluster.brokers.iter().any(|broker| broker.address() == contact.pool.address) {
-            return Ok((contact, cluster));
+    /// The broker to send admin requests to, which has been connected to.
+    pub async fn controller(self: &Arc<Self>) -> Attempt<Controller> {
+        let View { cluster, contact, admin_broker, .. } = self.view().await?;
+        // On KRaft any broker will do, and the contact is known to answer. It is passed over if it is only a bootstrap
+        // address, so that nothing is written to a cluster whose advertised addresses are out of reach.
+        if cluster.kraft && cluster.brokers.iter().any(|broker| broker.address() == *contact.address()) {
+            return Ok(Controller { client: contact, cluster });
         }
-        let Some(broker) = cluster.brokers.iter().find(|broker| Some(broker.id) == controller) else {
-            let error = Setback::not_yet("The cluster has no controller.".to_owned());
-            self.note(&contact, &error);
-            return Err(error);
+        let Some(broker) = cluster.brokers.iter().find(|broker| Some(broker.id) == admin_broker) else {
+            let setback = Setback::not_yet("The cluster has no controller.");
+            self.note_setback(&contact, &setback);
+            return Err(setback);
         };
-        let node = self.pool.node(&broker.address(), &self.requirements);
-        match node.pool.connect().await {
-            Ok(_) => Ok((node, cluster)),
-            Err(error) => {
-                self.note(&node, &error);
-                Err(error.map_error(|mut error| {
-                    if error.is_unreachable() && !node.pool.has_answered() {
-                        error.message +=
-                            &format!(" Broker {} advertises that address: check advertised.listeners.", broker.id);
-                    }
-                    error
-                }))
+        let client = self.pool.client(&broker.address(), &self.requirements);
+        if let Err(setback) = client.connections().connect().await {
+            self.note_setback(&client, &setback);
+            return Err(setback.map_error(|error| suggest_listeners(error, broker.id, &client)));
+        }
+        Ok(Controller { client, cluster })
+    }
+
+    /// After a setback that another broker might not share, the next attempt looks at the cluster afresh.
+    pub fn note_setback(&self, broker: &BrokerClient, setback: &Setback) {
+        if setback.may_pass() || setback.has_code(Code::WrongCluster) {
+            self.state.lock().failed = Some(broker.address().clone());
+        }
+    }
+
+    /// [`Self::note_setback`] for each item of a request.
+    pub fn note_answers<T>(&self, broker: &BrokerClient, answers: &[Attempt<T>]) {
+        for answer in answers {
+            match answer {
+                Ok(_) => {}
+                // Going to another broker would only dodge a quota's pause.
+                Err(setback) if kafka_error::is(setback, Kafka::ThrottlingQuotaExceeded) => {}
+                Err(setback) => self.note_setback(broker, setback),
             }
         }
     }
+}
 
-    /// After a failure that another broker might not share, the next attempt looks at the cluster afresh.
-    pub fn note(&self, node: &BrokerClient, error: &Setback) {
-        if error.may_pass() || error.has_code(Code::WrongCluster) {
-            self.state.lock().failed = Some(node.pool.address.clone());
-        }
-    }
-
-    pub fn noting<T>(&self, node: &BrokerClient, results: Vec<Attempt<T>>) -> Vec<Attempt<T>> {
-        // Going to another broker would only dodge a quota's pause.
-        let is_quota = |error: &Setback| {
-            crate::brokers::kafka_error::is(error, kafka_protocol::ResponseError::ThrottlingQuotaExceeded)
-        };
-        let errors = results.iter().filter_map(|result| result.as_ref().err());
-        errors.filter(|error| !is_quota(error)).for_each(|error| self.note(node, error));
-        results
+impl State {
+    fn current_view(&self) -> Option<&View> {
+        self.view.as_ref().filter(|view| self.failed.is_none() && view.taken.elapsed() < VIEW_LIFETIME)
     }
 }
 
-fn capabilities(cluster: &Cluster, versions: &Versions) -> Capabilities {
-    Capabilities {
-        cancels_moves: versions.of::<AlterPartitionReassignmentsRequest>().is_some(),
-        has_default_counts: versions.of::<CreateTopicsRequest>() >= Some(super::create::HAS_DEFAULT_COUNTS),
-        places_replicas: true,
-        checks_assignments: cluster.kraft,
-        takes_mixed_racks: cluster.kraft,
-        caps_min_isr: cluster.kraft,
-        creates_atomically: cluster.kraft,
-        locks_creates: false,
-        updates_atomically: cluster.kraft,
-        announces_configs: true,
-        reads_source: false,
-        overlaps_moves: true,
-        has_permissions: true,
+/// An advertised address that has never answered, while a bootstrap address does, is most likely set wrongly.
+fn suggest_listeners(mut error: Error, id: BrokerId, client: &BrokerClient) -> Error {
+    if error.is_unreachable() && !client.connections().has_answered() {
+        error.message += &format!(" Broker {id} advertises that address: check advertised.listeners.");
     }
+    error
 }

@@ -1,14 +1,14 @@
-//! Reassignments and leader elections.
+//! Reassignments (KIP-455) and leader elections.
 
-use super::CONTROLLER_MS;
+use super::controller::{CONTROLLER_MS, Controller};
 use super::discovery::Discovery;
-use crate::brokers::{by_topic, ids, kafka_error, wire_ids, wire_name};
+use crate::brokers::convert::{by_topic, ids, wire_ids};
+use crate::brokers::kafka_error::{self, Kafka};
 use crate::error;
 use crate::model::attempt::per_item;
 use crate::model::moves::{Move, Moving, PartitionRef};
 use crate::model::{Attempt, BrokerId, Code, Setback, TopicName};
 use crate::wire::Access;
-use kafka_protocol::ResponseError;
 use kafka_protocol::messages::alter_partition_reassignments_request::{ReassignablePartition, ReassignableTopic};
 use kafka_protocol::messages::elect_leaders_request::TopicPartitions;
 use kafka_protocol::messages::{
@@ -18,117 +18,150 @@ use kafka_protocol::protocol::StrBytes;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-type Answers<'a> = HashMap<(&'a str, i32), (i16, Option<&'a StrBytes>)>;
+struct Reassignment {
+    at: PartitionRef,
+    /// `None` cancels the partition's move.
+    target: Option<Vec<BrokerId>>,
+}
 
+/// What a reply says about each partition.
+#[derive(Default)]
+struct Answers(HashMap<PartitionRef, Attempt<()>>);
+
+impl Answers {
+    fn add(&mut self, at: PartitionRef, code: i16, words: Option<&StrBytes>) {
+        let answer = kafka_error::check(code, words, || format!("partition {at}"));
+        let answer = answer.map_err(|setback| setback.topic(&at.topic));
+        self.0.insert(at, answer);
+    }
+
+    fn get(&self, at: &PartitionRef) -> Attempt<()> {
+        self.0.get(at).cloned().unwrap_or_else(|| Err(kafka_error::unanswered(&at.to_string())))
+    }
+}
+
+/// The request can only be narrowed by partition, so we ask for all moves and pick those of `topics`.
 pub async fn list(discovery: &Arc<Discovery>, topics: Option<&[TopicName]>) -> Attempt<Vec<Moving>> {
-    let (node, _) = discovery.controller().await?;
-    let request = ListPartitionReassignmentsRequest::default().with_timeout_ms(CONTROLLER_MS).with_topics(None);
-    let listed = async {
-        let reply = node.pool.send(Access::Read, request).await.map_err(before("2.4"))?;
-        kafka_error::check(reply.error_code, reply.error_message.as_ref(), || "the running moves".to_owned())?;
-        Ok(reply.topics)
-    };
-    let listed = listed.await.inspect_err(|error| discovery.note(&node, error))?;
-    let wanted: Option<HashSet<&str>> = topics.map(|names| names.iter().map(|name| &**name).collect());
-    let mut moving = Vec::new();
-    for topic in listed.iter().filter(|topic| wanted.as_ref().is_none_or(|names| names.contains(topic.name.as_str()))) {
-        let name = TopicName::listed(&topic.name);
-        moving.extend(topic.partitions.iter().map(|partition| {
-            let at = PartitionRef::new(&name, partition.partition_index);
-            Moving::new(
-                at,
-                &ids(&partition.replicas),
-                ids(&partition.adding_replicas),
-                ids(&partition.removing_replicas),
-            )
-        }));
+    let controller = discovery.controller().await?;
+    let listed = list_all(&controller).await;
+    let mut moving = listed.inspect_err(|setback| discovery.note_setback(&controller.client, setback))?;
+    if let Some(topics) = topics {
+        let wanted: HashSet<&TopicName> = topics.iter().collect();
+        moving.retain(|moving| wanted.contains(&moving.topic));
     }
     Ok(moving)
 }
 
-/// The protocol has no way to validate a move.
-pub async fn start(discovery: &Arc<Discovery>, moves: Vec<Move>, dry_run: bool) -> Attempt<Vec<Attempt<()>>> {
-    if dry_run {
-        return Ok(vec![Ok(()); moves.len()]);
+async fn list_all(controller: &Controller) -> Attempt<Vec<Moving>> {
+    let request = ListPartitionReassignmentsRequest::default().with_timeout_ms(CONTROLLER_MS).with_topics(None);
+    let reply = controller.connections().send(Access::Read, request).await;
+    let reply = reply.map_err(|setback| suggest_zookeeper(setback, "2.4"))?;
+    kafka_error::check(reply.error_code, reply.error_message.as_ref(), || "the running moves".to_owned())?;
+    let mut moving = Vec::new();
+    for topic in &reply.topics {
+        let name = TopicName::listed(&topic.name);
+        for partition in &topic.partitions {
+            let at = PartitionRef::new(&name, partition.partition_index);
+            let (adding, removing) = (ids(&partition.adding_replicas), ids(&partition.removing_replicas));
+            moving.push(Moving::new(at, &ids(&partition.replicas), adding, removing));
+        }
     }
-    alter(discovery, moves.into_iter().map(|step| (step.at(), Some(step.replicas))).collect()).await
+    Ok(moving)
+}
+
+pub async fn start(discovery: &Arc<Discovery>, moves: Vec<Move>) -> Attempt<Vec<Attempt<()>>> {
+    let starts = moves.into_iter().map(|step| Reassignment { at: step.at(), target: Some(step.replicas) });
+    reassign(discovery, starts.collect()).await
 }
 
 pub async fn cancel(discovery: &Arc<Discovery>, partitions: Vec<PartitionRef>) -> Attempt<Vec<Attempt<()>>> {
-    let results = alter(discovery, partitions.into_iter().map(|at| (at, None)).collect()).await?;
-    let cancelled = |result| match result {
-        Err(error) if kafka_error::is(&error, ResponseError::NoReassignmentInProgress) => Ok(()),
-        result => result,
-    };
-    Ok(results.into_iter().map(cancelled).collect())
-}
-
-/// A target of `None` cancels.
-async fn alter(
-    discovery: &Arc<Discovery>,
-    targets: Vec<(PartitionRef, Option<Vec<BrokerId>>)>,
-) -> Attempt<Vec<Attempt<()>>> {
-    let (node, _) = discovery.controller().await?;
-    let partitions = targets.iter().map(|(at, replicas)| {
-        let partition = ReassignablePartition::default().with_partition_index(at.partition);
-        (&at.topic, partition.with_replicas(replicas.as_deref().map(wire_ids)))
-    });
-    let topics = by_topic(partitions)
-        .into_iter()
-        .map(|(name, partitions)| ReassignableTopic::default().with_name(wire_name(name)).with_partitions(partitions));
-    let request =
-        AlterPartitionReassignmentsRequest::default().with_timeout_ms(CONTROLLER_MS).with_topics(topics.collect());
-    let sent = async {
-        let reply = node.pool.send(Access::Write(targets.len()), request).await.map_err(before("2.4"))?;
-        kafka_error::check(reply.error_code, reply.error_message.as_ref(), || "moving replicas".to_owned())?;
-        let answers = reply.responses.iter().flat_map(|topic| {
-            topic
-                .partitions
-                .iter()
-                .map(|p| ((topic.name.as_str(), p.partition_index), (p.error_code, p.error_message.as_ref())))
-        });
-        let answers: Answers = answers.collect();
-        Ok(targets.iter().map(|(at, _)| answer_for(&answers, at)).collect())
-    };
-    Ok(discovery.noting(&node, per_item(targets.len(), sent.await)))
-}
-
-pub async fn elect(discovery: &Arc<Discovery>, partitions: Vec<PartitionRef>) -> Attempt<Vec<Attempt<bool>>> {
-    let (node, _) = discovery.controller().await?;
-    let topics = by_topic(partitions.iter().map(|at| (&at.topic, at.partition)))
-        .into_iter()
-        .map(|(name, ids)| TopicPartitions::default().with_topic(wire_name(name)).with_partitions(ids));
-    let request =
-        ElectLeadersRequest::default().with_timeout_ms(CONTROLLER_MS).with_topic_partitions(Some(topics.collect()));
-    let sent = async {
-        let reply = node.pool.send(Access::Write(partitions.len()), request).await.map_err(before("2.2"))?;
-        kafka_error::check(reply.error_code, None, || "a leader election".to_owned())?;
-        let answers = reply.replica_election_results.iter().flat_map(|topic| {
-            topic
-                .partition_result
-                .iter()
-                .map(|p| ((topic.topic.as_str(), p.partition_id), (p.error_code, p.error_message.as_ref())))
-        });
-        let answers: Answers = answers.collect();
-        let elected = |at| match answer_for(&answers, at) {
-            Err(error) if kafka_error::is(&error, ResponseError::PreferredLeaderNotAvailable) => Ok(false),
-            Err(error) if !kafka_error::is(&error, ResponseError::ElectionNotNeeded) => Err(error),
-            _ => Ok(true),
-        };
-        Ok(partitions.iter().map(elected).collect())
-    };
-    Ok(discovery.noting(&node, per_item(partitions.len(), sent.await)))
-}
-
-fn answer_for(answers: &Answers, at: &PartitionRef) -> Attempt<()> {
-    let (code, words) =
-        answers.get(&(&*at.topic, at.partition)).ok_or_else(|| kafka_error::unanswered(&at.to_string()))?;
-    kafka_error::check(*code, *words, || format!("partition {at}")).map_err(|error| error.topic(&at.topic))
-}
-
-fn before(release: &str) -> impl FnOnce(Setback) -> Setback {
-    move |error| match error.has_code(Code::Unsupported) {
-        true => error!(Unsupported, "{error} Before Kafka {release}, use the ZooKeeper route for this.").into(),
-        false => error,
+    let cancellations = partitions.into_iter().map(|at| Reassignment { at, target: None });
+    let mut answers = reassign(discovery, cancellations.collect()).await?;
+    for answer in &mut answers {
+        if answer.as_ref().is_err_and(|setback| kafka_error::is(setback, Kafka::NoReassignmentInProgress)) {
+            *answer = Ok(());
+        }
     }
+    Ok(answers)
+}
+
+async fn reassign(discovery: &Arc<Discovery>, changes: Vec<Reassignment>) -> Attempt<Vec<Attempt<()>>> {
+    let controller = discovery.controller().await?;
+    let answers = per_item(changes.len(), send_reassignments(&controller, &changes).await);
+    discovery.note_answers(&controller.client, &answers);
+    Ok(answers)
+}
+
+async fn send_reassignments(controller: &Controller, changes: &[Reassignment]) -> Attempt<Vec<Attempt<()>>> {
+    let partitions = changes.iter().map(|Reassignment { at, target }| {
+        let replicas = target.as_deref().map(wire_ids);
+        (&at.topic, ReassignablePartition::default().with_partition_index(at.partition).with_replicas(replicas))
+    });
+    let topics = by_topic(partitions, |name, partitions| {
+        ReassignableTopic::default().with_name(name).with_partitions(partitions)
+    });
+    let request = AlterPartitionReassignmentsRequest::default().with_timeout_ms(CONTROLLER_MS).with_topics(topics);
+    let reply = controller.connections().send(Access::Write(changes.len()), request).await;
+    let reply = reply.map_err(|setback| suggest_zookeeper(setback, "2.4"))?;
+    kafka_error::check(reply.error_code, reply.error_message.as_ref(), || "moving replicas".to_owned())?;
+
+    let mut answers = Answers::default();
+    for topic in &reply.responses {
+        let name = TopicName::listed(&topic.name);
+        for result in &topic.partitions {
+            answers.add(
+                PartitionRef::new(&name, result.partition_index),
+                result.error_code,
+                result.error_message.as_ref(),
+            );
+        }
+    }
+    Ok(changes.iter().map(|change| answers.get(&change.at)).collect())
+}
+
+pub async fn elect(discovery: &Arc<Discovery>, partitions: &[PartitionRef]) -> Attempt<Vec<Attempt<bool>>> {
+    let controller = discovery.controller().await?;
+    let answers = per_item(partitions.len(), send_election(&controller, partitions).await);
+    discovery.note_answers(&controller.client, &answers);
+    Ok(answers)
+}
+
+async fn send_election(controller: &Controller, partitions: &[PartitionRef]) -> Attempt<Vec<Attempt<bool>>> {
+    let topics = by_topic(partitions.iter().map(|at| (&at.topic, at.partition)), |name, ids| {
+        TopicPartitions::default().with_topic(name).with_partitions(ids)
+    });
+    let request = ElectLeadersRequest::default().with_timeout_ms(CONTROLLER_MS).with_topic_partitions(Some(topics));
+    let reply = controller.connections().send(Access::Write(partitions.len()), request).await;
+    let reply = reply.map_err(|setback| suggest_zookeeper(setback, "2.2"))?;
+    kafka_error::check(reply.error_code, None, || "a leader election".to_owned())?;
+
+    let mut answers = Answers::default();
+    for topic in &reply.replica_election_results {
+        let name = TopicName::listed(&topic.topic);
+        for result in &topic.partition_result {
+            answers.add(
+                PartitionRef::new(&name, result.partition_id),
+                result.error_code,
+                result.error_message.as_ref(),
+            );
+        }
+    }
+    Ok(partitions.iter().map(|at| preferred_leads(answers.get(at))).collect())
+}
+
+fn preferred_leads(election: Attempt<()>) -> Attempt<bool> {
+    match election {
+        Ok(()) => Ok(true),
+        Err(setback) if kafka_error::is(&setback, Kafka::ElectionNotNeeded) => Ok(true),
+        Err(setback) if kafka_error::is(&setback, Kafka::PreferredLeaderNotAvailable) => Ok(false),
+        Err(setback) => Err(setback),
+    }
+}
+
+/// For a broker that lacks a request which came with `release`.
+fn suggest_zookeeper(setback: Setback, release: &str) -> Setback {
+    if !setback.has_code(Code::Unsupported) {
+        return setback;
+    }
+    error!(Unsupported, "{setback} Before Kafka {release}, use the ZooKeeper route for this.").into()
 }

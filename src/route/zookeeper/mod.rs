@@ -91,7 +91,7 @@ impl ZooKeeperRoute {
 #[async_trait]
 impl Reads for ZooKeeperRoute {
     fn awaited(&self) -> Option<String> {
-        self.reach.pool.awaited().or_else(|| Some(self.link.ensemble.to_string()))
+        self.reach.awaited().or_else(|| Some(self.link.ensemble.to_string()))
     }
 
     async fn capabilities(&self) -> Attempt<Capabilities> {
@@ -105,7 +105,7 @@ impl Reads for ZooKeeperRoute {
     }
 
     async fn brokers(&self, cluster: &Cluster) -> Attempt<Brokers> {
-        self.reach.peers(cluster, self.legacy.load(Ordering::Relaxed)).await.map(as_brokers)
+        self.reach.clients(cluster, self.legacy.load(Ordering::Relaxed)).await.map(as_brokers)
     }
 
     async fn list(&self) -> Attempt<Vec<ListedTopic>> {
@@ -199,8 +199,8 @@ impl Writes for ZooKeeperRoute {
     async fn drop_records(&self, cluster: &Cluster, leader: BrokerId, cuts: Vec<Cut>) -> Vec<Attempt<()>> {
         let count = cuts.len();
         let dropped = async {
-            let peers = self.reach.peers(cluster, self.legacy.load(Ordering::Relaxed)).await?;
-            records::drop_records(&peers, leader, cuts).await
+            let peers = self.reach.clients(cluster, self.legacy.load(Ordering::Relaxed)).await?;
+            Ok(records::drop_records(&peers, leader, cuts).await)
         };
         per_item(count, dropped.await)
     }

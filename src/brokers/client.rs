@@ -1,0 +1,118 @@
+//! A real broker behind the [`Broker`] trait.
+
+use super::logs::{self, OffsetQuery};
+use super::metadata::{self, ClusterReply};
+use super::{Broker, BrokerRequirements, Edge, Endpoint, access, settings};
+use crate::model::address::Address;
+use crate::model::attempt::per_item;
+use crate::model::config::{Settings, SettingsQuery};
+use crate::model::moves::PartitionRef;
+use crate::model::topic::{EligibleLeaders, ListedTopic, Topic};
+use crate::model::{Attempt, BrokerId, TopicName};
+use crate::wire::batcher::RequestBatcher;
+use crate::wire::{ConnectionPool, Dialer};
+use async_trait::async_trait;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+/// One broker, by one address. Concurrent reads of the same kind share requests.
+pub struct BrokerClient {
+    endpoint: Arc<Endpoint>,
+    topic_reads: RequestBatcher<TopicName, Option<Topic>>,
+    offset_reads: RequestBatcher<OffsetQuery, i64>,
+    setting_reads: RequestBatcher<SettingsQuery, Settings>,
+}
+
+impl BrokerClient {
+    pub(super) fn new(dialer: Arc<Dialer>, address: Address, requirements: BrokerRequirements) -> Self {
+        Self {
+            endpoint: Arc::new(Endpoint::new(dialer, address, requirements)),
+            topic_reads: RequestBatcher::default(),
+            offset_reads: RequestBatcher::default(),
+            setting_reads: RequestBatcher::default(),
+        }
+    }
+
+    pub(super) fn requirements(&self) -> &BrokerRequirements {
+        &self.endpoint.requirements
+    }
+
+    /// For the requests that only the broker route sends.
+    pub fn connections(&self) -> &ConnectionPool {
+        &self.endpoint.connections
+    }
+
+    pub async fn cluster(&self) -> Attempt<ClusterReply> {
+        metadata::cluster(&self.endpoint).await
+    }
+
+    pub async fn list(&self) -> Attempt<Vec<ListedTopic>> {
+        metadata::list(&self.endpoint).await
+    }
+
+    /// Empty where the cluster keeps no such lists.
+    pub async fn eligible_leaders(&self, names: &[TopicName]) -> Attempt<BTreeMap<PartitionRef, EligibleLeaders>> {
+        metadata::eligible_leaders(self.connections(), names).await
+    }
+
+    /// Drops the records before each offset. Doing so twice is harmless.
+    pub async fn drop_records(&self, before: &[(PartitionRef, i64)]) -> Attempt<Vec<Attempt<()>>> {
+        logs::drop_records(self.connections(), before).await
+    }
+}
+
+#[async_trait]
+impl Broker for BrokerClient {
+    fn address(&self) -> &Address {
+        &self.connections().address
+    }
+
+    fn may_be_hidden(&self) -> bool {
+        self.requirements().may_be_hidden && !self.connections().has_answered()
+    }
+
+    fn keeps_replica_order(&self) -> bool {
+        metadata::keeps_replica_order(self.connections())
+    }
+
+    async fn topics(&self, names: Vec<TopicName>) -> Vec<Attempt<Option<Topic>>> {
+        self.topic_reads.submit(names, &self.endpoint, metadata::topics).await
+    }
+
+    async fn settings(&self, queries: Vec<SettingsQuery>) -> Vec<Attempt<Settings>> {
+        self.setting_reads.submit(queries, &self.endpoint, settings::read).await
+    }
+
+    async fn offsets(&self, partitions: &[PartitionRef], edge: Edge) -> Vec<Attempt<i64>> {
+        let queries = partitions.iter().map(|at| OffsetQuery { at: at.clone(), edge }).collect();
+        self.offset_reads.submit(queries, &self.endpoint, logs::offsets).await
+    }
+
+    async fn confirm_leadership(&self, partitions: &[PartitionRef]) -> Vec<Attempt<()>> {
+        self.offsets(partitions, Edge::Latest).await.into_iter().map(logs::shows_leadership).collect()
+    }
+
+    async fn sizes(&self, partitions: &[PartitionRef]) -> Vec<Attempt<i64>> {
+        per_item(partitions.len(), logs::sizes(self.connections(), partitions).await)
+    }
+
+    async fn caps_min_isr(&self) -> Attempt<bool> {
+        access::caps_min_isr(self.connections()).await
+    }
+
+    async fn can_drop_records(&self) -> Attempt<bool> {
+        access::can_drop_records(self.connections()).await
+    }
+
+    async fn may_delete(&self, names: &[TopicName]) -> Attempt<BTreeMap<TopicName, bool>> {
+        access::may_delete(self.connections(), names).await
+    }
+
+    async fn may_alter_cluster(&self) -> Attempt<Option<bool>> {
+        access::may_alter_cluster(self.connections()).await
+    }
+
+    async fn registered_brokers(&self) -> Attempt<Vec<BrokerId>> {
+        access::registered_brokers(self.connections()).await
+    }
+}

@@ -1,0 +1,52 @@
+//! The broker that takes admin requests, its limits, and how to read its answers.
+
+use crate::brokers::BrokerClient;
+use crate::brokers::kafka_error::{self, Kafka};
+use crate::model::topic::Cluster;
+use crate::model::{Attempt, Code, Outcome, Setback};
+use crate::wire::ConnectionPool;
+use kafka_protocol::protocol::StrBytes;
+use std::sync::Arc;
+
+/// A KRaft controller refuses a request that makes more metadata records than this.
+pub const KRAFT_RECORD_CAP: usize = 10_000;
+/// The records that we put into one request: well under the cap, and quick enough to answer.
+pub const RECORDS_PER_REQUEST: usize = 5000;
+/// How long the controller may keep a request: positive, or KRaft does nothing, and below our own limit on a reply.
+pub const CONTROLLER_MS: i32 = 5000;
+
+/// The controller in ZooKeeper mode. On KRaft it is any broker, which forwards to the controller (KIP-590).
+pub struct Controller {
+    pub client: Arc<BrokerClient>,
+    pub cluster: Arc<Cluster>,
+}
+
+impl Controller {
+    pub fn connections(&self) -> &ConnectionPool {
+        self.client.connections()
+    }
+
+    /// Succeeds if the answer for `topic` says that the change was written.
+    ///
+    /// A controller in ZooKeeper mode answers a bare REQUEST_TIMED_OUT when it has written the change, and has tired of
+    /// waiting for it to take effect.
+    pub fn check_written(&self, code: i16, words: Option<&StrBytes>, topic: &str) -> Attempt<()> {
+        let is_bare_timeout = code == Kafka::RequestTimedOut.code() && words.is_none_or(|words| words.is_empty());
+        if is_bare_timeout && !self.cluster.kraft {
+            return Ok(());
+        }
+        kafka_error::check_topic(code, words, topic)
+    }
+
+    /// Leaves the outcome open if the write was refused with `made_already`.
+    ///
+    /// A KRaft broker resends what it forwards when the controller changes, without telling us. So a refusal that says
+    /// the change is made already, just after we have seen that it was not, may be our own doing.
+    pub fn allow_for_resend(&self, setback: Setback, made_already: Code) -> Setback {
+        if self.cluster.kraft && setback.has_code(made_already) {
+            setback.with_outcome(Outcome::Unknown)
+        } else {
+            setback
+        }
+    }
+}
