@@ -5,21 +5,22 @@ use crate::model::address::Address;
 use crate::model::config::Config;
 use crate::model::config::Resource;
 use crate::model::error::{Fault, excerpt};
-use crate::model::moves::{Move, PartitionRef};
+use crate::model::moves::{Move, Moving, PartitionRef};
 use crate::model::topic::BrokerInfo;
-use crate::model::{Assignment, BrokerId, Result, TopicId, TopicName};
+use crate::model::{Assignment, BrokerId, Error, Result, TopicId, TopicName};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use std::collections::BTreeMap;
 
+/// A list of brokers for each partition.
 pub type Replicas = BTreeMap<i32, Vec<BrokerId>>;
 
 pub fn parse<T: DeserializeOwned>(path: &str, data: &[u8]) -> Result<T> {
     serde_json::from_slice(data).map_err(|cause| damaged(path, &cause.to_string()))
 }
 
-fn damaged(path: &str, cause: &str) -> crate::model::Error {
+fn damaged(path: &str, cause: &str) -> Error {
     error!(ClusterError, "The znode {path} is damaged: {}. Repair it in ZooKeeper.", excerpt(cause))
         .fault(Fault::Damaged)
 }
@@ -40,21 +41,33 @@ pub struct BrokerZnode {
     rack: Option<String>,
 }
 
+struct Listener {
+    address: Address,
+    is_plaintext: bool,
+}
+
 impl BrokerZnode {
     /// The broker by its first `PLAINTEXT` listener, which is all that this route can dial, or else by its first.
     pub fn into_broker(self, id: BrokerId) -> BrokerInfo {
-        let listeners = self.endpoints.iter().filter_map(|endpoint| {
-            let (name, rest) = endpoint.split_once("://")?;
-            let protocol = self.listener_security_protocol_map.get(name).map_or(name, String::as_str);
-            Some((Address::parse(rest, 0).ok()?, protocol == "PLAINTEXT"))
-        });
-        let port = self.port.and_then(|port| u16::try_from(port).ok());
-        let oldest_form = self.host.clone().zip(port).map(|(host, port)| (Address { host, port }, true));
-        let (Address { host, port }, dialable) = listeners
-            .min_by_key(|(_, plain)| !plain)
-            .or(oldest_form)
-            .unwrap_or((Address { host: String::new(), port: 0 }, false));
-        BrokerInfo { id, host, port, rack: self.rack, dialable }
+        let listeners = self.endpoints.iter().filter_map(|endpoint| self.listener(endpoint));
+        let best = listeners.min_by_key(|listener| !listener.is_plaintext).or_else(|| self.sole_listener());
+        let Some(Listener { address, is_plaintext }) = best else {
+            return BrokerInfo { id, host: String::new(), port: 0, rack: self.rack, dialable: false };
+        };
+        BrokerInfo { id, host: address.host, port: address.port, rack: self.rack, dialable: is_plaintext }
+    }
+
+    /// From `NAME://host:port`. A name that the map lacks is the protocol itself.
+    fn listener(&self, endpoint: &str) -> Option<Listener> {
+        let (name, address) = endpoint.split_once("://")?;
+        let protocol = self.listener_security_protocol_map.get(name).map_or(name, String::as_str);
+        Some(Listener { address: Address::parse(address, 0).ok()?, is_plaintext: protocol == "PLAINTEXT" })
+    }
+
+    /// The oldest form of the znode has a host and a port in place of endpoints.
+    fn sole_listener(&self) -> Option<Listener> {
+        let address = Address { host: self.host.clone()?, port: self.port?.try_into().ok()? };
+        Some(Listener { address, is_plaintext: true })
     }
 }
 
@@ -64,9 +77,9 @@ pub struct TopicZnode {
     #[serde(skip_serializing_if = "Option::is_none")]
     topic_id: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub adding_replicas: Option<Replicas>,
+    adding_replicas: Option<Replicas>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub removing_replicas: Option<Replicas>,
+    removing_replicas: Option<Replicas>,
     #[serde(flatten)]
     rest: Map<String, Value>,
 }
@@ -94,6 +107,23 @@ impl TopicZnode {
     pub fn id(&self) -> Option<TopicId> {
         self.topic_id.as_deref().and_then(TopicId::parse)
     }
+
+    /// From Kafka 2.4 on the znode records the topic's running moves, whoever started them.
+    pub fn moves(&self, name: &TopicName) -> Vec<Moving> {
+        let mut moves = Vec::new();
+        for (&id, replicas) in &self.partitions {
+            let adding = list_for(self.adding_replicas.as_ref(), id);
+            let removing = list_for(self.removing_replicas.as_ref(), id);
+            if !adding.is_empty() || !removing.is_empty() {
+                moves.push(Moving::new(PartitionRef::new(name, id), replicas, adding, removing));
+            }
+        }
+        moves
+    }
+}
+
+fn list_for(lists: Option<&Replicas>, partition: i32) -> Vec<BrokerId> {
+    lists.and_then(|lists| lists.get(&partition)).cloned().unwrap_or_default()
 }
 
 #[derive(Deserialize)]
@@ -117,10 +147,15 @@ impl ConfigZnode {
 
     /// Kafka reads a missing or empty znode as no overrides.
     pub fn parse(path: &str, data: Option<&[u8]>) -> Result<Self> {
-        data.filter(|data| !data.is_empty()).map_or_else(|| Ok(Self::new(Config::new())), |data| parse(path, data))
+        match data {
+            None | Some([]) => Ok(Self::new(Config::new())),
+            Some(data) => parse(path, data),
+        }
     }
 }
 
+/// The notice of a changed config.
+///
 /// The wrong form jams the queue of brokers before Kafka 2.0 until someone deletes it: the bare name jams 1.x, and
 /// version 2 jams 0.9 and 0.10.0. Version 1 jams nothing, and only 0.8 ignores it.
 pub fn notification(resource: &Resource, only_0_8_brokers: bool) -> Vec<u8> {
@@ -175,8 +210,11 @@ pub fn parse_reassignment(path: &str, data: &[u8]) -> Result<Vec<Move>> {
 }
 
 pub fn reassignment(moves: &[Move]) -> Vec<u8> {
-    let entry = |step: &Move| json!({ "topic": step.topic, "partition": step.partition, "replicas": step.replicas });
-    encode(&json!({ "version": 1, "partitions": moves.iter().map(entry).collect::<Vec<_>>() }))
+    let entries: Vec<Value> = moves
+        .iter()
+        .map(|step| json!({ "topic": step.topic, "partition": step.partition, "replicas": step.replicas }))
+        .collect();
+    encode(&json!({ "version": 1, "partitions": entries }))
 }
 
 pub fn election(partitions: &[PartitionRef]) -> Vec<u8> {

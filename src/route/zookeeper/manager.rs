@@ -33,38 +33,49 @@ impl SessionManager {
     }
 
     /// Works while all brokers are down.
-    pub async fn to_read(self: &Arc<Self>) -> Attempt<ZkContext> {
-        self.snapshots.share(self, Self::visit).await
+    pub async fn for_reading(self: &Arc<Self>) -> Attempt<ZkContext> {
+        self.snapshots.share(self, Self::take_snapshot).await
     }
 
+    /// Asks for a retry until a broker is live.
     pub async fn with_brokers(self: &Arc<Self>) -> Attempt<ZkContext> {
-        let visit = self.to_read().await?;
-        if visit.snapshot.cluster.brokers.is_empty() { Err(self.no_brokers()) } else { Ok(visit) }
+        let zk = self.for_reading().await?;
+        if zk.snapshot.has_brokers() { Ok(zk) } else { Err(self.no_brokers()) }
     }
 
-    /// Needs a live broker, since only their znodes show what the release will survive.
-    pub async fn to_write(self: &Arc<Self>) -> Attempt<ZkContext> {
-        let visit = self.with_brokers().await?;
-        if visit.snapshot.kraft_owned { Err(self.left_behind().into()) } else { Ok(visit) }
+    /// Needs a live broker, since only the brokers' znodes show which release has to cope with what we write.
+    pub async fn for_writing(self: &Arc<Self>) -> Attempt<ZkContext> {
+        let zk = self.with_brokers().await?;
+        if zk.snapshot.kraft_owned { Err(self.moved_to_kraft().into()) } else { Ok(zk) }
     }
 
-    async fn visit(self: Arc<Self>) -> Attempt<ZkContext> {
-        let current = self.session.lock().clone().filter(|session| session.is_alive());
-        let session = match current {
-            Some(session) => session,
-            None => Arc::new(Session::open(&self.ensemble, self.login.as_ref()).await?),
-        };
-        *self.session.lock() = Some(session.clone());
+    async fn take_snapshot(self: Arc<Self>) -> Attempt<ZkContext> {
+        let session = self.live_session().await?;
         let snapshot = ClusterSnapshot::take(&session, &self.ensemble).await?;
-        let deserted = snapshot.cluster.brokers.is_empty();
-        if deserted && snapshot.kraft_owned {
-            return Err(self.left_behind().into());
+        let expected_id = self.expected_cluster_id.as_deref();
+        let id = snapshot.cluster.id.as_deref();
+        if !snapshot.has_brokers() {
+            if snapshot.kraft_owned {
+                return Err(self.moved_to_kraft().into());
+            }
+            // The first broker to start writes the id, so until then this may still become the expected cluster.
+            if id.is_none() && expected_id.is_some() {
+                return Err(self.no_brokers());
+            }
         }
-        if deserted && snapshot.cluster.id.is_none() && self.expected_cluster_id.is_some() {
-            return Err(self.no_brokers());
-        }
-        expect_cluster(self.expected_cluster_id.as_deref(), snapshot.cluster.id.as_deref(), &self.ensemble)?;
+        expect_cluster(expected_id, id, &self.ensemble)?;
         Ok(ZkContext { session, snapshot: Arc::new(snapshot) })
+    }
+
+    async fn live_session(&self) -> Attempt<Arc<Session>> {
+        if let Some(session) = &*self.session.lock()
+            && session.is_alive()
+        {
+            return Ok(session.clone());
+        }
+        let session = Arc::new(Session::open(&self.ensemble, self.login.as_ref()).await?);
+        *self.session.lock() = Some(session.clone());
+        Ok(session)
     }
 
     pub fn no_brokers(&self) -> Setback {
@@ -74,7 +85,7 @@ impl SessionManager {
         ))
     }
 
-    fn left_behind(&self) -> Error {
+    fn moved_to_kraft(&self) -> Error {
         error!(
             Unsupported,
             "The cluster has moved to KRaft, and ZooKeeper at {} only holds a copy. Use the broker route: pass brokers.",

@@ -1,8 +1,10 @@
 //! The route through ZooKeeper, for Kafka 0.8.2 to 3.9: we write znodes, and the controller does the rest.
 
-mod change;
+mod configs;
 mod create;
+mod delete;
 pub mod formats;
+mod grow;
 mod manager;
 mod moves;
 mod paths;
@@ -15,17 +17,16 @@ mod snapshot;
 use super::{
     Capabilities, ConfigChange, Created, Cut, Deletion, Detail, Growth, Mode, NewTopic, Reads, Writes, records,
 };
-use crate::brokers::{BrokerPool, Brokers, as_brokers};
+use crate::brokers::{BrokerClients, BrokerPool, Brokers, as_brokers};
 use crate::error;
 use crate::model::address::Ensemble;
 use crate::model::attempt::per_item;
-use crate::model::config::Settings;
-use crate::model::config::SettingsQuery;
 use crate::model::config::catalogue::Release;
+use crate::model::config::{Settings, SettingsQuery};
 use crate::model::moves::{Move, Moving, PartitionRef};
 use crate::model::options::AdminOptions;
 use crate::model::topic::{Cluster, EligibleLeaders, ListedTopic, Topic};
-use crate::model::{Attempt, BrokerId, TopicName};
+use crate::model::{Attempt, BrokerId, Error, TopicName};
 use crate::wire::Dialer;
 use crate::wire::batcher::RequestBatcher;
 use async_trait::async_trait;
@@ -55,22 +56,21 @@ const CAPABILITIES: Capabilities = Capabilities {
 };
 
 pub struct ZooKeeperRoute {
-    link: Arc<SessionManager>,
+    sessions: Arc<SessionManager>,
     reach: Reach,
-    /// Whether the last snapshot found a broker that cannot be asked for its versions.
+    /// Whether the cluster, when last asked for, had a broker that cannot be asked for its versions.
     legacy: AtomicBool,
     creates: RequestBatcher<NewTopic, Created>,
     patches: RequestBatcher<ConfigChange, ()>,
 }
 
 impl ZooKeeperRoute {
+    /// Opens no connection.
     pub fn new(ensemble: Ensemble, dialer: Arc<Dialer>, options: &AdminOptions) -> Self {
+        let sessions =
+            SessionManager::new(ensemble, options.zookeeper_auth.clone(), options.expected_cluster_id.clone());
         Self {
-            link: Arc::new(SessionManager::new(
-                ensemble,
-                options.zookeeper_auth.clone(),
-                options.expected_cluster_id.clone(),
-            )),
+            sessions: Arc::new(sessions),
             reach: Reach::new(BrokerPool::new(dialer)),
             legacy: AtomicBool::new(false),
             creates: RequestBatcher::exclusive(|topic| topic.name.collision_key()),
@@ -79,19 +79,23 @@ impl ZooKeeperRoute {
     }
 
     /// A cluster with topics and no broker is down, which is worth describing. One with neither is not up yet.
-    async fn to_describe(&self) -> Attempt<ZkContext> {
-        let visit = self.link.to_read().await?;
-        if visit.snapshot.cluster.brokers.is_empty() && visit.names().await?.is_empty() {
-            return Err(self.link.no_brokers());
+    async fn for_describing(&self) -> Attempt<ZkContext> {
+        let zk = self.sessions.for_reading().await?;
+        if !zk.snapshot.has_brokers() && read::names(&zk).await?.is_empty() {
+            return Err(self.sessions.no_brokers());
         }
-        Ok(visit)
+        Ok(zk)
+    }
+
+    async fn clients(&self, cluster: &Cluster) -> Attempt<BrokerClients> {
+        self.reach.clients(cluster, self.legacy.load(Ordering::Relaxed)).await
     }
 }
 
 #[async_trait]
 impl Reads for ZooKeeperRoute {
     fn awaited(&self) -> Option<String> {
-        self.reach.awaited().or_else(|| Some(self.link.ensemble.to_string()))
+        self.reach.awaited().or_else(|| Some(self.sessions.ensemble.to_string()))
     }
 
     async fn capabilities(&self) -> Attempt<Capabilities> {
@@ -99,22 +103,25 @@ impl Reads for ZooKeeperRoute {
     }
 
     async fn cluster(&self) -> Attempt<Arc<Cluster>> {
-        let snapshot = self.link.with_brokers().await?.snapshot;
+        let snapshot = self.sessions.with_brokers().await?.snapshot;
         self.legacy.store(snapshot.releases.oldest < FIRST_WITH_API_VERSIONS, Ordering::Relaxed);
         Ok(snapshot.cluster.clone())
     }
 
     async fn brokers(&self, cluster: &Cluster) -> Attempt<Brokers> {
-        self.reach.clients(cluster, self.legacy.load(Ordering::Relaxed)).await.map(as_brokers)
+        Ok(as_brokers(self.clients(cluster).await?))
     }
 
     async fn list(&self) -> Attempt<Vec<ListedTopic>> {
-        let names = self.to_describe().await?.names().await?;
+        let names = read::names(&self.for_describing().await?).await?;
         Ok(names.into_iter().map(|name| ListedTopic { internal: name.is_internal(), name }).collect())
     }
 
     async fn topics(&self, names: Vec<TopicName>, detail: Detail) -> Vec<Attempt<Option<Topic>>> {
-        per_item(names.len(), async { self.to_describe().await?.topics(&names, detail).await }.await)
+        match self.for_describing().await {
+            Ok(zk) => per_item(names.len(), read::topics(&zk, &names, detail).await),
+            Err(setback) => vec![Err(setback); names.len()],
+        }
     }
 
     async fn eligible_leaders(&self, _: &[TopicName]) -> Attempt<BTreeMap<PartitionRef, EligibleLeaders>> {
@@ -122,90 +129,94 @@ impl Reads for ZooKeeperRoute {
     }
 
     async fn settings(&self, queries: Vec<SettingsQuery>) -> Vec<Attempt<Settings>> {
-        match self.to_describe().await {
-            Ok(visit) => join_all(queries.iter().map(|query| visit.settings(&query.resource))).await,
-            Err(error) => per_item(queries.len(), Err(error)),
+        match self.for_describing().await {
+            Ok(zk) => join_all(queries.iter().map(|query| configs::read(&zk, &query.resource))).await,
+            Err(setback) => vec![Err(setback); queries.len()],
         }
     }
 
     async fn deletions(&self, topics: Vec<Topic>) -> Vec<Attempt<Deletion>> {
-        match self.link.to_read().await {
-            Ok(visit) => join_all(topics.iter().map(|topic| visit.deletion(topic))).await,
-            Err(error) => per_item(topics.len(), Err(error)),
+        match self.sessions.for_reading().await {
+            Ok(zk) => join_all(topics.iter().map(|topic| delete::progress(&zk, topic))).await,
+            Err(setback) => vec![Err(setback); topics.len()],
         }
     }
 
     async fn moving(&self, topics: Option<&[TopicName]>) -> Attempt<Vec<Moving>> {
-        self.to_describe().await?.moving(topics).await
+        moves::list(&self.for_describing().await?, topics).await
     }
 }
 
 #[async_trait]
 impl Writes for ZooKeeperRoute {
     async fn create(&self, topics: Vec<NewTopic>, mode: Mode) -> Vec<Attempt<Created>> {
-        let dry_run = mode == Mode::Validate;
-        let send = move |link: Arc<SessionManager>, topics: Vec<NewTopic>| async move {
-            link.to_write().await?.create(&topics, dry_run).await
-        };
-        if dry_run {
-            per_item(topics.len(), send(self.link.clone(), topics).await)
-        } else {
-            self.creates.submit(topics, &self.link, send).await
+        if mode == Mode::Validate {
+            return per_item(topics.len(), create_all(self.sessions.clone(), topics, mode).await);
         }
+        self.creates.submit(topics, &self.sessions, |sessions, all| create_all(sessions, all, Mode::Write)).await
     }
 
     async fn patch(&self, changes: Vec<ConfigChange>, mode: Mode) -> Vec<Attempt<()>> {
-        let dry_run = mode == Mode::Validate;
-        let send = move |link: Arc<SessionManager>, changes: Vec<ConfigChange>| async move {
-            let visit = link.to_write().await?;
-            Ok(join_all(changes.iter().map(|change| visit.patch(change, dry_run))).await)
-        };
-        if dry_run {
-            per_item(changes.len(), send(self.link.clone(), changes).await)
-        } else {
-            self.patches.submit(changes, &self.link, send).await
+        if mode == Mode::Validate {
+            return per_item(changes.len(), patch_all(self.sessions.clone(), changes, mode).await);
         }
+        self.patches.submit(changes, &self.sessions, |sessions, all| patch_all(sessions, all, Mode::Write)).await
     }
 
     async fn grow(&self, growth: &Growth, mode: Mode) -> Attempt<()> {
-        let dry_run = mode == Mode::Validate;
-        self.link.to_write().await?.grow(growth, dry_run).await
+        grow::grow(&self.sessions.for_writing().await?, growth, mode).await
     }
 
     async fn delete(&self, topics: Vec<Topic>, mode: Mode) -> Vec<Attempt<()>> {
-        let dry_run = mode == Mode::Validate;
-        let requested = async {
-            let visit = self.link.to_write().await?;
-            let acl = visit.session.acl_under(paths::DELETIONS).await?;
-            Ok(join_all(topics.iter().map(|topic| visit.delete(topic, &acl, dry_run))).await)
-        };
-        per_item(topics.len(), requested.await)
+        match self.sessions.for_writing().await {
+            Ok(zk) => per_item(topics.len(), delete::delete(&zk, &topics, mode).await),
+            Err(setback) => vec![Err(setback); topics.len()],
+        }
     }
 
     async fn start_moves(&self, moves: Vec<Move>, mode: Mode) -> Vec<Attempt<()>> {
-        let dry_run = mode == Mode::Validate;
-        vec![async { self.link.to_write().await?.start_moves(&moves, dry_run).await }.await; moves.len()]
+        let started = match self.sessions.for_writing().await {
+            Ok(zk) => moves::start(&zk, &moves, mode).await,
+            Err(setback) => Err(setback),
+        };
+        vec![started; moves.len()]
     }
 
     async fn cancel_moves(&self, partitions: Vec<PartitionRef>) -> Vec<Attempt<()>> {
-        per_item(partitions.len(), Err(cannot_cancel().into()))
+        vec![Err(cannot_cancel().into()); partitions.len()]
     }
 
     async fn elect(&self, partitions: Vec<PartitionRef>) -> Vec<Attempt<bool>> {
-        let requested = async { self.link.to_write().await?.elect(&partitions).await };
-        vec![requested.await.map(|()| true); partitions.len()]
+        let requested = match self.sessions.for_writing().await {
+            Ok(zk) => moves::elect(&zk, &partitions).await,
+            Err(setback) => Err(setback),
+        };
+        // The controller gives no answer, so we never hear that a preferred replica cannot lead.
+        vec![requested.map(|()| true); partitions.len()]
     }
 
     async fn drop_records(&self, cluster: &Cluster, leader: BrokerId, cuts: Vec<Cut>) -> Vec<Attempt<()>> {
-        let count = cuts.len();
-        let dropped = async {
-            let peers = self.reach.clients(cluster, self.legacy.load(Ordering::Relaxed)).await?;
-            Ok(records::drop_records(&peers, leader, cuts).await)
-        };
-        per_item(count, dropped.await)
+        match self.clients(cluster).await {
+            Ok(brokers) => records::drop_records(&brokers, leader, cuts).await,
+            Err(setback) => vec![Err(setback); cuts.len()],
+        }
     }
 }
 
-pub fn cannot_cancel() -> crate::model::Error {
+async fn create_all(
+    sessions: Arc<SessionManager>,
+    topics: Vec<NewTopic>,
+    mode: Mode,
+) -> Attempt<Vec<Attempt<Created>>> {
+    let zk = sessions.for_writing().await?;
+    Ok(create::create(&zk, &topics, mode).await)
+}
+
+async fn patch_all(sessions: Arc<SessionManager>, changes: Vec<ConfigChange>, mode: Mode) -> Attempt<Vec<Attempt<()>>> {
+    let zk = sessions.for_writing().await?;
+    Ok(join_all(changes.iter().map(|change| configs::patch(&zk, change, mode))).await)
+}
+
+pub fn cannot_cancel() -> Error {
     error!(Unsupported, "A move cannot be cancelled through ZooKeeper. Use the broker route, on Kafka 2.4 or later.")
 }

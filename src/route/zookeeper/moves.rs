@@ -2,61 +2,69 @@
 
 use super::manager::ZkContext;
 use super::session::{Lifetime, check_size};
-use super::{formats, paths};
+use super::{formats, paths, read};
 use crate::error;
 use crate::model::error::Fault;
 use crate::model::moves::{Move, Moving, PartitionRef};
 use crate::model::{Attempt, Code, Setback, TopicName};
-use crate::route::Detail;
+use crate::route::{Detail, Mode};
 use std::collections::HashSet;
 
-impl ZkContext {
-    pub async fn moving(&self, names: Option<&[TopicName]>) -> Attempt<Vec<Moving>> {
-        let names = match names {
-            Some(names) => names.to_vec(),
-            None => self.names().await?,
-        };
-        let mut moving = Vec::new();
-        for topic in self.topics(&names, Detail::Layout).await? {
-            match topic {
-                // The controller cannot move a topic whose znode is damaged.
-                Err(error) if error.has_code(Code::ClusterError) => {}
-                topic => moving
-                    .extend(topic?.into_iter().flat_map(|topic| topic.partitions).filter_map(|p| p.moving.map(|m| *m))),
+pub async fn list(zk: &ZkContext, names: Option<&[TopicName]>) -> Attempt<Vec<Moving>> {
+    let names = match names {
+        Some(names) => names.to_vec(),
+        None => read::names(zk).await?,
+    };
+    let mut moving = Vec::new();
+    for topic in read::topics(zk, &names, Detail::Layout).await? {
+        match topic {
+            Ok(Some(topic)) => {
+                moving.extend(topic.partitions.into_iter().filter_map(|partition| Some(*partition.moving?)));
             }
+            Ok(None) => {}
+            // The controller cannot move a topic whose znode is damaged.
+            Err(setback) if setback.has_code(Code::ClusterError) => {}
+            Err(setback) => return Err(setback),
         }
-        Ok(moving)
     }
+    Ok(moving)
+}
 
-    pub async fn start_moves(&self, moves: &[Move], dry_run: bool) -> Attempt<()> {
-        let data = formats::reassignment(moves);
-        check_size(paths::REASSIGNMENT, &data)?;
-        let acl = self.session.acl_under(paths::ADMIN).await?;
-        if !dry_run && self.session.create(paths::REASSIGNMENT, data, &acl, Lifetime::Persistent).await? {
-            return Ok(());
-        }
-        let ours: HashSet<_> = moves.iter().map(|step| (step.at(), &step.replicas)).collect();
-        let running = self.requested_moves().await?;
-        if let Some(other) = running.iter().find(|step| !ours.contains(&(step.at(), &step.replicas))) {
-            let error = error!(
-                ReassignmentInProgress,
-                "ZooKeeper takes one reassignment at a time, and {} is being moved. Wait for it.",
-                other.at()
-            );
-            return Err(error.topic(&other.topic).fault(Fault::Busy).into());
-        }
-        // Someone has just asked for some of the same moves. The caller's next look shows what is left to start.
-        if !dry_run {
-            return Err(Setback::not_yet(format!("The controller has not removed {} yet.", paths::REASSIGNMENT)));
-        }
-        Ok(())
+/// The moves go into one znode, so they start together or not at all.
+pub async fn start(zk: &ZkContext, moves: &[Move], mode: Mode) -> Attempt<()> {
+    let data = formats::reassignment(moves);
+    check_size(paths::REASSIGNMENT, &data)?;
+    let acl = zk.session.acl_under(paths::ADMIN).await?;
+    if mode == Mode::Validate {
+        return refuse_if_busy(zk, moves).await;
     }
+    if zk.session.create(paths::REASSIGNMENT, data, &acl, Lifetime::Persistent).await? {
+        return Ok(());
+    }
+    refuse_if_busy(zk, moves).await?;
+    // Someone has just asked for some of the same moves. The caller's next look shows what is left to start.
+    Err(Setback::not_yet(format!("The controller has not removed {} yet.", paths::REASSIGNMENT)))
+}
 
-    pub async fn elect(&self, partitions: &[PartitionRef]) -> Attempt<()> {
-        let acl = self.session.acl_under(paths::ADMIN).await?;
-        if self.session.create(paths::ELECTION, formats::election(partitions), &acl, Lifetime::Persistent).await? {
-            return Ok(());
-        }
-        Err(Setback::not_yet(format!("Another election is running: {} exists.", paths::ELECTION)))
+/// Fails if a move has been requested that is not among `ours`.
+async fn refuse_if_busy(zk: &ZkContext, ours: &[Move]) -> Attempt<()> {
+    let ours: HashSet<_> = ours.iter().map(|step| (step.at(), &step.replicas)).collect();
+    let requested = read::requested_moves(zk).await?;
+    let Some(other) = requested.iter().find(|step| !ours.contains(&(step.at(), &step.replicas))) else {
+        return Ok(());
+    };
+    let error = error!(
+        ReassignmentInProgress,
+        "ZooKeeper takes one reassignment at a time, and {} is being moved. Wait for it.",
+        other.at()
+    );
+    Err(error.topic(&other.topic).fault(Fault::Busy).into())
+}
+
+pub async fn elect(zk: &ZkContext, partitions: &[PartitionRef]) -> Attempt<()> {
+    let acl = zk.session.acl_under(paths::ADMIN).await?;
+    if zk.session.create(paths::ELECTION, formats::election(partitions), &acl, Lifetime::Persistent).await? {
+        return Ok(());
     }
+    Err(Setback::not_yet(format!("Another election is running: {} exists.", paths::ELECTION)))
 }

@@ -12,15 +12,26 @@ use rand::seq::SliceRandom;
 use std::net::SocketAddr;
 use std::time::Duration;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::TcpStream;
+use tokio::time::timeout;
 
-const PATIENCE: Duration = Duration::from_secs(5);
+const HOST_TIMEOUT: Duration = Duration::from_secs(5);
 const USUAL_REPLY_TIME: Duration = Duration::from_millis(300);
+/// ZooKeeper's number for a ping.
 const PING: u8 = 11;
 /// Kafka's ApiVersions request. Its correlation id makes it a harmless ping to a ZooKeeper that was only slow.
 const API_VERSIONS: [u8; 10] = [0, 18, 0, 0, 0, 0, 0, PING, 0xff, 0xff];
 const PASSWORD_BYTES: usize = 16;
 /// Version, timeout, session id and password; from ZooKeeper 3.4 on, a read-only flag too.
 const REPLY_BYTES: std::ops::RangeInclusive<usize> = 36..=37;
+/// The length, and a header with no body.
+const CLOSE_REPLY_BYTES: usize = 20;
+
+enum Peer {
+    ZooKeeper,
+    /// What it answered with, for the error message.
+    Other(String),
+}
 
 pub async fn find_server(servers: &[Address]) -> Attempt<SocketAddr> {
     let mut servers: Vec<&Address> = servers.iter().collect();
@@ -29,55 +40,74 @@ pub async fn find_server(servers: &[Address]) -> Attempt<SocketAddr> {
 }
 
 async fn try_host(address: &Address) -> Attempt<SocketAddr> {
-    let attempt = async {
-        let sockets = dial::resolve(address).await?;
-        race(sockets.into_iter().map(|socket| shake_hands(socket, address)).collect()).await
-    };
-    tokio::time::timeout(PATIENCE, attempt).await.unwrap_or_else(|_| Err(dial::unreachable(dial::silence(address))))
+    match timeout(HOST_TIMEOUT, try_sockets(address)).await {
+        Ok(found) => found,
+        Err(_) => Err(dial::unreachable(dial::silence(address))),
+    }
 }
 
-async fn shake_hands(socket: SocketAddr, address: &Address) -> Attempt<SocketAddr> {
+async fn try_sockets(address: &Address) -> Attempt<SocketAddr> {
+    let sockets = dial::resolve(address).await?;
+    race(sockets.into_iter().map(|socket| try_socket(socket, address)).collect()).await
+}
+
+async fn try_socket(socket: SocketAddr, address: &Address) -> Attempt<SocketAddr> {
     let mut stream = dial::connect_to(socket, address).await?;
-    let hangup = |_| {
-        Setback::Retry(error!(
+    match shake_hands(&mut stream).await {
+        Ok(Peer::ZooKeeper) => {
+            close_session(stream).await;
+            Ok(socket)
+        }
+        Ok(Peer::Other(what)) => Err(Setback::Retry(error!(
+            ConnectionFailed,
+            "{address} answered with {what}, so it seems not to be ZooKeeper. Check the port."
+        ))),
+        Err(_) => Err(Setback::Retry(error!(
             ConnectionFailed,
             "{address} hung up on a ZooKeeper handshake. It may be a broker's port (pass it as brokers), a ZooKeeper \
              that wants TLS, or one that has no quorum."
-        ))
-    };
-    stream.write_all(&connect_request()).await.map_err(hangup)?;
+        ))),
+    }
+}
+
+/// Opens a session, if the peer is ZooKeeper.
+async fn shake_hands(stream: &mut TcpStream) -> std::io::Result<Peer> {
+    stream.write_all(&connect_request()).await?;
     // A broker takes the handshake for a Produce request that wants no reply, so silence gets a second question.
-    let was_silent = tokio::time::timeout(USUAL_REPLY_TIME, stream.peek(&mut [0])).await.is_err();
+    let was_silent = timeout(USUAL_REPLY_TIME, stream.peek(&mut [0])).await.is_err();
     if was_silent {
-        stream.write_all(&framed(&API_VERSIONS)).await.map_err(hangup)?;
+        stream.write_all(&framed(&API_VERSIONS)).await?;
     }
-    let length = stream.read_u32().await.map_err(hangup)?;
-    if !REPLY_BYTES.contains(&(length as usize)) {
-        let what = match length.to_be_bytes() {
-            [b'H', b'T', b'T', b'P'] => "HTTP, like a web server".to_owned(),
-            [0x15 | 0x16, 0x03, ..] => "TLS, which only the broker route speaks".to_owned(),
-            _ if was_silent && stream.read_i32().await.is_ok_and(|id| id == i32::from(PING)) => {
-                "Kafka's protocol, like a broker's port (pass it as brokers)".to_owned()
-            }
-            _ => format!("an impossible length of {length} bytes"),
-        };
-        return Err(Setback::Retry(error!(
-            ConnectionFailed,
-            "{address} answered with {what}, so it seems not to be ZooKeeper. Check the port."
-        )));
+    let length = stream.read_u32().await?;
+    if REPLY_BYTES.contains(&(length as usize)) {
+        stream.read_exact(&mut vec![0; length as usize]).await?;
+        return Ok(Peer::ZooKeeper);
     }
-    stream.read_exact(&mut vec![0; length as usize]).await.map_err(hangup)?;
-    // A session that is not closed here expires by itself.
+    Ok(Peer::Other(match length.to_be_bytes() {
+        [b'H', b'T', b'T', b'P'] => "HTTP, like a web server".to_owned(),
+        // A TLS record: an alert or a handshake, and then the major version.
+        [0x15 | 0x16, 0x03, ..] => "TLS, which only the broker route speaks".to_owned(),
+        // A broker's reply goes on with the correlation id of our second question.
+        _ if was_silent && stream.read_i32().await.is_ok_and(|id| id == i32::from(PING)) => {
+            "Kafka's protocol, like a broker's port (pass it as brokers)".to_owned()
+        }
+        _ => format!("an impossible length of {length} bytes"),
+    }))
+}
+
+/// The reply is awaited in the background. A failure does not matter, since the session also expires by itself.
+async fn close_session(mut stream: TcpStream) {
     let _ = stream.write_all(&close_request()).await;
-    tokio::spawn(async move { tokio::time::timeout(PATIENCE, stream.read_exact(&mut [0; 20])).await.is_ok() });
-    Ok(socket)
+    tokio::spawn(async move {
+        let _ = timeout(HOST_TIMEOUT, stream.read_exact(&mut [0; CLOSE_REPLY_BYTES])).await;
+    });
 }
 
 fn connect_request() -> Vec<u8> {
     let mut body = Vec::new();
     body.put_i32(0); // protocol version
     body.put_i64(0); // last transaction seen
-    body.put_i32(PATIENCE.as_millis() as i32); // session timeout
+    body.put_i32(HOST_TIMEOUT.as_millis() as i32); // session timeout
     body.put_i64(0); // session id: a new one
     body.put_i32(PASSWORD_BYTES as i32);
     body.put_bytes(0, PASSWORD_BYTES);

@@ -7,7 +7,7 @@
 use super::preflight;
 use crate::model::address::Ensemble;
 use crate::model::options::Login;
-use crate::model::{Attempt, Outcome, Setback, limits};
+use crate::model::{Attempt, Error, Outcome, Result, Setback, limits};
 use crate::{bail, error};
 use futures::FutureExt;
 use std::panic::AssertUnwindSafe;
@@ -22,12 +22,15 @@ pub use zookeeper_async::Stat;
 
 /// Short, because the lock of a crashed create lasts this long.
 const SESSION_TIMEOUT: Duration = Duration::from_secs(6);
+const CLOSE_TIMEOUT: Duration = Duration::from_millis(500);
 const MOST_IN_FLIGHT: usize = 256;
 
 pub struct Session {
     client: Arc<ZooKeeper>,
+    /// The server and the chroot, for messages.
     place: String,
     in_flight: Semaphore,
+    /// Cancelled at the first change of state or lost request.
     broken: CancellationToken,
     _close_on_drop: tokio_util::sync::DropGuard,
 }
@@ -43,7 +46,9 @@ pub struct Znode {
 #[derive(Clone, Copy)]
 pub enum Lifetime {
     Persistent,
+    /// Persistent, with a number that ZooKeeper appends to the name.
     Sequential,
+    /// Ephemeral: it goes when the session does.
     Session,
 }
 
@@ -54,24 +59,22 @@ impl Session {
         let (broken, closed) = (CancellationToken::new(), CancellationToken::new());
         let close_on_drop = closed.clone().drop_guard();
         let (ready, client) = oneshot::channel();
-        let life = live(target.clone(), ready, broken.clone(), closed);
-        let started = std::thread::Builder::new().name("kafka-topic-zk".into()).spawn(move || {
-            tokio::runtime::Builder::new_current_thread().enable_all().build().map(|runtime| runtime.block_on(life))
-        });
-        started.map_err(|cause| {
-            Setback::Retry(error!(ConnectionFailed, "Cannot start a thread for ZooKeeper: {cause}."))
-        })?;
+        start_thread(run_client(target.clone(), ready, broken.clone(), closed))?;
         let Ok(Ok(client)) = timeout(SESSION_TIMEOUT, client).await else { return Err(lost(&target)) };
 
         let in_flight = Semaphore::new(MOST_IN_FLIGHT);
         let session = Self { client, place: target, in_flight, broken, _close_on_drop: close_on_drop };
-        // Alone and first: with other requests in flight, the library swaps their replies.
-        if let Some(Login { username, password }) = login {
-            let secret = format!("{username}:{password}").into_bytes();
-            let answer = session.ask(Outcome::NotApplied, session.client.add_auth("digest", secret)).await?;
-            answer.map_err(|cause| session.refused(cause, "the login"))?;
+        if let Some(login) = login {
+            session.log_in(login).await?;
         }
         Ok(session)
+    }
+
+    /// Has to run alone and first: with other requests in flight, the library swaps their replies.
+    async fn log_in(&self, Login { username, password }: &Login) -> Attempt<()> {
+        let secret = format!("{username}:{password}").into_bytes();
+        let answer = self.ask(Outcome::NotApplied, self.client.add_auth("digest", secret)).await?;
+        answer.map_err(|cause| self.refused(cause, "the login").into())
     }
 
     pub fn is_alive(&self) -> bool {
@@ -97,7 +100,7 @@ impl Session {
         };
         // ZooKeeper masks the hashes from a user who may not administer the znode. A copy would lock Kafka out.
         if entries.iter().any(|entry| entry.scheme == "digest" && entry.id.ends_with(":x")) {
-            return Err(self.refused(ZkError::NoAuth, parent));
+            return Err(self.refused(ZkError::NoAuth, parent).into());
         }
         Ok(Acl(entries))
     }
@@ -124,14 +127,16 @@ impl Session {
         self.write(path, &[ZkError::BadVersion, ZkError::NoNode], self.client.delete(path, Some(version))).await
     }
 
+    /// `None` if there is no such znode.
     async fn read<T>(&self, path: &str, request: impl Future<Output = ZkResult<T>>) -> Attempt<Option<T>> {
         match self.ask(Outcome::NotApplied, request).await? {
             Ok(value) => Ok(Some(value)),
             Err(ZkError::NoNode) => Ok(None),
-            Err(cause) => Err(self.refused(cause, path)),
+            Err(cause) => Err(self.refused(cause, path).into()),
         }
     }
 
+    /// `false` if the answer is one of `races`, which say that another client was faster.
     async fn write<T>(
         &self,
         path: &str,
@@ -141,32 +146,26 @@ impl Session {
         match self.ask(Outcome::Unknown, request).await? {
             Ok(_) => Ok(true),
             Err(cause) if races.contains(&cause) => Ok(false),
-            Err(cause) => Err(self.refused(cause, path)),
+            Err(cause) => Err(self.refused(cause, path).into()),
         }
     }
 
     /// The server's answer, or an error with outcome `if_lost` when there was none, which ends the session.
     async fn ask<T>(&self, if_lost: Outcome, request: impl Future<Output = ZkResult<T>>) -> Attempt<ZkResult<T>> {
-        use ZkError::{ConnectionLoss, MarshallingError, OperationTimeout, SessionExpired, SessionMoved};
         let _slot = self.in_flight.acquire().await;
         if !self.is_alive() {
             return Err(lost(&self.place));
         }
-        // The library panics on some damaged replies.
-        let request = timeout(SESSION_TIMEOUT, AssertUnwindSafe(request).catch_unwind());
-        match self.broken.run_until_cancelled(request).await {
-            Some(Ok(Ok(Err(ConnectionLoss | MarshallingError | OperationTimeout | SessionExpired | SessionMoved)))) => {
-            }
-            Some(Ok(Ok(answer))) => return Ok(answer),
-            _ => {}
+        if let Some(answer) = self.broken.run_until_cancelled(server_answer(request)).await.flatten() {
+            return Ok(answer);
         }
         self.broken.cancel();
         Err(lost(&self.place).with_outcome(if_lost))
     }
 
-    fn refused(&self, cause: ZkError, subject: &str) -> Setback {
+    fn refused(&self, cause: ZkError, subject: &str) -> Error {
         let place = &self.place;
-        Setback::Failed(match cause {
+        match cause {
             ZkError::NoAuth | ZkError::InvalidACL => error!(
                 NotAuthorized,
                 "ZooKeeper at {place} denies access to {subject}. Pass zookeeperAuth with a digest login that has all \
@@ -174,12 +173,39 @@ impl Session {
             ),
             ZkError::AuthFailed => error!(AuthenticationFailed, "ZooKeeper at {place} refused the digest login."),
             _ => error!(ClusterError, "ZooKeeper at {place} answered {cause} for {subject}."),
-        })
+        }
     }
 }
 
-/// The whole life of a session's runtime. When this returns, the library's tasks and socket go with it.
-async fn live(
+/// `None` if the request or its reply was lost, so that we cannot know what the server did.
+async fn server_answer<T>(request: impl Future<Output = ZkResult<T>>) -> Option<ZkResult<T>> {
+    use ZkError::{ConnectionLoss, MarshallingError, OperationTimeout, SessionExpired, SessionMoved};
+    // The library panics on some damaged replies.
+    let request = AssertUnwindSafe(request).catch_unwind();
+    let Ok(in_time) = timeout(SESSION_TIMEOUT, request).await else { return None };
+    let Ok(answer) = in_time else { return None };
+    match answer {
+        Err(ConnectionLoss | MarshallingError | OperationTimeout | SessionExpired | SessionMoved) => None,
+        answer => Some(answer),
+    }
+}
+
+/// Runs `client` on a new thread and runtime, which both end with it.
+fn start_thread(client: impl Future<Output = ()> + Send + 'static) -> Attempt<()> {
+    let started = std::thread::Builder::new().name("kafka-topic-zk".into()).spawn(move || {
+        if let Ok(runtime) = tokio::runtime::Builder::new_current_thread().enable_all().build() {
+            runtime.block_on(client);
+        }
+    });
+    match started {
+        Ok(_) => Ok(()),
+        Err(cause) => Err(Setback::Retry(error!(ConnectionFailed, "Cannot start a thread for ZooKeeper: {cause}."))),
+    }
+}
+
+/// Connects, hands the client over through `ready`, and keeps it running until the session is `broken` or `closed`.
+/// When this returns, the library's tasks and socket go with its runtime.
+async fn run_client(
     target: String,
     ready: oneshot::Sender<Arc<ZooKeeper>>,
     broken: CancellationToken,
@@ -196,8 +222,9 @@ async fn live(
         }
     });
     let _ = ready.send(client.clone());
-    if broken.run_until_cancelled(closed.cancelled()).await.is_some() {
-        let _ = timeout(Duration::from_millis(500), client.close()).await;
+    let is_still_connected = broken.run_until_cancelled(closed.cancelled()).await.is_some();
+    if is_still_connected {
+        let _ = timeout(CLOSE_TIMEOUT, client.close()).await;
     }
 }
 
@@ -208,8 +235,13 @@ fn lost(place: &str) -> Setback {
     ))
 }
 
+/// For a write that was based on a read, when another client has written in between.
+pub fn lost_race(path: &str) -> Setback {
+    Setback::not_yet(format!("Another client keeps writing {path}."))
+}
+
 /// ZooKeeper drops the connection on an oversized request, which would look like a fault worth retrying.
-pub fn check_size(path: &str, data: &[u8]) -> crate::model::Result<()> {
+pub fn check_size(path: &str, data: &[u8]) -> Result<()> {
     if data.len() > limits::ZNODE_BYTES {
         bail!(
             LimitExceeded,

@@ -2,7 +2,7 @@
 
 use super::formats::{self, BrokerZnode, ClusterIdZnode, ControllerZnode, FeatureZnode};
 use super::paths;
-use super::session::Session;
+use super::session::{Session, Znode};
 use crate::error;
 use crate::model::address::Ensemble;
 use crate::model::config::catalogue::{LAST_WITH_ZOOKEEPER, OLDEST, Release};
@@ -10,7 +10,12 @@ use crate::model::config::zk_validation::Releases;
 use crate::model::topic::{Cluster, RouteKind};
 use crate::model::{Attempt, BrokerId, Setback};
 use futures::future::try_join_all;
+use serde::de::DeserializeOwned;
 use std::sync::Arc;
+
+// Versions of a broker's znode.
+const OF_KAFKA_0_8: i32 = 1;
+const FIRST_OF_KAFKA_2_7: i32 = 5;
 
 pub struct ClusterSnapshot {
     pub cluster: Arc<Cluster>,
@@ -22,80 +27,126 @@ pub struct ClusterSnapshot {
     pub kraft_owned: bool,
 }
 
+struct Registration {
+    id: BrokerId,
+    znode: BrokerZnode,
+}
+
+/// ZooKeeper does not record Kafka's release, but the formats of its znodes hint at it.
+struct ZnodeVersions {
+    oldest_broker: Option<i32>,
+    controller: Option<i32>,
+    feature: Option<i32>,
+    has_cluster_id: bool,
+}
+
 impl ClusterSnapshot {
     pub async fn take(session: &Session, ensemble: &Ensemble) -> Attempt<Self> {
-        let (ids, controller, cluster_id, feature) = tokio::try_join!(
+        let (broker_ids, controller, cluster_id, feature) = tokio::try_join!(
             session.children(paths::BROKERS),
             session.get(paths::CONTROLLER),
             session.get(paths::CLUSTER_ID),
             session.get(paths::FEATURE),
         )?;
-        let Some(ids) = ids else {
-            return Err(Setback::Retry(error!(
-                ConnectionFailed,
-                "ZooKeeper at {ensemble} holds no Kafka cluster: it has no {}. Check the chroot against the brokers' \
-                 zookeeper.connect, or start them.",
-                paths::BROKERS
-            )));
+        let broker_ids = broker_ids.ok_or_else(|| no_cluster(ensemble))?;
+        let registrations = read_registrations(session, &broker_ids).await?;
+        let id = match cluster_id {
+            Some(znode) => Some(formats::parse::<ClusterIdZnode>(paths::CLUSTER_ID, &znode.data)?.id),
+            None => None,
         };
-        let mut ids: Vec<BrokerId> = ids.iter().filter_map(|id| id.parse().ok()).collect();
-        ids.sort_unstable();
-        let registrations = try_join_all(ids.into_iter().map(|id| read_broker(session, id))).await?;
-        let registrations: Vec<(BrokerId, BrokerZnode)> = registrations.into_iter().flatten().collect();
+        // A broker holds `/controller` for the length of its session. A KRaft controller makes it persistent (KIP-866).
+        let is_held_for_good = controller.as_ref().is_some_and(|znode| znode.stat.ephemeral_owner == 0);
+        let controller: Option<ControllerZnode> = parse_hint(paths::CONTROLLER, controller);
+        let feature: Option<FeatureZnode> = parse_hint(paths::FEATURE, feature);
+        let has_kraft_epoch = controller.as_ref().is_some_and(|controller| controller.kraft_epoch > Some(0));
 
-        let is_persistent = controller.as_ref().is_some_and(|znode| znode.stat.ephemeral_owner == 0);
-        let controller =
-            controller.and_then(|znode| formats::parse::<ControllerZnode>(paths::CONTROLLER, &znode.data).ok());
-        let id =
-            cluster_id.map(|znode| formats::parse::<ClusterIdZnode>(paths::CLUSTER_ID, &znode.data)).transpose()?;
-        let feature = feature.and_then(|znode| formats::parse::<FeatureZnode>(paths::FEATURE, &znode.data).ok());
-        let versions = || registrations.iter().map(|(_, znode)| znode.version);
-        let has_features = feature.is_some();
-        let releases = releases(
-            versions().min(),
-            controller.as_ref().map(|c| c.version),
-            feature.map(|f| f.version),
-            id.is_some(),
-        );
+        let newest_broker = registrations.iter().map(|broker| broker.znode.version).max();
+        let versions = ZnodeVersions {
+            oldest_broker: registrations.iter().map(|broker| broker.znode.version).min(),
+            controller: controller.as_ref().map(|controller| controller.version),
+            feature: feature.map(|feature| feature.version),
+            has_cluster_id: id.is_some(),
+        };
+        let cluster = Cluster {
+            id,
+            route: RouteKind::ZooKeeper,
+            controller: controller.and_then(|controller| controller.brokerid),
+            brokers: registrations.into_iter().map(|broker| broker.znode.into_broker(broker.id)).collect(),
+            kraft: false,
+        };
         Ok(Self {
-            releases,
-            only_0_8_brokers: versions().max() == Some(1),
-            keeps_ids: versions().min().map_or(has_features, |version| version >= 5),
-            kraft_owned: is_persistent || controller.as_ref().is_some_and(|c| c.kraft_epoch > Some(0)),
-            cluster: Arc::new(Cluster {
-                id: id.map(|znode| znode.id),
-                route: RouteKind::ZooKeeper,
-                controller: controller.and_then(|controller| controller.brokerid),
-                brokers: registrations.into_iter().map(|(id, znode)| znode.into_broker(id)).collect(),
-                kraft: false,
-            }),
+            cluster: Arc::new(cluster),
+            releases: Releases { oldest: versions.oldest_release(), newest: versions.newest_release() },
+            only_0_8_brokers: newest_broker == Some(OF_KAFKA_0_8),
+            keeps_ids: versions.keeps_ids(),
+            kraft_owned: is_held_for_good || has_kraft_epoch,
         })
+    }
+
+    pub fn has_brokers(&self) -> bool {
+        !self.cluster.brokers.is_empty()
     }
 }
 
-async fn read_broker(session: &Session, id: BrokerId) -> Attempt<Option<(BrokerId, BrokerZnode)>> {
-    let path = paths::broker(id);
-    session.get(&path).await?.map(|znode| Ok((id, formats::parse(&path, &znode.data)?))).transpose()
+fn no_cluster(ensemble: &Ensemble) -> Setback {
+    Setback::Retry(error!(
+        ConnectionFailed,
+        "ZooKeeper at {ensemble} holds no Kafka cluster: it has no {}. Check the chroot against the brokers' \
+         zookeeper.connect, or start them.",
+        paths::BROKERS
+    ))
 }
 
-/// From the versions of the oldest broker's znode, of `/controller` and of `/feature`. A broker may run a newer
-/// binary than its znode shows, so each bound on the newest rests on something that a newer one would have written.
-fn releases(broker: Option<i32>, controller: Option<i32>, feature: Option<i32>, has_id: bool) -> Releases {
-    let oldest = match broker.unwrap_or(1) {
-        ..=1 => OLDEST,
-        2 => Release(0, 9, 0),
-        3 => Release(0, 10, 0),
-        4 => Release(0, 10, 2),
-        _ if feature >= Some(2) => Release(3, 3, 0),
-        _ => Release(2, 7, 0),
-    };
-    let newest = match (broker, controller) {
-        (Some(..=1), _) => OLDEST,
-        (Some(2 | 3), _) if !has_id => Release(0, 10, 0),
-        (Some(3), _) => Release(0, 10, 1),
-        (Some(2 | 4), Some(1)) if feature.is_none() => Release(2, 6, 0),
-        (_, Some(1)) => Release(3, 3, 0),
-        _ => LAST_WITH_ZOOKEEPER,
-    };
-    Releases { oldest, newest }
+/// For a znode that we can do without: a damaged one counts as missing.
+fn parse_hint<T: DeserializeOwned>(path: &str, znode: Option<Znode>) -> Option<T> {
+    formats::parse(path, &znode?.data).ok()
+}
+
+/// In the order of their ids, and without the brokers that have left since they were listed.
+async fn read_registrations(session: &Session, listed: &[String]) -> Attempt<Vec<Registration>> {
+    let mut ids: Vec<BrokerId> = listed.iter().filter_map(|id| id.parse().ok()).collect();
+    ids.sort_unstable();
+    let registrations = try_join_all(ids.into_iter().map(|id| read_registration(session, id))).await?;
+    Ok(registrations.into_iter().flatten().collect())
+}
+
+async fn read_registration(session: &Session, id: BrokerId) -> Attempt<Option<Registration>> {
+    let path = paths::broker(id);
+    let Some(znode) = session.get(&path).await? else { return Ok(None) };
+    Ok(Some(Registration { id, znode: formats::parse(&path, &znode.data)? }))
+}
+
+impl ZnodeVersions {
+    /// The release that first wrote what we see.
+    fn oldest_release(&self) -> Release {
+        match self.oldest_broker {
+            None | Some(..=1) => OLDEST,
+            Some(2) => Release(0, 9, 0),
+            Some(3) => Release(0, 10, 0),
+            Some(4) => Release(0, 10, 2),
+            Some(_) if self.feature >= Some(2) => Release(3, 3, 0),
+            Some(_) => Release(2, 7, 0),
+        }
+    }
+
+    /// A broker may run a newer binary than its znode shows. So each bound rests on the lack of something that a newer
+    /// one would have written: a cluster id, `/feature`, or a later version of `/controller`.
+    fn newest_release(&self) -> Release {
+        match (self.oldest_broker, self.controller) {
+            (Some(..=1), _) => OLDEST,
+            (Some(2 | 3), _) if !self.has_cluster_id => Release(0, 10, 0),
+            (Some(3), _) => Release(0, 10, 1),
+            (Some(2 | 4), Some(1)) if self.feature.is_none() => Release(2, 6, 0),
+            (_, Some(1)) => Release(3, 3, 0),
+            _ => LAST_WITH_ZOOKEEPER,
+        }
+    }
+
+    fn keeps_ids(&self) -> bool {
+        match self.oldest_broker {
+            Some(version) => version >= FIRST_OF_KAFKA_2_7,
+            // `/feature` came with the same release, and stays while the brokers are down.
+            None => self.feature.is_some(),
+        }
+    }
 }

@@ -1,0 +1,63 @@
+//! New partitions: one versioned rewrite of the topic's znode.
+
+use super::formats::{self, TopicZnode};
+use super::manager::ZkContext;
+use super::session::{check_size, lost_race};
+use super::{paths, read};
+use crate::model::error::Fault;
+use crate::model::topic::Topic;
+use crate::model::{Assignment, Attempt, Error, Result};
+use crate::route::{Growth, Mode};
+use crate::{bail, error};
+
+pub async fn grow(zk: &ZkContext, growth: &Growth, mode: Mode) -> Attempt<()> {
+    let Growth { topic, assignment: Some(assignment), .. } = growth else {
+        bail!(InternalError, "The ZooKeeper route was given partitions without an assignment.");
+    };
+    let name = &topic.name;
+    let path = paths::topic(name);
+    // Read before the topic: the controller records a move there first, and strikes the request off afterwards.
+    let requested_moves = read::requested_moves(zk).await?;
+    let stored = match zk.session.get(&path).await? {
+        Some(stored) if Some(stored.stat.czxid) == topic.czxid => stored,
+        _ => return Err(Error::not_found(name).into()),
+    };
+    let mut znode = TopicZnode::parse(&path, &stored.data)?;
+    if is_already_grown(&znode, growth, assignment) {
+        return Ok(());
+    }
+    check_extendable(&znode, topic, &path)?;
+    // The controller rewrites this znode without a version check during a move, and would erase our partitions.
+    if requested_moves.iter().any(|step| step.topic == *name) || !znode.moves(name).is_empty() {
+        bail!(ReassignmentInProgress, "Topic '{name}' is being reassigned. Wait for that move, or cancel it.");
+    }
+
+    let first_new = znode.partitions.len() as i32;
+    znode.partitions.extend((first_new..).zip(assignment.iter().cloned()));
+    let data = formats::encode(&znode);
+    check_size(&path, &data)?;
+    if mode == Mode::Validate {
+        return Ok(());
+    }
+    if zk.session.set(&path, data, stored.stat.version).await? { Ok(()) } else { Err(lost_race(&path)) }
+}
+
+/// Whether the znode has exactly the partitions that we would add, as it does after an attempt whose reply was lost.
+fn is_already_grown(znode: &TopicZnode, growth: &Growth, assignment: &Assignment) -> bool {
+    let added = znode.partitions.values().skip(growth.topic.partitions.len()).take(assignment.len());
+    znode.partitions.len() >= growth.total && added.eq(assignment)
+}
+
+/// The new partitions were numbered and placed for `topic`, so the znode has to have just its partitions.
+fn check_extendable(znode: &TopicZnode, topic: &Topic, path: &str) -> Result<()> {
+    let name = &topic.name;
+    let count = znode.partitions.len();
+    if count != topic.partitions.len() {
+        let error = error!(InvalidPartitions, "Another client has just grown '{name}': it has {count} partitions now.");
+        return Err(error.verified().fault(Fault::Overtaken));
+    }
+    if !znode.partitions.keys().copied().eq(0..count as i32) {
+        bail!(ClusterError, "The partitions in {path} are not numbered from 0 without gaps. Repair it in ZooKeeper.");
+    }
+    Ok(())
+}
