@@ -2,7 +2,7 @@
 
 use super::{Broker, Brokers};
 use crate::model::{Assignment, BrokerId, Result};
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Start {
@@ -10,6 +10,7 @@ pub struct Start {
     pub index: usize,
     /// How far the followers start from their leader.
     pub shift: usize,
+    /// The first partition to place.
     pub partition: usize,
 }
 
@@ -21,42 +22,61 @@ impl Start {
     }
 }
 
+/// The brokers in the order in which partitions go round them: one of each rack in turn (KIP-36).
+struct Ring<'a> {
+    brokers: Vec<&'a Broker>,
+    racks: usize,
+}
+
 /// Without racks every broker is in the same one, which turns the rack-aware algorithm into the plain one.
 pub fn assign(brokers: &Brokers, partitions: usize, factor: usize, start: Start) -> Result<Assignment> {
-    brokers.require(factor)?;
-    let (order, racks) = alternate_racks(brokers);
-    let n = order.len();
+    brokers.check_factor(factor)?;
+    let ring = Ring::new(brokers);
+    let mut assignment = Assignment::with_capacity(partitions);
     let mut shift = start.shift;
-    let mut place = |partition: usize| {
-        if partition > 0 && partition.is_multiple_of(n) {
+    for partition in start.partition..start.partition + partitions {
+        // After each lap the followers move on, so that a leader does not always have the same ones.
+        if partition > 0 && partition.is_multiple_of(brokers.count()) {
             shift += 1;
         }
-        let first = (partition + start.index) % n;
-        let mut replicas = vec![order[first].id];
-        let mut used_brokers = HashSet::from([order[first].id]);
-        let mut used_racks = HashSet::from([&order[first].rack]);
-        let mut step = shift * racks;
+        let leader = (partition + start.index) % brokers.count();
+        assignment.push(ring.replicas(leader, shift, factor));
+    }
+    Ok(assignment)
+}
+
+impl<'a> Ring<'a> {
+    fn new(brokers: &'a Brokers) -> Self {
+        // Racks sort as Java's strings do, by UTF-16 unit.
+        let mut racks = BTreeMap::<Vec<u16>, Vec<&Broker>>::new();
+        for broker in &brokers.0 {
+            let name = broker.rack.as_deref().unwrap_or_default();
+            racks.entry(name.encode_utf16().collect()).or_default().push(broker);
+        }
+        let mut by_turn: Vec<(usize, &Broker)> =
+            racks.values().flat_map(|rack| rack.iter().copied().enumerate()).collect();
+        by_turn.sort_by_key(|(turn, _)| *turn);
+        Self { brokers: by_turn.into_iter().map(|(_, broker)| broker).collect(), racks: racks.len() }
+    }
+
+    /// The broker at position `leader`, and followers from further round the ring. No rack is used twice before all are
+    /// used once.
+    fn replicas(&self, leader: usize, shift: usize, factor: usize) -> Vec<BrokerId> {
+        let count = self.brokers.len();
+        let first = self.brokers[leader];
+        let mut replicas = vec![first.id];
+        let mut used_brokers = BTreeSet::from([first.id]);
+        let mut used_racks = BTreeSet::from([&first.rack]);
+        let mut step = shift * self.racks;
         while replicas.len() < factor {
-            let candidate = order[(first + 1 + step % (n - 1)) % n];
+            let candidate = self.brokers[(leader + 1 + step % (count - 1)) % count];
             step += 1;
-            if (used_racks.len() == racks || !used_racks.contains(&candidate.rack)) && used_brokers.insert(candidate.id)
-            {
+            let rack_is_allowed = used_racks.len() == self.racks || !used_racks.contains(&candidate.rack);
+            if rack_is_allowed && used_brokers.insert(candidate.id) {
                 replicas.push(candidate.id);
                 used_racks.insert(&candidate.rack);
             }
         }
         replicas
-    };
-    Ok((start.partition..start.partition + partitions).map(&mut place).collect())
-}
-
-/// One broker of each rack in turn, and the number of racks. Racks sort as Java's strings do, by UTF-16 unit.
-fn alternate_racks(brokers: &Brokers) -> (Vec<&Broker>, usize) {
-    let mut racks = BTreeMap::<Vec<u16>, Vec<&Broker>>::new();
-    for broker in &brokers.0 {
-        racks.entry(broker.rack.as_deref().unwrap_or_default().encode_utf16().collect()).or_default().push(broker);
     }
-    let mut order: Vec<(usize, &Broker)> = racks.values().flat_map(|rack| rack.iter().copied().enumerate()).collect();
-    order.sort_by_key(|(turn, _)| *turn);
-    (order.into_iter().map(|(_, broker)| broker).collect(), racks.len())
 }

@@ -1,10 +1,12 @@
 //! Placement that counts what each broker holds already.
 
-use super::Brokers;
+use super::{Brokers, move_to_front};
 use crate::model::topic::{Partition, Topic};
 use crate::model::{Assignment, BrokerId, Result};
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 
+/// Ordered by replicas first.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 struct Held {
     replicas: usize,
@@ -13,12 +15,33 @@ struct Held {
 
 /// Replicas and preferred leaders per broker. Each placement adds to the count, so a batch spreads too.
 #[derive(Debug, Default)]
-pub struct Load(std::collections::HashMap<BrokerId, Held>);
+pub struct Load(BTreeMap<BrokerId, Held>);
+
+/// The brokers to choose from, with their racks as numbers.
+struct Candidates<'a> {
+    brokers: &'a Brokers,
+    /// By the broker's position.
+    racks: Vec<usize>,
+}
+
+/// How much a replica is worth keeping. The fields are compared in order, and the least goes first.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Worth {
+    is_live: bool,
+    is_in_sync: bool,
+    is_preferred_leader: bool,
+    replicas_in_its_rack: Reverse<usize>,
+    is_leading: bool,
+    replicas_on_its_broker: Reverse<usize>,
+}
 
 impl Load {
+    /// A partition that is being moved counts where it will end up.
     pub fn of(topics: &[Topic]) -> Self {
         let mut load = Self::default();
-        topics.iter().flat_map(|topic| &topic.partitions).for_each(|partition| load.add(partition.target()));
+        for partition in topics.iter().flat_map(|topic| &topic.partitions) {
+            load.add(partition.target());
+        }
         load
     }
 
@@ -34,76 +57,105 @@ impl Load {
         self.0.get(&id).copied().unwrap_or_default()
     }
 
+    /// Replica lists for new partitions. Of each list's brokers, the one that leads the least comes first.
     pub fn place(&mut self, brokers: &Brokers, partitions: usize, factor: usize) -> Result<Assignment> {
-        brokers.require(factor)?;
-        let racks = brokers.rack_numbers();
-        let place_one = |_| {
+        brokers.check_factor(factor)?;
+        let candidates = Candidates::new(brokers);
+        let mut assignment = Assignment::with_capacity(partitions);
+        for _ in 0..partitions {
             let mut replicas = Vec::with_capacity(factor);
-            self.fill(brokers, &racks, &mut replicas, factor);
+            self.fill(&candidates, &mut replicas, factor);
             let leader = (0..factor).min_by_key(|position| self.held(replicas[*position]).leaders).unwrap_or(0);
-            replicas[..=leader].rotate_right(1);
+            move_to_front(&mut replicas, leader);
             self.add(&replicas);
-            replicas
-        };
-        Ok((0..partitions).map(place_one).collect())
+            assignment.push(replicas);
+        }
+        Ok(assignment)
     }
 
     /// New replica lists of length `factor` that keep as many replicas as possible, and every preferred leader that
     /// is in sync. Where one has to go, the replica that leads takes its place, so that no election is due.
     pub fn resize(&mut self, brokers: &Brokers, partitions: &[&Partition], factor: usize) -> Result<Assignment> {
-        let racks = brokers.rack_numbers();
-        let mut resize_one = |partition: &Partition| {
-            let mut replicas = partition.replicas.clone();
-            if factor > replicas.len() {
-                brokers.require(factor)?;
-                self.fill(brokers, &racks, &mut replicas, factor);
-                replicas[partition.replicas.len()..].iter().for_each(|id| self.0.entry(*id).or_default().replicas += 1);
+        let candidates = Candidates::new(brokers);
+        let mut assignment = Assignment::with_capacity(partitions.len());
+        for partition in partitions {
+            if factor > partition.replicas.len() {
+                brokers.check_factor(factor)?;
+                assignment.push(self.raise_factor(&candidates, partition, factor));
+            } else {
+                assignment.push(self.lower_factor(&candidates, partition, factor));
             }
-            while replicas.len() > factor {
-                let dropped = replicas.remove(self.most_dispensable(brokers, &racks, partition, &replicas));
-                self.0.entry(dropped).and_modify(|held| held.replicas = held.replicas.saturating_sub(1));
-            }
-            if replicas.first() != partition.replicas.first()
-                && let Some(leader) = replicas.iter().position(|id| Some(*id) == partition.leader)
-            {
-                replicas[..=leader].rotate_right(1);
-            }
-            Ok(replicas)
-        };
-        partitions.iter().map(|partition| resize_one(partition)).collect()
+        }
+        Ok(assignment)
     }
 
-    /// Adds brokers: from the rack that the partition uses least, and there the least loaded.
-    fn fill(&self, brokers: &Brokers, racks: &[usize], replicas: &mut Vec<BrokerId>, factor: usize) {
-        let mut in_rack = vec![0; racks.len()];
-        replicas.iter().filter_map(|id| brokers.position(*id)).for_each(|position| in_rack[racks[position]] += 1);
+    fn raise_factor(&mut self, candidates: &Candidates, partition: &Partition, factor: usize) -> Vec<BrokerId> {
+        let mut replicas = partition.replicas.clone();
+        self.fill(candidates, &mut replicas, factor);
+        for added in &replicas[partition.replicas.len()..] {
+            self.0.entry(*added).or_default().replicas += 1;
+        }
+        replicas
+    }
+
+    fn lower_factor(&mut self, candidates: &Candidates, partition: &Partition, factor: usize) -> Vec<BrokerId> {
+        let mut replicas = partition.replicas.clone();
+        while replicas.len() > factor {
+            let positions = 0..replicas.len();
+            let least = positions.min_by_key(|position| self.worth(candidates, partition, &replicas, *position));
+            let dropped = replicas.remove(least.unwrap_or(0));
+            if let Some(held) = self.0.get_mut(&dropped) {
+                held.replicas = held.replicas.saturating_sub(1);
+            }
+        }
+        let has_lost_preferred_leader = replicas.first() != partition.replicas.first();
+        if has_lost_preferred_leader && let Some(leader) = replicas.iter().position(|id| Some(*id) == partition.leader)
+        {
+            move_to_front(&mut replicas, leader);
+        }
+        replicas
+    }
+
+    /// Adds brokers until there are `factor`: from the rack that the partition uses least, and there the least loaded.
+    fn fill(&self, candidates: &Candidates, replicas: &mut Vec<BrokerId>, factor: usize) {
+        let mut in_rack = vec![0; candidates.racks.len()];
+        for rack in replicas.iter().filter_map(|id| candidates.rack_of(*id)) {
+            in_rack[rack] += 1;
+        }
         while replicas.len() < factor {
-            let free = brokers.0.iter().zip(racks).filter(|(broker, _)| !replicas.contains(&broker.id));
-            let Some((broker, rack)) = free.min_by_key(|(broker, rack)| (in_rack[**rack], self.held(broker.id))) else {
-                return;
-            };
-            in_rack[*rack] += 1;
-            replicas.push(broker.id);
+            let free = candidates.with_racks().filter(|(id, _)| !replicas.contains(id));
+            let Some((id, rack)) = free.min_by_key(|(id, rack)| (in_rack[*rack], self.held(*id))) else { return };
+            in_rack[rack] += 1;
+            replicas.push(id);
         }
     }
 
-    /// The replica to drop: one that is down, then one that is out of sync. Among equals it is a follower, then one
-    /// whose rack has others, then one that is not leading just now, then the most loaded.
-    fn most_dispensable(
-        &self,
-        brokers: &Brokers,
-        racks: &[usize],
-        partition: &Partition,
-        replicas: &[BrokerId],
-    ) -> usize {
-        let rack = |id: BrokerId| brokers.position(id).map(|position| racks[position]);
-        let merit = |position: &usize| {
-            let id = replicas[*position];
-            let rack_mates = replicas.iter().filter(|other| rack(**other) == rack(id)).count();
-            let health = (rack(id).is_some(), partition.isr.contains(&id));
-            let is_preferred = id == partition.replicas[0];
-            (health, is_preferred, Reverse(rack_mates), partition.leader == Some(id), Reverse(self.held(id).replicas))
-        };
-        (0..replicas.len()).min_by_key(merit).unwrap_or(0)
+    /// Of the replica at `position` among those that the partition has `left`.
+    fn worth(&self, candidates: &Candidates, partition: &Partition, left: &[BrokerId], position: usize) -> Worth {
+        let id = left[position];
+        let rack = candidates.rack_of(id);
+        Worth {
+            is_live: rack.is_some(),
+            is_in_sync: partition.isr.contains(&id),
+            is_preferred_leader: id == partition.replicas[0],
+            replicas_in_its_rack: Reverse(left.iter().filter(|other| candidates.rack_of(**other) == rack).count()),
+            is_leading: partition.leader == Some(id),
+            replicas_on_its_broker: Reverse(self.held(id).replicas),
+        }
+    }
+}
+
+impl<'a> Candidates<'a> {
+    fn new(brokers: &'a Brokers) -> Self {
+        Self { brokers, racks: brokers.rack_numbers() }
+    }
+
+    /// `None` for a broker that is not among them.
+    fn rack_of(&self, id: BrokerId) -> Option<usize> {
+        Some(self.racks[self.brokers.position(id)?])
+    }
+
+    fn with_racks(&self) -> impl Iterator<Item = (BrokerId, usize)> {
+        self.brokers.0.iter().map(|broker| broker.id).zip(self.racks.iter().copied())
     }
 }

@@ -26,6 +26,7 @@ pub struct Broker {
 pub struct Brokers(Vec<Broker>);
 
 impl Brokers {
+    /// Where only some brokers have a rack, `mode` decides between an error and ignoring racks.
     pub fn new(mut brokers: Vec<Broker>, mode: RackMode) -> Result<Self> {
         brokers.sort_by_key(|broker| broker.id);
         if let Some(pair) = brokers.windows(2).find(|pair| pair[0].id == pair[1].id) {
@@ -42,22 +43,23 @@ impl Brokers {
             );
         }
         if mode == RackMode::Disabled || !rackless.is_empty() {
-            brokers.iter_mut().for_each(|broker| broker.rack = None);
+            for broker in &mut brokers {
+                broker.rack = None;
+            }
         }
         Ok(Self(brokers))
     }
 
     pub fn live(cluster: &Cluster, mode: RackMode) -> Result<Self> {
-        Self::new(
-            cluster.brokers.iter().map(|broker| Broker { id: broker.id, rack: broker.rack.clone() }).collect(),
-            mode,
-        )
+        let brokers = cluster.brokers.iter().map(|broker| Broker { id: broker.id, rack: broker.rack.clone() });
+        Self::new(brokers.collect(), mode)
     }
 
     pub fn count(&self) -> usize {
         self.0.len()
     }
 
+    /// The planners keep their counts in lists, by this position.
     fn position(&self, id: BrokerId) -> Option<usize> {
         self.0.binary_search_by_key(&id, |broker| broker.id).ok()
     }
@@ -70,7 +72,7 @@ impl Brokers {
         self.0.iter().map(|broker| names.partition_point(|name| **name < broker.rack)).collect()
     }
 
-    fn require(&self, factor: usize) -> Result<()> {
+    fn check_factor(&self, factor: usize) -> Result<()> {
         if factor > self.count() {
             bail!(
                 InvalidReplicationFactor,
@@ -81,4 +83,9 @@ impl Brokers {
         }
         Ok(())
     }
+}
+
+/// Makes the replica at `position` the preferred leader, and keeps the order of the others.
+fn move_to_front<T>(replicas: &mut [T], position: usize) {
+    replicas[..=position].rotate_right(1);
 }

@@ -1,27 +1,41 @@
 //! Plans the moves that empty some brokers and even out the rest.
 //!
 //! In order: replicas leave the drained brokers, partitions spread over as many racks as they can, replica counts
-//! are levelled, and last the preferred leaders, which only reorders lists and copies no data.
+//! are balanced, and last the preferred leaders, which only reorders lists and copies no data.
 
-use super::Brokers;
-use super::balancer::{Holdings, level};
+use super::balancer::{Holdings, balance};
+use super::{Brokers, move_to_front};
 use crate::error;
 use crate::model::moves::{Move, PartitionRef};
 use crate::model::topic::{Partition, Topic};
 use crate::model::{BrokerId, Result, TopicName};
 
-/// A broker's position among the targets, or the id of a broker that is drained or down.
+/// How many of a partition's replicas count, from the front.
+const ALL_REPLICAS: usize = usize::MAX;
+const LEADER_ONLY: usize = 1;
+
+/// Where one replica is.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Slot {
+    /// On a broker that stays, by its position among those.
     Target(usize),
+    /// On a broker that is drained or down.
     Other(BrokerId),
 }
 
+/// One partition of the plan. In its methods, a broker is a position among those that stay.
+struct Row {
+    slots: Vec<Slot>,
+    is_movable: bool,
+    /// The plan has changed it already.
+    is_touched: bool,
+}
+
+/// The plan so far. Partitions are positions in `rows`.
 struct Layout {
+    /// Each broker's rack.
     racks: Vec<usize>,
-    slots: Vec<Vec<Slot>>,
-    movable: Vec<bool>,
-    touched: Vec<bool>,
+    rows: Vec<Row>,
 }
 
 /// `brokers` are the live brokers that stay. All `topics` count as load; only those that `may_move` are moved.
@@ -31,42 +45,33 @@ pub fn plan(
     drain: &[BrokerId],
     may_move: impl Fn(&TopicName) -> bool,
 ) -> Result<Vec<Move>> {
-    let partitions: Vec<(&TopicName, &Partition)> = topics
-        .iter()
-        .flat_map(|topic| topic.partitions.iter().map(move |partition| (&topic.name, partition)))
-        .collect();
-    let slot = |id: &BrokerId| brokers.position(*id).map_or(Slot::Other(*id), Slot::Target);
-    let mut layout = Layout {
-        racks: brokers.rack_numbers(),
-        slots: partitions.iter().map(|(_, partition)| partition.target().iter().map(slot).collect()).collect(),
-        movable: Vec::with_capacity(partitions.len()),
-        touched: vec![false; partitions.len()],
-    };
-    for (name, partition) in &partitions {
-        layout.movable.push(may_move(name) && can_move(brokers, name, partition, drain)?);
+    let mut layout = Layout { racks: brokers.rack_numbers(), rows: Vec::new() };
+    for (name, partition) in partitions(topics) {
+        let is_movable = may_move(name) && can_move(brokers, name, partition, drain)?;
+        let slots = partition.target().iter().map(|id| Slot::of(brokers, *id)).collect();
+        layout.rows.push(Row { slots, is_movable, is_touched: false });
     }
 
-    let mut load = layout.count(usize::MAX);
-    layout.evacuate(drain, &mut load);
-    layout.spread_over_racks(&mut load);
-    level(&mut Replicas(&mut layout), &mut load);
-    let mut leaders = layout.count(1);
-    level(&mut Leaders(&mut layout), &mut leaders);
+    let mut replica_counts = layout.count(ALL_REPLICAS);
+    layout.evacuate(drain, &mut replica_counts);
+    layout.spread_over_racks(&mut replica_counts);
+    balance(&mut Replicas(&mut layout), &mut replica_counts);
+    let mut leader_counts = layout.count(LEADER_ONLY);
+    balance(&mut Leaders(&mut layout), &mut leader_counts);
 
-    let id = |slot: &Slot| match *slot {
-        Slot::Target(position) => brokers.0[position].id,
-        Slot::Other(id) => id,
-    };
-    let changes = partitions.iter().zip(&layout.slots).filter_map(|((name, partition), slots)| {
-        let replicas: Vec<BrokerId> = slots.iter().map(id).collect();
-        (replicas != partition.target()).then(|| Move {
-            topic: (*name).clone(),
-            partition: partition.id,
-            replicas,
-            from: Some(partition.replicas.clone()),
-        })
-    });
-    Ok(changes.collect())
+    let mut moves = Vec::new();
+    for ((name, partition), row) in partitions(topics).zip(&layout.rows) {
+        let replicas: Vec<BrokerId> = row.slots.iter().map(|slot| slot.broker_id(brokers)).collect();
+        if replicas != partition.target() {
+            let from = Some(partition.replicas.clone());
+            moves.push(Move { topic: name.clone(), partition: partition.id, replicas, from });
+        }
+    }
+    Ok(moves)
+}
+
+fn partitions(topics: &[Topic]) -> impl Iterator<Item = (&TopicName, &Partition)> {
+    topics.iter().flat_map(|topic| topic.partitions.iter().map(|partition| (&topic.name, partition)))
 }
 
 /// A move ends only when all its target replicas are in sync, so a partition with a replica on a broker that is down
@@ -97,51 +102,81 @@ fn can_move(brokers: &Brokers, name: &TopicName, partition: &Partition, drain: &
     Err(obstacle.topic(name).prefixed(format!("Broker {drained} cannot be drained: ")))
 }
 
-impl Layout {
-    fn targets(&self, partition: usize) -> impl Iterator<Item = usize> {
-        self.slots[partition].iter().filter_map(|slot| match slot {
-            Slot::Target(position) => Some(*position),
-            Slot::Other(_) => None,
-        })
+impl Slot {
+    fn of(brokers: &Brokers, id: BrokerId) -> Self {
+        brokers.position(id).map_or(Self::Other(id), Self::Target)
     }
 
+    fn broker_id(self, brokers: &Brokers) -> BrokerId {
+        match self {
+            Self::Target(position) => brokers.0[position].id,
+            Self::Other(id) => id,
+        }
+    }
+
+    fn target(&self) -> Option<usize> {
+        match self {
+            Self::Target(position) => Some(*position),
+            Self::Other(_) => None,
+        }
+    }
+}
+
+impl Row {
+    fn targets(&self) -> impl Iterator<Item = usize> {
+        self.slots.iter().filter_map(Slot::target)
+    }
+
+    fn is_on(&self, broker: usize) -> bool {
+        self.slots.contains(&Slot::Target(broker))
+    }
+
+    fn replace(&mut self, from: Slot, to: usize) {
+        for slot in &mut self.slots {
+            if *slot == from {
+                *slot = Slot::Target(to);
+            }
+        }
+        self.is_touched = true;
+    }
+}
+
+impl Layout {
     /// How often each broker is among the first `depth` replicas.
     fn count(&self, depth: usize) -> Vec<usize> {
         let mut counts = vec![0; self.racks.len()];
-        for slot in self.slots.iter().flat_map(|slots| slots.iter().take(depth)) {
-            if let Slot::Target(position) = slot {
-                counts[*position] += 1;
+        for row in &self.rows {
+            for broker in row.slots.iter().take(depth).filter_map(Slot::target) {
+                counts[broker] += 1;
             }
         }
         counts
     }
 
+    /// How many of the partition's replicas are in the rack of `broker`.
     fn in_rack_of(&self, partition: usize, broker: usize) -> usize {
-        self.targets(partition).filter(|other| self.racks[*other] == self.racks[broker]).count()
-    }
-
-    fn holds(&self, partition: usize, broker: usize) -> bool {
-        self.slots[partition].contains(&Slot::Target(broker))
-    }
-
-    fn replace(&mut self, partition: usize, from: Slot, to: usize) {
-        self.slots[partition].iter_mut().filter(|slot| **slot == from).for_each(|slot| *slot = Slot::Target(to));
-        self.touched[partition] = true;
+        self.rows[partition].targets().filter(|other| self.racks[*other] == self.racks[broker]).count()
     }
 
     /// The least loaded broker that the partition lacks, from a rack that it lacks if there is one.
     fn best_home(&self, partition: usize, load: &[usize]) -> Option<usize> {
-        let free = (0..load.len()).filter(|broker| !self.holds(partition, *broker));
+        let free = (0..load.len()).filter(|broker| !self.rows[partition].is_on(*broker));
         free.min_by_key(|broker| (self.in_rack_of(partition, *broker) > 0, load[*broker]))
     }
 
+    /// The most loaded of the partition's brokers that share a rack.
+    fn most_crowded(&self, partition: usize, load: &[usize]) -> Option<usize> {
+        let crowded = self.rows[partition].targets().filter(|broker| self.in_rack_of(partition, *broker) > 1);
+        crowded.max_by_key(|broker| load[*broker])
+    }
+
     fn evacuate(&mut self, drain: &[BrokerId], load: &mut [usize]) {
-        for partition in self.order() {
+        for partition in self.movable() {
             for leaving in drain.iter().map(|id| Slot::Other(*id)) {
-                if self.slots[partition].contains(&leaving)
+                if self.rows[partition].slots.contains(&leaving)
                     && let Some(home) = self.best_home(partition, load)
                 {
-                    self.replace(partition, leaving, home);
+                    self.rows[partition].replace(leaving, home);
                     load[home] += 1;
                 }
             }
@@ -149,14 +184,16 @@ impl Layout {
     }
 
     fn spread_over_racks(&mut self, load: &mut [usize]) {
-        let racks = self.racks.iter().max().map_or(0, |last| last + 1);
-        for partition in self.order() {
-            loop {
-                let crowded = self.targets(partition).filter(|broker| self.in_rack_of(partition, *broker) > 1);
-                let Some(from) = crowded.max_by_key(|broker| load[*broker]).filter(|_| racks > 1) else { break };
-                let home = self.best_home(partition, load).filter(|home| self.in_rack_of(partition, *home) == 0);
-                let Some(home) = home else { break };
-                self.replace(partition, Slot::Target(from), home);
+        let has_several_racks = self.racks.iter().any(|rack| *rack > 0);
+        if !has_several_racks {
+            return;
+        }
+        for partition in self.movable() {
+            while let Some(from) = self.most_crowded(partition, load)
+                && let Some(home) = self.best_home(partition, load)
+                && self.in_rack_of(partition, home) == 0
+            {
+                self.rows[partition].replace(Slot::Target(from), home);
                 load[from] -= 1;
                 load[home] += 1;
             }
@@ -165,59 +202,68 @@ impl Layout {
 
     /// The movable partitions: first those that move anyway, and within that scattered, so that a new broker gets a
     /// little of every topic and not the whole of one.
-    fn order(&self) -> Vec<usize> {
-        const GOLDEN_RATIO: u64 = 0x9e37_79b9_7f4a_7c15;
-        let mut order: Vec<usize> = (0..self.slots.len()).filter(|partition| self.movable[*partition]).collect();
-        order.sort_by_key(|partition| (!self.touched[*partition], (*partition as u64).wrapping_mul(GOLDEN_RATIO)));
+    fn movable(&self) -> Vec<usize> {
+        // Multiplying by 2^64 over the golden ratio sends neighbours far apart, the same way on every run.
+        const SCATTER: u64 = 0x9e37_79b9_7f4a_7c15;
+        let mut order: Vec<usize> = (0..self.rows.len()).filter(|partition| self.rows[*partition].is_movable).collect();
+        order.sort_by_key(|&partition| (!self.rows[partition].is_touched, (partition as u64).wrapping_mul(SCATTER)));
         order
     }
 
+    /// For each broker, the movable partitions that have it among their first `depth` replicas.
     fn offers(&self, depth: usize) -> Vec<Vec<usize>> {
         let mut offers = vec![Vec::new(); self.racks.len()];
-        for partition in self.order() {
-            self.targets(partition).take(depth).for_each(|broker| offers[broker].push(partition));
+        for partition in self.movable() {
+            for broker in self.rows[partition].targets().take(depth) {
+                offers[broker].push(partition);
+            }
         }
         offers
     }
 }
 
+/// Handing over a replica copies its data.
 struct Replicas<'a>(&'a mut Layout);
 
 impl Holdings for Replicas<'_> {
     fn offers(&self) -> Vec<Vec<usize>> {
-        self.0.offers(usize::MAX)
+        self.0.offers(ALL_REPLICAS)
     }
 
-    /// Never to fewer racks.
     fn allows(&self, partition: usize, from: usize, to: usize) -> bool {
         let layout = &self.0;
-        layout.holds(partition, from)
-            && !layout.holds(partition, to)
-            && (layout.racks[from] == layout.racks[to]
-                || layout.in_rack_of(partition, to) == 0
-                || layout.in_rack_of(partition, from) > 1)
+        let row = &layout.rows[partition];
+        if !row.is_on(from) || row.is_on(to) {
+            return false;
+        }
+        // The partition must not end up in fewer racks.
+        layout.racks[from] == layout.racks[to]
+            || layout.in_rack_of(partition, to) == 0
+            || layout.in_rack_of(partition, from) > 1
     }
 
     fn hand_over(&mut self, partition: usize, from: usize, to: usize) {
-        self.0.replace(partition, Slot::Target(from), to);
+        self.0.rows[partition].replace(Slot::Target(from), to);
     }
 }
 
+/// Handing over the preferred leadership only reorders a partition's replicas.
 struct Leaders<'a>(&'a mut Layout);
 
 impl Holdings for Leaders<'_> {
     fn offers(&self) -> Vec<Vec<usize>> {
-        self.0.offers(1)
+        self.0.offers(LEADER_ONLY)
     }
 
     fn allows(&self, partition: usize, from: usize, to: usize) -> bool {
-        self.0.slots[partition][0] == Slot::Target(from) && self.0.holds(partition, to)
+        let row = &self.0.rows[partition];
+        row.slots[0] == Slot::Target(from) && row.is_on(to)
     }
 
     fn hand_over(&mut self, partition: usize, _: usize, to: usize) {
-        let slots = &mut self.0.slots[partition];
-        let position = slots.iter().position(|slot| *slot == Slot::Target(to)).unwrap_or(0);
-        slots[..=position].rotate_right(1);
-        self.0.touched[partition] = true;
+        let row = &mut self.0.rows[partition];
+        let position = row.slots.iter().position(|slot| *slot == Slot::Target(to)).unwrap_or(0);
+        move_to_front(&mut row.slots, position);
+        row.is_touched = true;
     }
 }
