@@ -4,7 +4,7 @@
 //! znodes show the release only roughly, so a value must suit every release that they allow for.
 
 use super::Config;
-use super::catalogue::{self, Kind, Release};
+use super::catalogue::{self, Key, Kind, Release};
 use super::value::items;
 use crate::model::Result;
 use crate::model::error::{excerpt, listing};
@@ -17,10 +17,16 @@ pub struct Releases {
     pub newest: Release,
 }
 
+/// The values of `message.format.version`, each of which is also the first release to take it.
 const FORMATS: [&str; 22] = [
     "0.8.0", "0.8.1", "0.8.2", "0.9.0", "0.10.0", "0.10.1", "0.10.2", "0.11.0", "1.0", "1.1", "2.0", "2.1", "2.2",
     "2.3", "2.4", "2.5", "2.6", "2.7", "2.8", "3.0", "3.1", "3.2",
 ];
+
+// Special values of a retention limit.
+const UNLIMITED: i64 = -1;
+/// For a local limit: the same as the total one.
+const SAME_AS_TOTAL: i64 = -2;
 
 /// Checks the whole of `config`. What it keeps from `stored` is known to suit the cluster's release, unknown keys
 /// included, so that is only checked for values that no release takes.
@@ -28,19 +34,8 @@ pub fn check(config: &Config, stored: &Config, releases: Releases) -> Result<()>
     for (name, value) in config {
         let is_new = stored.get(name) != Some(value);
         match catalogue::find(name) {
-            Some(key) if is_new => {
-                if key.since > releases.newest {
-                    bail!(
-                        InvalidConfig,
-                        "{name} needs Kafka {}; this cluster runs {} or older.",
-                        key.since,
-                        releases.newest
-                    );
-                }
-                check_range(name, key.kind, value)?;
-                check_release(name, value, releases.oldest)?;
-            }
-            Some(key) => check_range(name, key.kind, value)
+            Some(key) if is_new => check_new(key, value, releases)?,
+            Some(key) => check_range(key, value)
                 .map_err(|error| error.prefixed("The stored config is invalid; set or remove this key too: "))?,
             None if is_new => {
                 bail!(InvalidConfig, "Unknown topic config '{}'.{}", excerpt(name), catalogue::suggestion(name))
@@ -48,37 +43,67 @@ pub fn check(config: &Config, stored: &Config, releases: Releases) -> Result<()>
             None => {}
         }
     }
-    check_together(config, stored)
+    check_compaction_lags(config)?;
+    check_local_retention(config, stored, "local.retention.ms", "retention.ms")?;
+    check_local_retention(config, stored, "local.retention.bytes", "retention.bytes")
 }
 
-pub fn check_range(name: &str, kind: Kind, value: &str) -> Result<()> {
+fn check_new(key: &Key, value: &str, releases: Releases) -> Result<()> {
+    let name = key.name;
+    if key.since > releases.newest {
+        bail!(InvalidConfig, "{name} needs Kafka {}; this cluster runs {} or older.", key.since, releases.newest);
+    }
+    check_range(key, value)?;
+    check_release(name, value, releases.oldest)
+}
+
+pub fn check_range(key: &Key, value: &str) -> Result<()> {
+    let name = key.name;
     let value = value.trim();
-    let is_pair = |item: &str| {
-        let is_index =
-            |digits: &str| digits.bytes().all(|digit| digit.is_ascii_digit()) && digits.parse::<i32>().is_ok();
-        item.split_once(':').is_some_and(|(partition, broker)| is_index(partition) && is_index(broker))
+    let expected = match key.kind {
+        // The one range with a gap in it.
+        Kind::Whole(..) if name == "compression.gzip.level" && value == "0" => "-1, or from 1 to 9".to_owned(),
+        kind if is_in_range(kind, value) => return Ok(()),
+        kind => describe_range(kind),
     };
-    let (valid, expected) = match kind {
-        Kind::Whole(..) if name == "compression.gzip.level" && value == "0" => (false, "-1, or from 1 to 9".to_owned()),
-        Kind::Whole(least, most) => {
-            (value.parse().is_ok_and(|number: i64| (least..=most).contains(&number)), format!("from {least} to {most}"))
-        }
-        Kind::Ratio => (
-            value.parse().is_ok_and(|ratio: f64| (0.0..=1.0).contains(&ratio) && ratio.is_sign_positive()),
-            "from 0 to 1".to_owned(),
-        ),
-        Kind::Boolean => (value.to_ascii_lowercase().parse::<bool>().is_ok(), "true or false".to_owned()),
-        Kind::Choice(names) => (names.contains(&value), format!("one of {}", listing(names))),
-        Kind::Choices(names) => (
-            items(value).next().is_some() && items(value).all(|item| names.contains(&item)),
-            format!("one or more of {}", listing(names)),
-        ),
-        Kind::Replicas => (value == "*" || items(value).all(is_pair), "partition:broker pairs, or *".to_owned()),
-        Kind::FormatVersion => (value.starts_with(|c: char| c.is_ascii_digit()), "a Kafka version".to_owned()),
-    };
-    if valid { Ok(()) } else { Err(error!(InvalidConfig, "{name} must be {expected}, not '{}'.", excerpt(value))) }
+    Err(error!(InvalidConfig, "{name} must be {expected}, not '{}'.", excerpt(value)))
 }
 
+fn is_in_range(kind: Kind, value: &str) -> bool {
+    match kind {
+        Kind::Whole(least, most) => value.parse().is_ok_and(|number: i64| (least..=most).contains(&number)),
+        Kind::Ratio => value.parse().is_ok_and(|ratio: f64| (0.0..=1.0).contains(&ratio) && ratio.is_sign_positive()),
+        Kind::Boolean => value.to_ascii_lowercase().parse::<bool>().is_ok(),
+        Kind::Choice(names) => names.contains(&value),
+        Kind::Choices(names) => items(value).next().is_some() && items(value).all(|item| names.contains(&item)),
+        Kind::Replicas => value == "*" || items(value).all(is_replica),
+        Kind::FormatVersion => value.starts_with(|first: char| first.is_ascii_digit()),
+    }
+}
+
+fn describe_range(kind: Kind) -> String {
+    match kind {
+        Kind::Whole(least, most) => format!("from {least} to {most}"),
+        Kind::Ratio => "from 0 to 1".to_owned(),
+        Kind::Boolean => "true or false".to_owned(),
+        Kind::Choice(names) => format!("one of {}", listing(names)),
+        Kind::Choices(names) => format!("one or more of {}", listing(names)),
+        Kind::Replicas => "partition:broker pairs, or *".to_owned(),
+        Kind::FormatVersion => "a Kafka version".to_owned(),
+    }
+}
+
+/// `partition:broker`
+fn is_replica(item: &str) -> bool {
+    item.split_once(':').is_some_and(|(partition, broker)| is_index(partition) && is_index(broker))
+}
+
+/// Digits alone, since `parse` would take a sign too.
+fn is_index(text: &str) -> bool {
+    text.bytes().all(|byte| byte.is_ascii_digit()) && text.parse::<i32>().is_ok()
+}
+
+/// Some values came later than their key.
 fn check_release(name: &str, value: &str, oldest: Release) -> Result<()> {
     let needs = match (name, value) {
         ("compression.type", "zstd") => Release(2, 1, 0),
@@ -105,36 +130,40 @@ fn format_release(value: &str) -> Result<Release> {
     if !FORMATS.contains(&value) {
         bail!(InvalidConfig, "message.format.version must be one of {}, not '{}'.", listing(FORMATS), excerpt(value));
     }
-    let mut parts = value.split('.').map(|part| part.parse().unwrap_or(0)).chain([0]);
-    let mut next = || parts.next().unwrap_or(0);
-    Ok(Release(next(), next(), next()))
+    let mut parts = value.split('.').map(|part| part.parse().unwrap_or(0));
+    Ok(Release(parts.next().unwrap_or(0), parts.next().unwrap_or(0), parts.next().unwrap_or(0)))
 }
 
-fn check_together(config: &Config, stored: &Config) -> Result<()> {
-    let number = |key: &str| config.get(key).and_then(|value| value.trim().parse::<i64>().ok());
-    let changed = |keys: [&str; 2]| keys.iter().any(|key| config.get(*key) != stored.get(*key));
-    let lags = ["min.compaction.lag.ms", "max.compaction.lag.ms"];
-    if let [Some(least), Some(most)] = lags.map(number)
+fn number(config: &Config, key: &str) -> Option<i64> {
+    config.get(key)?.trim().parse().ok()
+}
+
+fn check_compaction_lags(config: &Config) -> Result<()> {
+    if let Some(least) = number(config, "min.compaction.lag.ms")
+        && let Some(most) = number(config, "max.compaction.lag.ms")
         && least > most
     {
-        bail!(InvalidConfig, "{} ({least}) must not exceed {} ({most}).", lags[0], lags[1]);
+        bail!(InvalidConfig, "min.compaction.lag.ms ({least}) must not exceed max.compaction.lag.ms ({most}).");
     }
-    for keys @ [local_key, total_key] in
-        [["local.retention.ms", "retention.ms"], ["local.retention.bytes", "retention.bytes"]]
-    {
-        // Kafka 3.0 to 3.5 compare the two as plain numbers while parsing. An inherited total is out of our sight.
-        let safe = match keys.map(number) {
-            [None | Some(-2), _] => true,
-            [Some(-1), total] => total == Some(-1),
-            [Some(local), total] => total.is_some_and(|total| local <= total),
-        };
-        if !safe && changed(keys) {
-            bail!(
-                InvalidConfig,
-                "{local_key} needs a {total_key} on the same topic that is no smaller, or some Kafka releases do not \
-                 start. Set both, or use the broker route."
-            );
-        }
+    Ok(())
+}
+
+/// Kafka 3.0 to 3.5 compare the two limits as plain numbers while parsing. An inherited total is out of our sight, so a
+/// local limit needs a total beside it.
+fn check_local_retention(config: &Config, stored: &Config, local_key: &str, total_key: &str) -> Result<()> {
+    let total = number(config, total_key);
+    let is_safe = match number(config, local_key) {
+        None | Some(SAME_AS_TOTAL) => true,
+        Some(UNLIMITED) => total == Some(UNLIMITED),
+        Some(local) => total.is_some_and(|total| local <= total),
+    };
+    let is_changed = [local_key, total_key].iter().any(|key| config.get(*key) != stored.get(*key));
+    if is_changed && !is_safe {
+        bail!(
+            InvalidConfig,
+            "{local_key} needs a {total_key} on the same topic that is no smaller, or some Kafka releases do not \
+             start. Set both, or use the broker route."
+        );
     }
     Ok(())
 }

@@ -2,7 +2,7 @@
 
 use super::metadata::Metadata;
 use crate::brokers::kafka_error::{self, Kafka};
-use crate::model::config::catalogue::{self, Kind};
+use crate::model::config::catalogue::{self, Key, Kind};
 use crate::model::config::{
     Config, DELETION_ENABLED, Entry, MIN_ISR, Resource, Scope, Settings, SettingsQuery, Source, THROTTLED_RATES,
     zk_validation,
@@ -84,7 +84,7 @@ fn problem_with(config: &Config) -> Option<String> {
             "segment.bytes" => Kind::Whole(SMALLEST_SEGMENT, i32::MAX.into()),
             _ => known.kind,
         };
-        if let Err(error) = zk_validation::check_range(key, kind, value) {
+        if let Err(error) = zk_validation::check_range(&Key { kind, ..*known }, value) {
             return Some(error.message.clone());
         }
     }
