@@ -15,7 +15,7 @@ use kafka_protocol::messages::{SaslAuthenticateRequest, SaslHandshakeRequest, Sa
 use std::time::Duration;
 use tokio::time::Instant;
 
-/// After this version of SaslHandshake the exchange goes in SaslAuthenticate requests, and not as bare bytes.
+/// From this version of SaslHandshake on, the exchange goes in SaslAuthenticate requests, and not as bare bytes.
 const HANDSHAKE_VERSION: i16 = 1;
 const MOST_MECHANISMS_SHOWN: usize = 10;
 
@@ -85,7 +85,7 @@ async fn authenticate(connection: &mut Connection, message: Vec<u8>, secret: &st
         error.kafka_code = Some(reply.error_code);
         return Err(error.into());
     }
-    // A broker closes a connection that is used after its login has run out (KIP-368), so we retire it a little earlier.
+    // A broker closes a connection that is used after its login has run out (KIP-368), so we retire it sooner.
     if let Ok(lifetime_ms @ 1..) = u64::try_from(reply.session_lifetime_ms) {
         connection.expires = sent.checked_add(Duration::from_millis(lifetime_ms / 5 * 4));
     }
