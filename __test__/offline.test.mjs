@@ -137,6 +137,13 @@ test('bad arguments reject with their own code before any connection is opened',
   assert.equal(server.sockets.size, 0)
 })
 
+test('an operation that is taken off its Admin rejects, and says how to call it', async () => {
+  const { createTopic, listTopics, plan } = new Admin({ brokers: server.address })
+  await refused(createTopic('t', 1, 1), 'INVALID_ARGUMENT', /Call it as a method: admin.createTopic\(\)/)
+  await refused(listTopics(), 'INVALID_ARGUMENT', /Call it as a method: admin.listTopics\(\)/)
+  await refused(plan.call({}, []), 'INVALID_ARGUMENT', /Call it as a method: admin.plan\(\)/)
+})
+
 test('bad options throw from the constructor', () => {
   const cases = [
     [{ brokers: undefined }, /brokers is undefined/],

@@ -1,79 +1,129 @@
 import type * as Api from '../../index'
-import { Connection } from './connection'
+import { Connection, type Operation, type Result } from './connection'
 import { invalidArgument } from './error'
 import { doubtAbout } from './files/incomplete'
 import { isRecord } from './records'
 
-/** Each operation's arguments, in order. Its options follow them. */
-const PARAMETERS = {
-  createTopic: ['spec'],
-  createTopics: ['specs'],
-  describeTopic: ['name'],
-  describeTopics: ['selector'],
-  listTopics: ['selector'],
-  topicExists: ['name'],
-  describeCluster: [],
-  describeTopicConfig: ['name'],
-  alterTopicConfig: ['name', 'patch'],
-  increasePartitions: ['name', 'total'],
-  deleteTopic: ['name'],
-  deleteTopics: ['names'],
-  purgeTopic: ['name'],
-  setReplicationFactor: ['name', 'factor'],
-  planRebalance: [],
-  reassign: ['moves'],
-  listReassignments: ['selector'],
-  cancelReassignments: ['selector'],
-  electPreferredLeaders: ['selector'],
-  clearThrottles: [],
-  exportTopics: ['selector'],
-  plan: ['specs'],
-  apply: ['plan'],
-  ensureTopic: ['spec'],
-  ensureTopics: ['specs'],
-} as const satisfies Record<Exclude<keyof Api.Admin, 'close' | symbol>, readonly string[]>
+type Arguments<Name extends Operation> = Parameters<Api.Admin[Name]>
 
-export type Operation = keyof typeof PARAMETERS
-
-/** Types are not checked here: the addon checks every value, whatever the caller's language. */
-async function invoke(connection: Connection, operation: Operation, values: unknown[]): Promise<unknown> {
-  const byName = operation === 'createTopic' && !isRecord(values[0])
-  const parameters: readonly string[] = byName ? ['name', 'partitions', 'replicationFactor'] : PARAMETERS[operation]
-  const [options, ...extra] = values.slice(parameters.length)
-  // A misplaced { dryRun: true } must not turn into a real write.
-  if (extra.some((value) => value !== undefined)) {
-    throw invalidArgument(`Too many arguments: call ${operation}(${[...parameters, 'options'].join(', ')}).`)
-  }
-  const args = Object.fromEntries(parameters.map((parameter, index) => [parameter, values[index]]))
-  const doubt = operation === 'plan' && doubtAbout(args.specs)
-  if (doubt && prunesTopics(options)) throw doubt
-  return byName
-    ? connection.call(operation, { spec: args }, options, 'createTopicByName')
-    : connection.call(operation, args, options)
-}
-
-function prunesTopics(options: unknown): boolean {
-  return (options as Parameters<typeof Api.plan>[1])?.prune?.topics !== undefined
-}
-
-/** Its operations come from the table above, and their types from `index.d.ts`. */
-export class Admin {
+/**
+ * Every operation is `async`, so that a mistake in a call rejects and never throws. Each takes its arguments as a list,
+ * so that a surplus one is noticed. Their values are checked by the addon, whatever the caller's language.
+ */
+export class Admin implements Api.Admin {
   readonly #connection: Connection
-
-  static {
-    for (const operation of Object.keys(PARAMETERS) as Operation[]) {
-      const { [operation]: method } = {
-        async [operation](this: Admin, ...values: unknown[]) {
-          if (!(#connection in Object(this))) throw invalidArgument(`Call it as a method: admin.${operation}().`)
-          return invoke(this.#connection, operation, values)
-        },
-      }
-      Object.defineProperty(Admin.prototype, operation, { value: method, writable: true, configurable: true })
-    }
-  }
 
   constructor(options?: Api.AdminOptions) {
     this.#connection = new Connection(options)
+  }
+
+  /** Takes a spec, or a name and two counts. */
+  async createTopic(...values: unknown[]): Promise<Api.CreatedTopic> {
+    if (isRecord(values[0])) return Admin.#call(this, 'createTopic', ['spec'], values)
+    const connection = Admin.#connectionOf(this, 'createTopic')
+    const { args, options } = nameArguments('createTopic', ['name', 'partitions', 'replicationFactor'], values)
+    return connection.call('createTopic', { spec: args }, options, 'createTopicByName')
+  }
+
+  async createTopics(...values: Arguments<'createTopics'>): Promise<Api.CreatedTopic[]> {
+    return Admin.#call(this, 'createTopics', ['specs'], values)
+  }
+
+  async describeTopic(...values: Arguments<'describeTopic'>): Promise<Api.Topic> {
+    return Admin.#call(this, 'describeTopic', ['name'], values)
+  }
+
+  async describeTopics(...values: Arguments<'describeTopics'>): Promise<Api.Topic[]> {
+    return Admin.#call(this, 'describeTopics', ['selector'], values)
+  }
+
+  async listTopics(...values: Arguments<'listTopics'>): Promise<string[]> {
+    return Admin.#call(this, 'listTopics', ['selector'], values)
+  }
+
+  async topicExists(...values: Arguments<'topicExists'>): Promise<boolean> {
+    return Admin.#call(this, 'topicExists', ['name'], values)
+  }
+
+  async describeCluster(...values: Arguments<'describeCluster'>): Promise<Api.Cluster> {
+    return Admin.#call(this, 'describeCluster', [], values)
+  }
+
+  async describeTopicConfig(...values: Arguments<'describeTopicConfig'>): Promise<Record<string, Api.ConfigEntry>> {
+    return Admin.#call(this, 'describeTopicConfig', ['name'], values)
+  }
+
+  async alterTopicConfig(...values: Arguments<'alterTopicConfig'>): Promise<Api.Changed<Api.Topic>> {
+    return Admin.#call(this, 'alterTopicConfig', ['name', 'patch'], values)
+  }
+
+  async increasePartitions(...values: Arguments<'increasePartitions'>): Promise<Api.Changed<Api.Topic>> {
+    return Admin.#call(this, 'increasePartitions', ['name', 'total'], values)
+  }
+
+  async deleteTopic(...values: Arguments<'deleteTopic'>): Promise<Api.DeletedTopic> {
+    return Admin.#call(this, 'deleteTopic', ['name'], values)
+  }
+
+  async deleteTopics(...values: Arguments<'deleteTopics'>): Promise<Api.DeletedTopic[]> {
+    return Admin.#call(this, 'deleteTopics', ['names'], values)
+  }
+
+  async purgeTopic(...values: Arguments<'purgeTopic'>): Promise<Api.Changed<Api.Topic>> {
+    return Admin.#call(this, 'purgeTopic', ['name'], values)
+  }
+
+  async setReplicationFactor(...values: Arguments<'setReplicationFactor'>): Promise<Api.Changed<Api.Topic>> {
+    return Admin.#call(this, 'setReplicationFactor', ['name', 'factor'], values)
+  }
+
+  async planRebalance(...values: Arguments<'planRebalance'>): Promise<Api.RebalancePlan> {
+    return Admin.#call(this, 'planRebalance', [], values)
+  }
+
+  async reassign(...values: Arguments<'reassign'>): Promise<Api.MoveResult[]> {
+    return Admin.#call(this, 'reassign', ['moves'], values)
+  }
+
+  async listReassignments(...values: Arguments<'listReassignments'>): Promise<Api.Reassignment[]> {
+    return Admin.#call(this, 'listReassignments', ['selector'], values)
+  }
+
+  async cancelReassignments(...values: Arguments<'cancelReassignments'>): Promise<Api.PartitionRef[]> {
+    return Admin.#call(this, 'cancelReassignments', ['selector'], values)
+  }
+
+  async electPreferredLeaders(...values: Arguments<'electPreferredLeaders'>): Promise<Api.Election[]> {
+    return Admin.#call(this, 'electPreferredLeaders', ['selector'], values)
+  }
+
+  async clearThrottles(...values: Arguments<'clearThrottles'>): Promise<void> {
+    return Admin.#call(this, 'clearThrottles', [], values)
+  }
+
+  async exportTopics(...values: Arguments<'exportTopics'>): Promise<Api.TopicSpec[]> {
+    return Admin.#call(this, 'exportTopics', ['selector'], values)
+  }
+
+  async plan(...values: Arguments<'plan'>): Promise<Api.Plan> {
+    const connection = Admin.#connectionOf(this, 'plan')
+    const { args, options } = nameArguments('plan', ['specs'], values)
+    // Pruning would delete the topics of a file that was passed over.
+    const doubt = doubtAbout(args.specs)
+    if (doubt && values[1]?.prune?.topics !== undefined) throw doubt
+    return connection.call('plan', args, options)
+  }
+
+  async apply(...values: Arguments<'apply'>): Promise<Api.AppliedStep[]> {
+    return Admin.#call(this, 'apply', ['plan'], values)
+  }
+
+  async ensureTopic(...values: Arguments<'ensureTopic'>): Promise<Api.EnsuredTopic> {
+    return Admin.#call(this, 'ensureTopic', ['spec'], values)
+  }
+
+  async ensureTopics(...values: Arguments<'ensureTopics'>): Promise<Api.EnsuredTopic[]> {
+    return Admin.#call(this, 'ensureTopics', ['specs'], values)
   }
 
   close(): Promise<void> {
@@ -83,4 +133,35 @@ export class Admin {
   [Symbol.asyncDispose](): Promise<void> {
     return this.close()
   }
+
+  /** Static, because a method that was taken off its object, as in `const { plan } = admin`, has no `this` to call. */
+  static #call<Name extends Operation>(
+    receiver: unknown,
+    operation: Name,
+    parameters: string[],
+    values: unknown[],
+  ): Promise<Result<Name>> {
+    const connection = Admin.#connectionOf(receiver, operation)
+    const { args, options } = nameArguments(operation, parameters, values)
+    return connection.call(operation, args, options)
+  }
+
+  static #connectionOf(receiver: unknown, operation: Operation): Connection {
+    if (typeof receiver === 'object' && receiver !== null && #connection in receiver) return receiver.#connection
+    throw invalidArgument(`Call it as a method: admin.${operation}().`)
+  }
+}
+
+/** Gives the first values the names by which the addon reads them. The value after those is the options. */
+function nameArguments(
+  operation: Operation,
+  parameters: string[],
+  values: unknown[],
+): { args: Record<string, unknown>; options: unknown } {
+  const [options, ...extra] = values.slice(parameters.length)
+  // A misplaced { dryRun: true } must not turn into a real write.
+  if (extra.some((value) => value !== undefined)) {
+    throw invalidArgument(`Too many arguments: call ${operation}(${[...parameters, 'options'].join(', ')}).`)
+  }
+  return { args: Object.fromEntries(parameters.map((parameter, index) => [parameter, values[index]])), options }
 }

@@ -7,6 +7,9 @@ import { type NativeCall, type NativeClient, native, parse } from './native'
 import { resolveOptions } from './options'
 import { isRecord, snapshot } from './records'
 
+export type Operation = Exclude<keyof Api.Admin, 'close' | symbol>
+export type Result<Name extends Operation> = Awaited<ReturnType<Api.Admin[Name]>>
+
 type Question = { id: number } & ({ about: 'token' } | { about: 'match'; patterns: string[]; names: string[] })
 
 interface CallEvent {
@@ -43,13 +46,19 @@ export class Connection {
   }
 
   /** `variant` is the addon's name for the operation, where it has more than one. */
-  async call<T>(operation: string, args: Record<string, unknown>, options: unknown, variant = operation): Promise<T> {
+  async call<Name extends Operation>(
+    operation: Name,
+    args: Record<string, unknown>,
+    options: unknown,
+    variant: string = operation,
+  ): Promise<Result<Name>> {
     const subject =
       args.name ?? args.names ?? args.spec ?? args.specs ?? (Array.isArray(args.selector) ? args.selector : [])
     const result = trace(operation, subject, () => this.#run(operation, variant, args, options))
     this.#pending.add(result)
     try {
-      return (await result) as T
+      // The reply is JSON, so only the tests can hold it to its declared type.
+      return (await result) as Result<Name>
     } finally {
       this.#pending.delete(result)
     }
