@@ -5,8 +5,9 @@ import { test } from 'node:test'
 import Ajv from 'ajv'
 import { Admin, readTopicFiles } from 'kafka-topic-admin'
 import { parse } from 'yaml'
+import { unitsOf } from '../dist/cli/units.js'
 import { ROOT } from '../tools/run.mjs'
-import { folderWith, namesOf, range, refused, warnings } from './support/helpers.mjs'
+import { folderWith, namesOf, range, refused, settle, warnings } from './support/helpers.mjs'
 
 const fixture = (name) => readFileSync(join(ROOT, '__test__/fixtures', name), 'utf8')
 const read = (t, contents) => readTopicFiles(join(folderWith(t, { 'topics.yaml': contents }), 'topics.yaml'))
@@ -162,10 +163,35 @@ test('size, nesting and aliases have limits, above what people write', async (t)
   assert.equal((await read(t, `version: 1\ndefaults: { config: &c { flush.ms: 1 } }\ntopics:\n${shared}`)).length, 3000)
 })
 
+function compileSchema() {
+  return new Ajv({ allowUnionTypes: true }).compile(JSON.parse(readFileSync(join(ROOT, 'topics.schema.json'), 'utf8')))
+}
+
+const fileWith = (config) => ({ version: 1, topics: [{ name: 'a', config }] })
+
+test('each unit that the command line shows is read back as the same amount', async (t) => {
+  for (const key of ['retention.ms', 'retention.bytes']) {
+    for (const [unit, amount] of Object.entries(unitsOf(key))) {
+      const [{ config }] = await read(t, JSON.stringify(fileWith({ [key]: `1${unit}` })))
+      assert.equal(config[key], String(amount), unit)
+    }
+  }
+})
+
+test('the JSON Schema takes the same units as the reader', async (t) => {
+  const check = compileSchema()
+  const sizes = ['', 'k', 'K', 'M', 'G', 'T', 'P'].flatMap((prefix) => [`${prefix}B`, `${prefix}iB`])
+  for (const key of ['retention.ms', 'retention.bytes', 'flush.messages']) {
+    for (const unit of ['us', 'ms', 's', 'm', 'min', 'h', 'd', 'w', 'y', 'M', ...sizes]) {
+      const file = fileWith({ [key]: `1${unit}` })
+      const { error } = await settle(read(t, JSON.stringify(file)))
+      assert.equal(check(file), error === undefined, `${key}: 1${unit}`)
+    }
+  }
+})
+
 test('the JSON Schema takes a good file and refuses mistakes', () => {
-  const check = new Ajv({ allowUnionTypes: true }).compile(
-    JSON.parse(readFileSync(join(ROOT, 'topics.schema.json'), 'utf8')),
-  )
+  const check = compileSchema()
   assert.equal(
     check(parse(fixture('topics-v1.yaml').replace('007', '"007"'), { merge: true })),
     true,

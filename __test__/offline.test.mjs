@@ -5,7 +5,7 @@ import { fileURLToPath } from 'node:url'
 import { runInNewContext } from 'node:vm'
 import { Admin, assignReplicas, partitionFor } from 'kafka-topic-admin'
 import { Cluster } from '../tools/cluster/cluster.mjs'
-import { range, refused, resultOf, seeded } from './support/helpers.mjs'
+import { cli, range, refused, resultOf, seeded } from './support/helpers.mjs'
 import { listen } from './support/proxy.mjs'
 
 const jars = await Cluster.prepare({ release: '3.9.2' })
@@ -142,6 +142,15 @@ test('an operation that is taken off its Admin rejects, and says how to call it'
   await refused(createTopic('t', 1, 1), 'INVALID_ARGUMENT', /Call it as a method: admin.createTopic\(\)/)
   await refused(listTopics(), 'INVALID_ARGUMENT', /Call it as a method: admin.listTopics\(\)/)
   await refused(plan.call({}, []), 'INVALID_ARGUMENT', /Call it as a method: admin.plan\(\)/)
+})
+
+test('the help of --only lists the health filters that the addon takes', async () => {
+  const admin = new Admin({ brokers: server.address })
+  const { message } = await refused(admin.describeTopics(undefined, { only: 'sick' }), 'INVALID_ARGUMENT')
+  const [, taken] = /one of (.*), not/.exec(message)
+  const { stdout } = await cli(['describe', '--help'])
+  const [, listed] = /--only <filters>(.*?)--json/s.exec(stdout)
+  assert.deepEqual(listed.match(/[a-z-]+/g), taken.match(/[a-z-]+/g))
 })
 
 test('bad options throw from the constructor', () => {

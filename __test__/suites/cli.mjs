@@ -171,6 +171,9 @@ export function subcommands({ stage, cluster, admin, address, route }) {
     assert.match(await ok('rebalance --yes'), /BEFORE +AFTER/)
     assert.deepEqual((await stage.stored(name)).replicas.flat().sort(), cluster.ids)
     assert.deepEqual((await json('rebalance')).moves, [])
+    // The command line counts the load by itself, and has to find even what the planner has evened out.
+    for (const { id, replicas, leaders } of (await json('cluster')).brokers)
+      assert.deepEqual({ replicas, leaders }, { replicas: 1, leaders: 1 }, `broker ${id}`)
   })
 
   test('Ctrl-C says what may have been done, and a closed pipe ends quietly', async (t) => {

@@ -1,6 +1,16 @@
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
-import { eventually, namesOf, range, refused, replicasOf, unique, warnings } from '../support/helpers.mjs'
+import {
+  addressFlags,
+  cli,
+  eventually,
+  namesOf,
+  range,
+  refused,
+  replicasOf,
+  unique,
+  warnings,
+} from '../support/helpers.mjs'
 
 export function lifecycle({ stage, cluster, admin, witness, route }) {
   const canPatch = route === 'zookeeper' || stage.since('2.3')
@@ -191,7 +201,15 @@ export function lifecycle({ stage, cluster, admin, witness, route }) {
   })
 }
 
-export function brokerDown({ stage, cluster, admin, witness }) {
+export function brokerDown({ stage, cluster, admin, address, witness, route }) {
+  /** The topics of which the kafka-topics.sh form lists a partition. It applies the filter itself, in JavaScript. */
+  async function pickedByFlag(filter, names) {
+    const flags = ['--describe', `--${filter}-partitions`, '--topic', names.join()]
+    const { status, stdout, stderr } = await cli([...addressFlags(address), ...flags])
+    assert.equal(status, 0, stderr)
+    return [...stdout.matchAll(/Topic: (\S+)/g)].map(([, name]) => name).sort()
+  }
+
   test('with a broker stopped, its topics show it as data and everything else works', async (t) => {
     await stage.sweep()
     const down = cluster.ids.findLast((id) => id > 2)
@@ -213,6 +231,10 @@ export function brokerDown({ stage, cluster, admin, witness }) {
       assert.deepEqual(await only('under-min-isr'), [old, strict])
       assert.deepEqual(await only('at-min-isr', [strict, thin, whole]), [thin])
       assert.deepEqual(await only(['with-overrides', 'unavailable']), [old, strict])
+      // With --zookeeper, Kafka's tool has no flags for min.insync.replicas.
+      const minIsrFilters = route === 'broker' ? ['under-min-isr', 'at-min-isr'] : []
+      for (const filter of ['under-replicated', 'unavailable', ...minIsrFilters])
+        assert.deepEqual(await pickedByFlag(filter, [old, strict, thin, whole]), await only(filter), filter)
       const [partition] = (await admin.describeTopic(old, { offsets: true, sizes: true })).partitions
       assert.deepEqual(
         [partition.leader, partition.offlineReplicas, partition.offsets, partition.sizeBytes],

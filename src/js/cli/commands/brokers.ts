@@ -1,6 +1,7 @@
 // cluster, rebalance and moves.
 import type * as Api from '../../../../index'
 import { safe } from '../output'
+import { partitionKey } from '../results'
 import { bar, count, paint, table } from './format'
 import type { Session } from './session'
 import { type Picking, selectorOf } from './topics'
@@ -15,11 +16,12 @@ const NO_LOAD = { replicas: 0, leaders: 0 }
 
 /** By broker, as it will be after `moves`. */
 function loadOf(topics: Api.Topic[], moves: Api.Move[] = []): Map<number, Load> {
-  const targets = new Map(moves.map(({ topic, partition, replicas }) => [`${topic} ${partition}`, replicas]))
+  const targets = new Map(moves.map((move) => [partitionKey(move), move.replicas]))
   const loads = new Map<number, Load>()
   for (const { name, partitions } of topics) {
     for (const { id, replicas } of partitions) {
-      for (const [position, broker] of (targets.get(`${name} ${id}`) ?? replicas).entries()) {
+      const target = targets.get(partitionKey({ topic: name, partition: id })) ?? replicas
+      for (const [position, broker] of target.entries()) {
         const load = loads.get(broker) ?? NO_LOAD
         loads.set(broker, { replicas: load.replicas + 1, leaders: load.leaders + Number(position === 0) })
       }
@@ -107,8 +109,8 @@ export async function rebalance(
 function summaryOf(moves: Api.Move[], running: Api.Reassignment[]): string {
   if (moves.length === 0) return 'Nothing to move.'
   const copies = moves.flatMap(({ replicas, from }) => replicas.filter((id) => !from?.includes(id))).length
-  const isRunning = new Set(running.map(({ topic, partition }) => `${topic} ${partition}`))
-  const started = moves.filter(({ topic, partition }) => isRunning.has(`${topic} ${partition}`)).length
+  const isRunning = new Set(running.map(partitionKey))
+  const started = moves.filter((move) => isRunning.has(partitionKey(move))).length
   const already = started > 0 ? ` (${started} moving already)` : ''
   return `${count(moves.length, 'partition')} to change${already}, ${count(copies, 'replica')} to copy.`
 }

@@ -2,19 +2,10 @@
 import { stripVTControlCharacters } from 'node:util'
 import { createColors } from 'picocolors'
 import { safe } from '../output'
+import { unitsOf } from '../units'
 
 export const paint = createColors(Boolean(process.stdout.isTTY) && !process.env.NO_COLOR && process.env.TERM !== 'dumb')
 
-const DURATIONS = { d: 86_400_000n, h: 3_600_000n, m: 60_000n, s: 1000n, ms: 1n }
-const SIZES = {
-  TiB: 1n << 40n,
-  TB: 10n ** 12n,
-  GiB: 1n << 30n,
-  GB: 10n ** 9n,
-  MiB: 1n << 20n,
-  MB: 10n ** 6n,
-  KiB: 1024n,
-}
 const LARGEST_LONG = '9223372036854775807'
 
 type Cell = string | number
@@ -48,10 +39,9 @@ export function size(bytes: number): string {
 export function amount(key: string, value: unknown): string {
   if (value === null || value === undefined) return '(default)'
   const text = String(value)
-  const units = key.endsWith('.ms') ? DURATIONS : key.endsWith('.bytes') ? SIZES : {}
+  const units = unitsOf(key) ?? {}
   if (text === LARGEST_LONG || (text === '-1' && key.startsWith('retention.'))) return `${text} (unlimited)`
-  const unit =
-    /^[1-9]\d*$/.test(text) && Object.entries<bigint>(units).find(([, factor]) => BigInt(text) % factor === 0n)
+  const unit = /^[1-9]\d*$/.test(text) && Object.entries(units).find(([, factor]) => BigInt(text) % factor === 0n)
   return unit ? `${BigInt(text) / unit[1]}${unit[0]}` : safe(text)
 }
 

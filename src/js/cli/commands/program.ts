@@ -1,5 +1,6 @@
 // The subcommands' flags and help.
 import { Command, CommanderError, InvalidArgumentError, Option } from 'commander'
+import { HEALTH_FILTERS } from '../health'
 import { safe } from '../output'
 import { alter } from './alter'
 import * as brokers from './brokers'
@@ -93,10 +94,7 @@ const SUBCOMMANDS: Subcommand[] = [
   {
     usage: 'describe [topics...]',
     about: 'show partitions, sizes and configs',
-    options: [
-      ...PICKING,
-      option('--only <filters>', 'under-replicated, unavailable, under-min-isr, at-min-isr, with-overrides', words),
-    ],
+    options: [...PICKING, option('--only <filters>', HEALTH_FILTERS.join(', '), words)],
     examples: ['orders', '--only under-replicated,unavailable'],
     handler: topics.describe,
   },

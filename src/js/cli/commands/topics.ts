@@ -1,6 +1,8 @@
 // create, list and describe.
 import type * as Api from '../../../../index'
+import { isUnavailable, isUnderReplicated } from '../health'
 import { safe } from '../output'
+import { isRuledOut } from '../results'
 import { amount, count, paint, size, table } from './format'
 import type { Session } from './session'
 
@@ -29,8 +31,8 @@ export function recordsIn(partitions: Api.Partition[]): number {
 }
 
 function healthOf({ partitions, markedForDeletion, replicationFactor }: Api.Topic): string {
-  const offline = partitions.filter(({ leader }) => leader === null).length
-  const behind = partitions.filter(({ isr }) => isr.length < replicationFactor).length
+  const offline = partitions.filter(isUnavailable).length
+  const behind = partitions.filter((partition) => isUnderReplicated(partition, { replicationFactor })).length
   if (markedForDeletion) return paint.yellow('being deleted')
   if (partitions.length === 0) return paint.red('unreadable')
   return offline > 0
@@ -50,7 +52,7 @@ export async function describeFully(
     try {
       return await session.admin.describeTopics(selector, { ...details, only, ...session.call })
     } catch (error) {
-      if (!['UNSUPPORTED', 'NOT_AUTHORIZED'].includes((error as Api.AdminError).code)) throw error
+      if (!isRuledOut(error as Api.AdminError)) throw error
     }
   }
   return session.admin.describeTopics(selector, { only, ...session.call })

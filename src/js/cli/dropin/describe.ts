@@ -1,6 +1,8 @@
 import type * as Api from '../../../../index'
+import { type Expected, PARTITION_FILTERS } from '../health'
 import { safe } from '../output'
-import { type Flags, PARTITION_FILTERS } from './flags'
+import { isRuledOut, partitionKey } from '../results'
+import type { Flags } from './flags'
 import { inHashOrder } from './hash-order'
 
 type Config = Record<string, Api.ConfigEntry>
@@ -12,13 +14,18 @@ export async function describe(admin: Api.Admin, names: string[], flags: Flags):
     admin.describeTopics(names, { config: false, eligibleLeaders: !viaZooKeeper && !flags.has('topic-id') }),
     viaZooKeeper ? [] : admin.listReassignments(names).catch(ignoreIfUnavailable),
   ])
-  const moving = new Map(moves.map((move) => [`${move.topic} ${move.partition}`, move]))
+  const moving = new Map(moves.map((move) => [partitionKey(move), move]))
   const ordered = viaZooKeeper ? topics : inHashOrder(topics, ({ name }) => name, topics.length)
+  const filters = Object.values(PARTITION_FILTERS).filter(({ flag }) => flags.has(flag))
   const blocks = ordered.map(async (topic) => {
     const config = await admin.describeTopicConfig(topic.name)
-    const rows = topic.partitions.map((partition) => ({ partition, move: moving.get(`${topic.name} ${partition.id}`) }))
-    const filters = PARTITION_FILTERS.filter((filter) => flags.has(filter))
-    const picked = rows.filter((row) => filters.length === 0 || filters.some((filter) => matches(filter, row, config)))
+    const rows = topic.partitions.map((partition) => ({
+      partition,
+      move: moving.get(partitionKey({ topic: topic.name, partition: partition.id })),
+    }))
+    const picked = rows.filter(
+      (row) => filters.length === 0 || filters.some(({ matches }) => matches(row.partition, expectedOf(row, config))),
+    )
     const ending = topic.markedForDeletion ? '\tMarkedForDeletion: true' : ''
     const configs = shown(config)
     if (flags.has('topics-with-overrides')) return configs === '' ? [] : [header(topic, configs) + ending]
@@ -29,7 +36,7 @@ export async function describe(admin: Api.Admin, names: string[], flags: Flags):
 }
 
 function ignoreIfUnavailable(error: Api.AdminError): Api.Reassignment[] {
-  if (error.code !== 'UNSUPPORTED' && error.code !== 'NOT_AUTHORIZED') throw error
+  if (!isRuledOut(error)) throw error
   return []
 }
 
@@ -38,15 +45,11 @@ interface Row {
   move?: Api.Reassignment
 }
 
-function matches(filter: (typeof PARTITION_FILTERS)[number], { partition, move }: Row, config: Config): boolean {
-  const { leader, isr, replicas } = partition
-  const least = Number(config['min.insync.replicas']?.value ?? 1)
+function expectedOf({ partition, move }: Row, config: Config): Expected {
   return {
-    'under-replicated-partitions': isr.length < replicas.length - (move?.adding?.length ?? 0),
-    'unavailable-partitions': leader === null,
-    'under-min-isr-partitions': leader === null || isr.length < least,
-    'at-min-isr-partitions': isr.length === least,
-  }[filter]
+    replicationFactor: partition.replicas.length - (move?.adding?.length ?? 0),
+    minInSync: Number(config['min.insync.replicas']?.value ?? 1),
+  }
 }
 
 /** Every value that is not Kafka's built-in default, so the brokers' own settings too. */

@@ -1,15 +1,11 @@
 // kafka-topics.sh's flags: those of 2.8 with --zookeeper, and of 4.x with --bootstrap-server.
+import { PARTITION_FILTERS } from '../health'
 import { safe } from '../output'
 
 const ACTIONS = ['list', 'describe', 'create', 'alter', 'delete'] as const
 export type Action = (typeof ACTIONS)[number]
 
-export const PARTITION_FILTERS = [
-  'under-replicated-partitions',
-  'unavailable-partitions',
-  'under-min-isr-partitions',
-  'at-min-isr-partitions',
-] as const
+const FILTER_FLAGS: Flag[] = Object.values(PARTITION_FILTERS).map(({ flag }) => flag)
 
 /** Each flag's value, if it takes one, what it does, and the actions that allow it. */
 const FLAGS = {
@@ -136,8 +132,8 @@ export class Flags {
     if (flag === 'config' && action === 'alter') return ['bootstrap-server']
     if (flag === 'delete-config' && action !== 'alter') return ['zookeeper']
     if (flag === 'replica-assignment' && action === 'create') return ['partitions', 'replication-factor']
-    if (!PARTITION_FILTERS.some((filter) => filter === flag)) return []
+    if (!FILTER_FLAGS.includes(flag)) return []
     if (!this.viaZooKeeper) return ['topics-with-overrides']
-    return flag.includes('min-isr') ? ['zookeeper'] : ['topics-with-overrides', ...PARTITION_FILTERS]
+    return flag.includes('min-isr') ? ['zookeeper'] : ['topics-with-overrides', ...FILTER_FLAGS]
   }
 }

@@ -1,5 +1,6 @@
 // The values of --topic, --config and --replica-assignment, as kafka-topics.sh reads them.
 import type * as Api from '../../../../index'
+import { unitsOf } from '../units'
 import type { Flags } from './flags'
 
 const NAMES = /^[\w.-]+(,[\w.-]+)*$/
@@ -30,7 +31,7 @@ export function configs(flags: Flags): Api.TopicConfig {
         'requirement failed: Invalid topic config: all configs to be added must be in the format "key=val".',
       )
     }
-    if (/\.(ms|bytes)$/.test(key) && !/^[+-]?\d+$/.test(value)) {
+    if (unitsOf(key) && !/^[+-]?\d+$/.test(value)) {
       throw new Error(
         `Invalid value ${value} for configuration ${key}: Not a whole number. The subcommands take units.`,
       )

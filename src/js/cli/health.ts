@@ -1,0 +1,45 @@
+// When a partition is unhealthy. The library's `only` picks whole topics by the same rules, and tests compare the two.
+import type * as Api from '../../../index'
+
+/** What a partition is measured against. */
+export interface Expected {
+  /** Without the replicas that a move is adding. */
+  replicationFactor: number
+  minInSync: number
+}
+
+export function isUnderReplicated(
+  { isr }: Api.Partition,
+  { replicationFactor }: Pick<Expected, 'replicationFactor'>,
+): boolean {
+  return isr.length < replicationFactor
+}
+
+export function isUnavailable({ leader }: Api.Partition): boolean {
+  return leader === null
+}
+
+/** In ZooKeeper mode the last replica still counts as in sync after it has gone down. */
+function isUnderMinIsr(partition: Api.Partition, { minInSync }: Expected): boolean {
+  return isUnavailable(partition) || partition.isr.length < minInSync
+}
+
+function isAtMinIsr({ isr }: Api.Partition, { minInSync }: Expected): boolean {
+  return isr.length === minInSync
+}
+
+interface PartitionFilter {
+  /** The name of the same filter in kafka-topics.sh. */
+  flag: string
+  matches(partition: Api.Partition, expected: Expected): boolean
+}
+
+export const PARTITION_FILTERS = {
+  'under-replicated': { flag: 'under-replicated-partitions', matches: isUnderReplicated },
+  unavailable: { flag: 'unavailable-partitions', matches: isUnavailable },
+  'under-min-isr': { flag: 'under-min-isr-partitions', matches: isUnderMinIsr },
+  'at-min-isr': { flag: 'at-min-isr-partitions', matches: isAtMinIsr },
+} as const satisfies Record<Exclude<Api.HealthFilter, 'with-overrides'>, PartitionFilter>
+
+/** The values of `--only`. */
+export const HEALTH_FILTERS = [...Object.keys(PARTITION_FILTERS), 'with-overrides']

@@ -1,0 +1,12 @@
+// What both forms of the command line need in order to read the library's results.
+import type * as Api from '../../../index'
+
+/** Names a partition in a `Map` or a `Set`. No topic's name has a space. */
+export function partitionKey({ topic, partition }: Api.PartitionRef): string {
+  return `${topic} ${partition}`
+}
+
+/** Whether the release, the route or the user's permissions rule a request out, so that a listing can do without it. */
+export function isRuledOut({ code }: Api.AdminError): boolean {
+  return code === 'UNSUPPORTED' || code === 'NOT_AUTHORIZED'
+}

@@ -1,0 +1,22 @@
+// The units in which config values are shown. A test checks that the addon reads each of them as the same amount.
+
+/** By name, largest first. */
+type Units = Record<string, bigint>
+
+const DURATIONS: Units = { d: 86_400_000n, h: 3_600_000n, m: 60_000n, s: 1000n, ms: 1n }
+const SIZES: Units = {
+  TiB: 1n << 40n,
+  TB: 10n ** 12n,
+  GiB: 1n << 30n,
+  GB: 10n ** 9n,
+  MiB: 1n << 20n,
+  MB: 10n ** 6n,
+  KiB: 1024n,
+}
+
+/** The units of a config key that holds a duration or a size. */
+export function unitsOf(key: string): Units | undefined {
+  if (key.endsWith('.ms')) return DURATIONS
+  if (key.endsWith('.bytes')) return SIZES
+  return undefined
+}
