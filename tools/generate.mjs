@@ -1,5 +1,5 @@
 // Writes what is made from other files: the config keys in index.d.ts and the JSON Schema, from the addon's
-// catalogue, and docs/api.md, from index.d.ts. With --check it only fails if one is out of date.
+// catalogue, and docs/api.md, from index.d.ts and testing.d.ts. With --check it only fails if one is out of date.
 import { existsSync, readFileSync, writeFileSync } from 'node:fs'
 import { createRequire } from 'node:module'
 import { join } from 'node:path'
@@ -84,9 +84,10 @@ function schema() {
 /** @param {string} declarations */
 function reference(declarations) {
   const source = ts.createSourceFile('index.d.ts', declarations, ts.ScriptTarget.Latest, true)
-  const page = ['# API reference', 'Made from `index.d.ts` by `npm run generate`.']
+  const page = ['# API reference', 'Made from `index.d.ts` and `testing.d.ts` by `npm run generate`.']
   let previous = ''
   for (const statement of source.statements) {
+    if (ts.isImportDeclaration(statement)) continue
     const lead = declarations.slice(statement.getFullStart(), statement.getStart())
     const region = /\/\/ #region (.*)/.exec(lead)?.[1]
     const about = /\/\*\*([\s\S]*)\*\//
@@ -112,7 +113,7 @@ const declarations = readFileSync(join(ROOT, 'index.d.ts'), 'utf8').replace(
 const outputs = {
   'index.d.ts': declarations,
   'topics.schema.json': `${JSON.stringify(schema(), null, 2)}\n`,
-  'docs/api.md': reference(declarations),
+  'docs/api.md': reference(declarations + readFileSync(join(ROOT, 'testing.d.ts'), 'utf8')),
 }
 for (const [file, text] of Object.entries(outputs)) {
   const path = join(ROOT, file)
