@@ -94,10 +94,12 @@ export function dropIn({ stage, cluster, admin, address }) {
     ]))
 
   test('deleting a.b spares axb', async () => {
-    assert.equal((await cli([...addressFlags(address), '--delete', '--topic', 'a.b'])).status, 0)
-    await eventually(async () =>
-      assert.deepEqual([await stage.stored('a.b'), (await stage.stored('axb')).replicas.length], [null, 3]),
-    )
+    const stem = unique()
+    const [named, lookalike] = [`${stem}-a.b`, `${stem}-axb`]
+    await admin.createTopics([named, lookalike].map((name) => ({ name, assignment: [[1]] })))
+    assert.equal((await cli([...addressFlags(address), '--delete', '--topic', named])).status, 0)
+    await eventually(async () => assert.equal(await stage.stored(named), null))
+    assert.deepEqual(await stage.stored(lookalike), { replicas: [[1]], config: {} })
   })
 }
 

@@ -11,9 +11,19 @@ import {
   unique,
   warnings,
 } from '../support/helpers.mjs'
+import { connectedTo, relayFor } from '../support/proxy.mjs'
+
+const CREATE_TOPICS = 19
 
 export function lifecycle({ stage, cluster, admin, witness, route }) {
   const canPatch = route === 'zookeeper' || stage.since('2.3')
+
+  function untilGone(name) {
+    return eventually(async () => {
+      assert.equal(await stage.stored(name), null)
+      for (const id of cluster.ids) assert.equal(await witness.partitions(name, id), null)
+    })
+  }
 
   test('a patch keeps other keys, and the very next read on any broker shows it', async () => {
     const name = unique()
@@ -136,8 +146,8 @@ export function lifecycle({ stage, cluster, admin, witness, route }) {
   })
 
   if (stage.since('2.0')) {
-    test('a deletion resolves although a running client auto-creates a namesake', async (t) => {
-      const [name, seen] = [unique(), warnings(t)]
+    test('a deletion resolves although a running client auto-creates a namesake', async () => {
+      const name = unique()
       const { id } = await admin.createTopic(name, 3, 2, { config: { 'flush.ms': 3 } })
       const broker = Object.create(await witness.broker(1), { allowAutoTopicCreation: { value: true } })
       let running = true
@@ -148,11 +158,42 @@ export function lifecycle({ stage, cluster, admin, witness, route }) {
         assert.equal((await admin.deleteTopic(name)).deleted, true)
         const namesake = await eventually(() => admin.describeTopic(name))
         assert.deepEqual([id !== null && namesake.id === id, namesake.config], [false, {}])
-        assert.ok(seen.every(({ code }) => code === 'TOPIC_RECREATED'))
       } finally {
         running = false
         await client
       }
+    })
+
+    test('a deletion warns once of a namesake that another client creates before it has ended', async (t) => {
+      const { name, id } = await admin.createTopic(unique(), 1, 1, { config: { 'flush.ms': 3 } })
+      const relay = await relayFor(t, cluster, route)
+      const deleter = await connectedTo(relay)
+      t.after(() => deleter.close())
+      // Without topic ids, the broker route knows a namesake only by having seen the topic missing first. So it may
+      // read the metadata, and the namesake comes before the validated create that asks whether the name is free.
+      const mustSeeItMissing = route === 'broker' && id === null
+      let isDeleting = false
+      let gone
+      let recreated
+      relay.onRequest = async ({ type, isChange }) => {
+        if (!isDeleting) {
+          isDeleting = isChange
+          return
+        }
+        gone ??= untilGone(name)
+        await gone
+        if (mustSeeItMissing && type !== CREATE_TOPICS) return
+        recreated ??= admin.createTopic(name, 1, 1)
+        await recreated
+      }
+
+      const seen = warnings(t)
+      assert.deepEqual(await deleter.deleteTopic(name), { name, deleted: true })
+      assert.deepEqual(
+        seen.map(({ code, operation, topic }) => ({ code, operation, topic })),
+        [{ code: 'TOPIC_RECREATED', operation: 'deleteTopic', topic: name }],
+      )
+      assert.deepEqual((await stage.stored(name)).config, {})
     })
   }
 

@@ -111,13 +111,21 @@ export function replicas({ stage, cluster, admin, address, witness, route }) {
     const name = await heavyTopic({ admin, witness })
     await whileProducing(witness, name, async () => {
       await abandonedMove(name)
-      // The same data moves unthrottled from start to end while the throttled move gets nowhere.
-      await admin
-        .reassign([{ topic: await heavyTopic({ admin, witness }), partition: 0, replicas: [4] }], { wait: false })
-        .then(
-          async ([{ topic }]) => eventually(async () => assert.deepEqual(await layout(topic), [[4]])),
-          (error) => assert.deepEqual([route, error.code], ['zookeeper', 'REASSIGNMENT_IN_PROGRESS']),
+      if (route === 'zookeeper') {
+        // In every release ZooKeeper takes one reassignment at a time, even of another topic.
+        const { name: topic } = await admin.createTopic({ name: unique(), assignment: [[1]] })
+        await refused(
+          admin.reassign([{ topic, partition: 0, replicas: [4] }], { wait: false }),
+          'REASSIGNMENT_IN_PROGRESS',
+          new RegExp(`one reassignment at a time, and ${name}-0 is being moved`),
         )
+        assert.deepEqual(await layout(topic), [[1]])
+      } else {
+        // The same data moves unthrottled from start to end while the throttled move gets nowhere.
+        const topic = await heavyTopic({ admin, witness })
+        await admin.reassign([{ topic, partition: 0, replicas: [4] }], { wait: false })
+        await eventually(async () => assert.deepEqual(await layout(topic), [[4]]))
+      }
       const [adding, removing] = stage.since('2.4') ? [[3], [1]] : [null, null]
       assert.deepEqual(await admin.listReassignments([name]), [
         { topic: name, partition: 0, replicas: [3], adding, removing },
