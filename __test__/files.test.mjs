@@ -5,12 +5,14 @@ import { test } from 'node:test'
 import Ajv from 'ajv'
 import { Admin, readTopicFiles } from 'kafka-topic-admin'
 import { parse } from 'yaml'
+import { readCommandConfig } from '../dist/cli/security/command-config.js'
 import { unitsOf } from '../dist/cli/units.js'
 import { ROOT } from '../tools/run.mjs'
 import { folderWith, namesOf, range, refused, settle, warnings } from './support/helpers.mjs'
 
 const fixture = (name) => readFileSync(join(ROOT, '__test__/fixtures', name), 'utf8')
 const read = (t, contents) => readTopicFiles(join(folderWith(t, { 'topics.yaml': contents }), 'topics.yaml'))
+const utf16 = (text) => Buffer.from(text, 'utf16le')
 const isr = { 'min.insync.replicas': '2' }
 const SAMPLE = [
   { name: 'orders', partitions: 12, replicationFactor: 3, config: { ...isr, 'retention.ms': '604800000' } },
@@ -34,7 +36,6 @@ const SAMPLE = [
 
 test('version 1 reads the same however it was saved', async (t) => {
   const text = fixture('topics-v1.yaml')
-  const utf16 = (text) => Buffer.from(text, 'utf16le')
   const json = JSON.stringify({ version: 1, topics: SAMPLE }, null, '\t').replace(
     '"9223372036854775807"',
     '9223372036854775807',
@@ -47,11 +48,28 @@ test('version 1 reads the same however it was saved', async (t) => {
     utf16(`\ufeff${text}`),
     utf16(`\ufeff${text}`).swap16(),
     utf16(text),
+    utf16(text).swap16(),
     `---\n${text}---\n`,
     json,
     Buffer.from(`# é\n${text}`, 'latin1'),
   ]
   for (const form of forms) assert.deepEqual(await read(t, form), SAMPLE)
+})
+
+test('a properties file reads the same in UTF-8, in marked UTF-16 and in Java’s Latin-1', (t) => {
+  // Windows-1252, which web decoders use in place of Latin-1, would read the byte 0x80 as a euro sign.
+  const clientId = 'caf\u00e9\u0080'
+  const text = `client.id=${clientId}\r\n`
+  const forms = {
+    'UTF-8': text,
+    'marked UTF-8': `\ufeff${text}`,
+    'UTF-16LE': utf16(`\ufeff${text}`),
+    'UTF-16BE': utf16(`\ufeff${text}`).swap16(),
+    'Latin-1': Buffer.from(text, 'latin1'),
+  }
+  const folder = folderWith(t, forms)
+  for (const name of Object.keys(forms))
+    assert.equal(readCommandConfig(join(folder, name), false).clientId, clientId, name)
 })
 
 test('Strimzi manifests read as Helm renders and kubectl dumps them', async (t) => {
