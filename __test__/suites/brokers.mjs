@@ -1,5 +1,4 @@
 import assert from 'node:assert/strict'
-import { test } from 'node:test'
 import { Admin } from 'kafka-topic-admin'
 import { runTool } from '../../tools/cluster/secure.mjs'
 import { eventually, range, refused, unique } from '../support/helpers.mjs'
@@ -7,8 +6,8 @@ import { listen, relayFor } from '../support/proxy.mjs'
 
 const CREATE_TOPICS = 19
 
-export function brokerRoute({ stage, cluster, admin, address }) {
-  test('a policy’s refusal keeps its own words', async () => {
+export function brokerRoute({ stage, cluster, admin, address, test }) {
+  test('a policy’s refusal keeps its own words', { needs: 'properties' }, async () => {
     const error = await refused(
       admin.createTopic('forbidden', 1, 1),
       'POLICY_VIOLATION',
@@ -17,7 +16,7 @@ export function brokerRoute({ stage, cluster, admin, address }) {
     assert.equal(error.kafkaCode, 44)
   })
 
-  test('a silent first address does not hold up a healthy one', async (t) => {
+  test('a silent first address does not hold up a healthy one', { needs: 'sockets' }, async (t) => {
     const silent = await listen(() => {})
     t.after(silent.close)
     for (const _ of range(4)) {
@@ -28,7 +27,9 @@ export function brokerRoute({ stage, cluster, admin, address }) {
     }
   })
 
-  test('an advertised address that is out of reach is named, and nothing is written', async () => {
+  test('an advertised address that is out of reach is named, and nothing is written', {
+    needs: 'sockets',
+  }, async () => {
     const name = unique()
     const error = await refused(
       new Admin({ brokers: cluster.addresses('RELAYED') }).createTopic(name, 1, 1, { timeoutMs: 1500 }),
@@ -44,7 +45,9 @@ export function brokerRoute({ stage, cluster, admin, address }) {
     assert.equal(await stage.stored(name), null)
   })
 
-  test('idle connections that were closed cost no doubt, and the bootstrap list is the way back', async (t) => {
+  test('idle connections that were closed cost no doubt, and the bootstrap list is the way back', {
+    needs: 'sockets',
+  }, async (t) => {
     const relay = await relayFor(t, cluster, 'broker')
     const relayed = new Admin({ brokers: cluster.addresses('RELAYED', [1]) })
     await relayed.createTopic(unique(), 1, 1)
@@ -54,7 +57,7 @@ export function brokerRoute({ stage, cluster, admin, address }) {
     assert.notEqual((await relayed.listTopics()).length, 0)
   })
 
-  test('concurrent creates share requests', async (t) => {
+  test('concurrent creates share requests', { needs: 'sockets' }, async (t) => {
     const relay = await relayFor(t, cluster, 'broker')
     const relayed = new Admin(relay.address)
     await Promise.all(range(40).map(() => relayed.createTopic(unique(), 1, 1)))
@@ -70,7 +73,7 @@ export function brokerRoute({ stage, cluster, admin, address }) {
     })
   }
 
-  test('a mutation quota slows creates down, and fails none', async (t) => {
+  test('a mutation quota slows creates down, and fails none', { needs: ['sockets', 'tools'] }, async (t) => {
     await runTool(cluster, 'ConfigCommand', [
       '--alter',
       '--entity-type',

@@ -1,12 +1,11 @@
 import assert from 'node:assert/strict'
 import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { test } from 'node:test'
 import { addressFlags, cli, eventually, folderWith, unique } from '../support/helpers.mjs'
 import { relayFor } from '../support/proxy.mjs'
 
 /** The same arguments through Kafka's own tool and ours. In a write, `@` stands for a name that differs by tool. */
-export function dropIn({ stage, cluster, admin, address }) {
+export function dropIn({ stage, cluster, admin, address, test }) {
   async function compare(line) {
     const args = (tool) => [...addressFlags(address), ...line.replaceAll('@', tool).split(' ')]
     const [theirs, ours] = await Promise.all([cluster.topics(args('java')), cli(args('rust'))])
@@ -22,7 +21,7 @@ export function dropIn({ stage, cluster, admin, address }) {
     for (const line of lines) await compare(line)
   }
 
-  test('reads print what Kafka’s tool prints', async () => {
+  test('reads print what Kafka’s tool prints', { needs: 'tools' }, async () => {
     await stage.sweep()
     await compare('--list')
     const config = {
@@ -62,7 +61,7 @@ export function dropIn({ stage, cluster, admin, address }) {
     )
   })
 
-  test('writes print what Kafka’s tool prints, and do the same', async () => {
+  test('writes print what Kafka’s tool prints, and do the same', { needs: 'tools' }, async () => {
     await compareAll([
       '--create --topic @.x --replica-assignment 1:2,2:3 --config retention.ms=5 --config flush.ms=6',
       '--create --topic @.x --partitions 1 --replication-factor 1',
@@ -81,7 +80,7 @@ export function dropIn({ stage, cluster, admin, address }) {
     await eventually(async () => assert.equal(await stage.stored('rust.x'), null))
   })
 
-  test('mistakes in the flags end as in Kafka’s tool', () =>
+  test('mistakes in the flags end as in Kafka’s tool', { needs: 'tools' }, () =>
     compareAll([
       '--list --describe',
       '--desc',
@@ -91,7 +90,8 @@ export function dropIn({ stage, cluster, admin, address }) {
       '--list --topic a --topic b',
       '--create --topic a --partitions x --replication-factor 1',
       '--describe --topics-with-overrides --unavailable-partitions',
-    ]))
+    ]),
+  )
 
   test('deleting a.b spares axb', async () => {
     const stem = unique()
@@ -103,7 +103,7 @@ export function dropIn({ stage, cluster, admin, address }) {
   })
 }
 
-export function subcommands({ stage, cluster, admin, address, route }) {
+export function subcommands({ stage, cluster, admin, address, route, test }) {
   const env =
     route === 'broker' ? { KAFKA_BOOTSTRAP_SERVERS: cluster.brokers } : { KAFKA_ZOOKEEPER_CONNECT: cluster.zookeeper }
   const run = (line, options) => cli(line.split(' '), { env, ...options })
@@ -178,7 +178,9 @@ export function subcommands({ stage, cluster, admin, address, route }) {
       assert.deepEqual({ replicas, leaders }, { replicas: 1, leaders: 1 }, `broker ${id}`)
   })
 
-  test('Ctrl-C says what may have been done, and a closed pipe ends quietly', async (t) => {
+  test('Ctrl-C says what may have been done, and a closed pipe ends quietly', {
+    needs: ['sockets', 'process'],
+  }, async (t) => {
     const relay = await relayFor(t, cluster, route)
     const interrupted = cli(['create', 'x', 'y', '-p', '1', '-r', '1', ...addressFlags(relay.address)])
     relay.onRequest = ({ isWrite }) =>

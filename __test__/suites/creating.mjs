@@ -1,10 +1,9 @@
 import assert from 'node:assert/strict'
-import { test } from 'node:test'
 import { Admin } from 'kafka-topic-admin'
 import { namesOf, range, refused, replicasOf, resultOf, unique } from '../support/helpers.mjs'
 
-export function creating({ stage, cluster, admin, address, route }) {
-  test('the main job gives what Kafka’s own tool describes', async () => {
+export function creating({ stage, cluster, admin, address, route, test }) {
+  test('the main job gives what Kafka’s own tool describes', { needs: 'tools' }, async () => {
     const name = unique('s3')
     const { created, ...topic } = await admin.createTopic(name, 2, 2)
     assert.equal(created, true)
@@ -30,8 +29,7 @@ export function creating({ stage, cluster, admin, address, route }) {
         controller: cluster.kraft ? null : await stage.controller(),
         brokers: cluster.ids.map((id) => ({
           id,
-          host: '127.0.0.1',
-          port: cluster.port('PLAINTEXT', id),
+          ...cluster.endpoint(id),
           rack: cluster.options.racks?.[id - 1] ?? null,
         })),
       },
@@ -222,7 +220,7 @@ export function creating({ stage, cluster, admin, address, route }) {
   })
 }
 
-export function racing({ stage, address, route, cluster }) {
+export function racing({ stage, address, route, cluster, test }) {
   const race = (specs) => {
     const start = Date.now() + 1500
     const job = async ({ Admin }, address, spec, start) => {

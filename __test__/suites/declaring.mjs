@@ -1,6 +1,5 @@
 import assert from 'node:assert/strict'
 import { readFileSync } from 'node:fs'
-import { test } from 'node:test'
 import { Admin } from 'kafka-topic-admin'
 import { range, refused, resultOf, script, seeded, unique, warnings } from '../support/helpers.mjs'
 import { relayFor } from '../support/proxy.mjs'
@@ -9,7 +8,7 @@ const ALL_RISKS = ['data-loss', 'key-remap', 'data-movement', 'topic-deletion']
 const saved = (plan) => JSON.parse(JSON.stringify(plan))
 const actions = ({ steps }) => steps.map(({ action, risk }) => (risk ? `${action} (${risk})` : action))
 
-export function declaring({ stage, cluster, admin, address, witness, route }) {
+export function declaring({ stage, cluster, admin, address, witness, route, test }) {
   test('of eight services that start at once, one creates and all get a usable topic', async () => {
     const spec = { name: unique(), partitions: 3, replicationFactor: 2, config: { 'retention.ms': '7d' } }
     const job = ({ Admin }, address, spec) => new Admin(address).ensureTopic(spec)
@@ -26,7 +25,7 @@ export function declaring({ stage, cluster, admin, address, witness, route }) {
     await witness.firstWrites(spec.name, 3)
   })
 
-  test('other spellings and undeclared keys are no drift, and nothing is written', async (t) => {
+  test('other spellings and undeclared keys are no drift, and nothing is written', { needs: 'sockets' }, async (t) => {
     const name = unique()
     const stored = {
       'retention.ms': 604800000,
@@ -154,7 +153,7 @@ export function declaring({ stage, cluster, admin, address, witness, route }) {
     await admin.deleteTopics(['v1-kept', 'v1-new'])
   })
 
-  test('an apply that is killed resumes', async () => {
+  test('an apply that is killed resumes', { needs: 'process' }, async () => {
     const [old, fresh] = [unique(), unique()]
     await admin.createTopic(old, 2, 1)
     const specs = [

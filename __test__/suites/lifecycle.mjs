@@ -1,5 +1,4 @@
 import assert from 'node:assert/strict'
-import { test } from 'node:test'
 import {
   addressFlags,
   cli,
@@ -15,7 +14,7 @@ import { connectedTo, relayFor } from '../support/proxy.mjs'
 
 const CREATE_TOPICS = 19
 
-export function lifecycle({ stage, cluster, admin, witness, route }) {
+export function lifecycle({ stage, cluster, admin, witness, route, test }) {
   const canPatch = route === 'zookeeper' || stage.since('2.3')
 
   function untilGone(name) {
@@ -57,7 +56,7 @@ export function lifecycle({ stage, cluster, admin, witness, route }) {
       assert.deepEqual((await stage.stored(name)).config, Object.fromEntries(keys.map((key) => [key, '60000'])))
     })
 
-    test('a running broker obeys a lowered max.message.bytes', async () => {
+    test('a running broker obeys a lowered max.message.bytes', { needs: 'client' }, async () => {
       const name = unique()
       await admin.createTopic(name, 1, 1)
       const [partition] = await witness.partitions(name)
@@ -70,7 +69,7 @@ export function lifecycle({ stage, cluster, admin, witness, route }) {
     })
   }
 
-  test('describeTopicConfig names each value’s source', async () => {
+  test('describeTopicConfig names each value’s source', { needs: 'properties' }, async () => {
     const name = unique()
     await admin.createTopic(name, 1, 1, { config: { 'retention.ms': 5 } })
     const config = await admin.describeTopicConfig(name)
@@ -146,7 +145,7 @@ export function lifecycle({ stage, cluster, admin, witness, route }) {
   })
 
   if (stage.since('2.0')) {
-    test('a deletion resolves although a running client auto-creates a namesake', async () => {
+    test('a deletion resolves although a running client auto-creates a namesake', { needs: 'client' }, async () => {
       const name = unique()
       const { id } = await admin.createTopic(name, 3, 2, { config: { 'flush.ms': 3 } })
       const broker = Object.create(await witness.broker(1), { allowAutoTopicCreation: { value: true } })
@@ -164,7 +163,9 @@ export function lifecycle({ stage, cluster, admin, witness, route }) {
       }
     })
 
-    test('a deletion warns once of a namesake that another client creates before it has ended', async (t) => {
+    test('a deletion warns once of a namesake that another client creates before it has ended', {
+      needs: 'sockets',
+    }, async (t) => {
       const { name, id } = await admin.createTopic(unique(), 1, 1, { config: { 'flush.ms': 3 } })
       const relay = await relayFor(t, cluster, route)
       const deleter = await connectedTo(relay)
@@ -242,7 +243,7 @@ export function lifecycle({ stage, cluster, admin, witness, route }) {
   })
 }
 
-export function brokerDown({ stage, cluster, admin, address, witness, route }) {
+export function brokerDown({ stage, cluster, admin, address, witness, route, test }) {
   /** The topics of which the kafka-topics.sh form lists a partition. It applies the filter itself, in JavaScript. */
   async function pickedByFlag(filter, names) {
     const flags = ['--describe', `--${filter}-partitions`, '--topic', names.join()]
@@ -312,7 +313,7 @@ export function brokerDown({ stage, cluster, admin, address, witness, route }) {
 
 export const UNDELETABLE = { brokers: 1, properties: { 'delete.topic.enable': false } }
 
-export function deletionDisabled({ stage, admin }) {
+export function deletionDisabled({ stage, admin, test }) {
   test('a cluster that does not delete topics says so', async () => {
     const { name } = await admin.createTopic(unique(), 1, 1)
     const error = await refused(admin.deleteTopic(name), 'DELETION_DISABLED', /delete.topic.enable/)

@@ -1,10 +1,9 @@
 import assert from 'node:assert/strict'
-import { test } from 'node:test'
 import { eventually, range, unique, warnings } from '../support/helpers.mjs'
 
 /** `times` creates, each followed at once by writes that are not retried. */
 export const readiness = (times) =>
-  function readiness({ stage, cluster, admin, witness }) {
+  function readiness({ stage, cluster, admin, witness, test }) {
     test(`no first write is refused after ${times} creates`, async (t) => {
       const seen = warnings(t)
       await Promise.all(cluster.ids.map((id) => witness.broker(id)))
@@ -17,7 +16,7 @@ export const readiness = (times) =>
       assert.deepEqual(seen, [])
     })
 
-    test('a topic takes and returns a record', async () => {
+    test('a topic takes and returns a record', { needs: 'client' }, async () => {
       const name = unique()
       await admin.createTopic(name, 2, 2)
       const [partition] = await witness.partitions(name)

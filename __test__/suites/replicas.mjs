@@ -1,11 +1,11 @@
 import assert from 'node:assert/strict'
 import { randomBytes } from 'node:crypto'
-import { before, test } from 'node:test'
+import { before } from 'node:test'
 import { eventually, range, refused, replicasOf, script, unique } from '../support/helpers.mjs'
 import { assertBrokerConfigs, heavyTopic, whileProducing } from '../support/moves.mjs'
 
 /** Needs four brokers in the racks a, a, b, b. */
-export function replicas({ stage, cluster, admin, address, witness, route }) {
+export function replicas({ stage, cluster, admin, address, witness, route, test }) {
   const rackOf = (id) => cluster.options.racks[id - 1]
   const gap = (ids, over = cluster.ids) => {
     const counts = over.map((id) => ids.filter((other) => other === id).length)
@@ -107,7 +107,9 @@ export function replicas({ stage, cluster, admin, address, witness, route }) {
     assert.deepEqual(await layout(topic), [[1], [1]])
   })
 
-  test('a throttle holds a move back, survives a killed client, and is gone after the rerun', async () => {
+  test('a throttle holds a move back, survives a killed client, and is gone after the rerun', {
+    needs: 'broker-config',
+  }, async () => {
     const name = await heavyTopic({ admin, witness })
     await whileProducing(witness, name, async () => {
       await abandonedMove(name)
@@ -152,7 +154,7 @@ export function replicas({ stage, cluster, admin, address, witness, route }) {
     })
   })
 
-  test('a move is cancelled on the broker route only', async () => {
+  test('a move is cancelled on the broker route only', { needs: 'broker-config' }, async () => {
     if (route === 'zookeeper')
       return void (await refused(admin.cancelReassignments('all'), 'UNSUPPORTED', /broker route/))
     const name = await heavyTopic({ admin, witness })
@@ -164,7 +166,7 @@ export function replicas({ stage, cluster, admin, address, witness, route }) {
     })
   })
 
-  test('a move ends although the controller is killed under way', async () => {
+  test('a move ends although the controller is killed under way', { needs: 'controller' }, async () => {
     await stage.sweep()
     const controller = await stage.controller()
     const [from, to] = cluster.ids.filter((id) => id !== controller)
@@ -212,7 +214,7 @@ export function replicas({ stage, cluster, admin, address, witness, route }) {
   })
 }
 
-export function waves({ stage, admin }) {
+export function waves({ stage, admin, test }) {
   test('more moves than one wave holds all end', async () => {
     const topic = unique()
     await admin.createTopic({ name: topic, assignment: range(510).map(() => [1, 2]) }, { timeoutMs: 120_000 })

@@ -1,6 +1,5 @@
 import assert from 'node:assert/strict'
 import { readFileSync } from 'node:fs'
-import { test } from 'node:test'
 import { Admin } from 'kafka-topic-admin'
 import { unique } from '../support/helpers.mjs'
 
@@ -11,7 +10,7 @@ export const ROUTE_TABLE = [...README.matchAll(/^\| (.*`.*) \| ([\d.]+|no) \| ([
   ([, names, zookeeper, broker]) => [...names.matchAll(/`(.*?)`/g)].map(([, name]) => ({ name, zookeeper, broker })),
 )
 
-export function routeTable({ stage, admin, route }) {
+export function routeTable({ stage, admin, route, test }) {
   test('each call works, or is UNSUPPORTED, as the README’s table says', async () => {
     const spec = (name = unique()) => ({ name, partitions: 1, replicationFactor: 1 })
     const fresh = async () => (await admin.createTopic(spec())).name

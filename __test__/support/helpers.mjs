@@ -7,6 +7,7 @@ import { dirname, join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { AdminError } from 'kafka-topic-admin'
 import { ROOT } from '../../tools/run.mjs'
+import { spawnWorker } from './worker.mjs'
 
 let counter = 0
 export const unique = (stem = 't') => `${stem}-${++counter}`
@@ -71,22 +72,29 @@ export function folderWith(t, files = {}) {
 }
 
 /** Runs a program without this machine's Kafka variables. The promise has the process as `child`. */
-export function exec(program, args, { env, input, ...options } = {}) {
+export function exec(program, args, { env, input, inWorker, ...options } = {}) {
   const clean = Object.fromEntries(
     Object.entries(process.env).filter(([name]) => !/^(KAFKA_|NODE_TEST|npm_|FORCE_COLOR|NO_COLOR)/.test(name)),
   )
-  const child = spawn(program, args, { cwd: ROOT, env: { ...clean, ...env }, timeout: 180_000, ...options })
+  const settings = { cwd: ROOT, env: { ...clean, ...env }, timeout: 180_000, ...options }
+  const child = inWorker ? spawnWorker(args, { ...settings, input }) : spawn(program, args, settings)
   const output = { stdout: '', stderr: '' }
   for (const stream of ['stdout', 'stderr']) {
     child[stream].setEncoding('utf8').on('data', (text) => {
       output[stream] += text
     })
   }
-  if (input !== null) child.stdin.on('error', () => {}).end(input)
+  if (input !== null && !inWorker) child.stdin.on('error', () => {}).end(input)
   const ended = new Promise((resolve, reject) =>
     child.on('error', reject).on('close', (status) => resolve({ status, ...output })),
   )
   return Object.assign(ended, { child, output })
+}
+
+/** As `exec`, for Node. A program that is given a memory cluster's address runs in a worker, where it can reach it. */
+function execNode(node, args, options) {
+  const inWorker = JSON.stringify([args, options?.env]).includes('.memory-cluster.invalid')
+  return exec(node, args, { inWorker, ...options })
 }
 
 /** Runs `body(library, ...values)` in a new process, from its source, and prints its result as JSON. */
@@ -94,7 +102,7 @@ export function script(body, values = [], { flags = [], node = process.execPath,
   const source = `Promise.resolve((${body})(require('kafka-topic-admin'), ...${JSON.stringify(values)}))
     .catch((error) => ({ error: error.code ?? error.stack, message: error.message }))
     .then((result) => console.log(JSON.stringify(result ?? null)))`
-  return exec(node, [...flags, '-e', source], options)
+  return execNode(node, [...flags, '-e', source], options)
 }
 
 /** As `script`, for one that has to end by itself, cleanly and silently. */
@@ -104,7 +112,7 @@ export async function resultOf(...args) {
   return JSON.parse(stdout)
 }
 
-export const cli = (args, options) => exec(process.execPath, [join(ROOT, 'dist/cli/main.js'), ...args], options)
+export const cli = (args, options) => execNode(process.execPath, [join(ROOT, 'dist/cli/main.js'), ...args], options)
 
 export const addressFlags = ({ zookeeper, brokers }) =>
   zookeeper ? ['--zookeeper', zookeeper] : ['--bootstrap-server', brokers]

@@ -3,7 +3,6 @@ import assert from 'node:assert/strict'
 import { randomBytes } from 'node:crypto'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { eventually, range, unique } from './helpers.mjs'
-import { Witness } from './witness.mjs'
 
 export const LEADERS = 'leader.replication.throttled.replicas'
 export const FOLLOWERS = 'follower.replication.throttled.replicas'
@@ -87,7 +86,7 @@ export async function takesWrites(witness, name) {
 export async function whileProducing(witness, topic, work) {
   // Before Kafka 2.4 a leader that a move removes holds an acks=all write until it times out (KAFKA-9198). So the
   // producer has connections of its own, and does not wait long.
-  const producer = new Witness(witness.cluster, { ackTimeoutMs: 2000 })
+  const producer = witness.another({ ackTimeoutMs: 2000 })
   const acknowledged = []
   let running = true
   const producing = (async () => {

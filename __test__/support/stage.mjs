@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process'
 import { connect } from 'node:net'
 import { text } from 'node:stream/consumers'
-import { after, describe } from 'node:test'
+import { after, describe, test } from 'node:test'
 import { fileURLToPath } from 'node:url'
 import { Admin } from 'kafka-topic-admin'
 import { Cluster } from '../../tools/cluster/cluster.mjs'
@@ -11,9 +11,12 @@ import { Witness, withZooKeeper } from './witness.mjs'
 
 /** A cluster that all the tests of one file share, and the means to check it from outside. */
 export class Stage {
-  constructor(cluster) {
+  /** How a suite declares a test. A real cluster has all that a test `needs`, and Node passes over that option. */
+  test = test
+
+  constructor(cluster, witness = new Witness(cluster)) {
     this.cluster = cluster
-    this.witness = new Witness(cluster)
+    this.witness = witness
     this.routes = [...(cluster.kraft ? [] : ['zookeeper']), ...(this.since('2.0') ? ['broker'] : [])]
     after(async () => {
       await this.witness.close()
@@ -43,6 +46,10 @@ export class Stage {
     return new Stage(await cluster.bootAll())
   }
 
+  get title() {
+    return `Kafka ${this.cluster.release}, ${this.cluster.kraft ? 'KRaft' : 'ZooKeeper mode'}`
+  }
+
   since(release) {
     return isAtLeast(this.cluster.release, release)
   }
@@ -55,11 +62,9 @@ export class Stage {
   run(suites, routes = this.routes) {
     for (const route of routes) {
       const address = this.address(route)
-      const { cluster, witness } = this
-      const context = { stage: this, cluster, witness, route, address, admin: new Admin(address) }
-      const mode = cluster.kraft ? 'KRaft' : 'ZooKeeper mode'
-      for (const suite of suites)
-        describe(`${suite.name}: Kafka ${cluster.release}, ${mode}, ${route} route`, () => suite(context))
+      const { cluster, witness, test } = this
+      const context = { stage: this, cluster, witness, route, address, admin: new Admin(address), test }
+      for (const suite of suites) describe(`${suite.name}: ${this.title}, ${route} route`, () => suite(context))
     }
   }
 

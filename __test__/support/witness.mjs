@@ -17,6 +17,11 @@ export class Witness {
     this.kafka = new Kafka({ brokers: cluster.brokers.split(','), logLevel: logLevel.NOTHING })
   }
 
+  /** A witness of the same cluster, with connections of its own. */
+  another(options) {
+    return new Witness(this.cluster, options)
+  }
+
   /** kafkajs has no public way to address one broker. */
   async broker(id) {
     if (!this.#brokers.has(id)) {

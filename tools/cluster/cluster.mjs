@@ -87,6 +87,11 @@ export class Cluster {
     return port
   }
 
+  /** @param {number} id */
+  endpoint(id) {
+    return { host: HOST, port: this.port('PLAINTEXT', id) }
+  }
+
   /** @param {string} listener */
   addresses(listener, ids = this.ids) {
     return ids.map((id) => `${HOST}:${this.port(listener, id)}`).join()

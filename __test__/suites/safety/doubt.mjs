@@ -1,7 +1,6 @@
 import assert from 'node:assert/strict'
 import { linkSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { test } from 'node:test'
 import { Admin } from 'kafka-topic-admin'
 import { addressFlags, cli, eventually, folderWith, refused, resultOf, unique } from '../../support/helpers.mjs'
 import { relayFor } from '../../support/proxy.mjs'
@@ -23,7 +22,7 @@ function disguises(fields) {
 }
 
 /** Doubt never widens a destructive call. */
-export function doubt({ stage, cluster, admin, address, witness, route }) {
+export function doubt({ stage, cluster, admin, address, witness, route, test }) {
   const fresh = async (name = unique()) => (await admin.createTopic(name, 1, 1)).name
   const run = (...args) => cli([...args, ...addressFlags(address)])
   const deletions = ({ steps }) => steps.filter(({ action }) => action === 'delete').map(({ topic }) => topic)
@@ -130,7 +129,9 @@ export function doubt({ stage, cluster, admin, address, witness, route }) {
     assert.equal((await stage.stored(name)).replicas.length, 1)
   }
 
-  test('the topic of tiered storage is protected like Kafka’s other own, and can still be altered', async (t) => {
+  test('the topic of tiered storage is protected like Kafka’s other own, and can still be altered', {
+    needs: 'client',
+  }, async (t) => {
     const [name, theirs] = ['__remote_log_metadata', witness.kafka.admin()]
     await refused(admin.createTopic(name, 1, 1), 'INTERNAL_TOPIC')
     await theirs.createTopics({
@@ -150,7 +151,7 @@ export function doubt({ stage, cluster, admin, address, witness, route }) {
   })
 
   if (route === 'broker') {
-    test('so is a topic that Metadata flags as internal', async (t) => {
+    test('so is a topic that Metadata flags as internal', { needs: 'sockets' }, async (t) => {
       const [{ name, id }, relay] = [await admin.createTopic(unique(), 1, 1), await relayFor(t, cluster, route)]
       // In Metadata the flag follows the topic's name and id. Only vendors' brokers set it for further names.
       const before = Buffer.concat([Buffer.from(name), Buffer.from(id, 'base64url')])

@@ -1,5 +1,4 @@
 import assert from 'node:assert/strict'
-import { test } from 'node:test'
 import { Admin } from 'kafka-topic-admin'
 import { addressFlags, cli, range, refused, settle, unique, warnings } from '../../support/helpers.mjs'
 import { FOLLOWERS, heavyTopic, LEADERS, throttleOnLeader, untilMoving, untilSettled } from '../../support/moves.mjs'
@@ -9,9 +8,11 @@ const [LIST_OFFSETS, DESCRIBE_CONFIGS] = [2, 32]
 
 /** Outcomes, results, risks and previews are true. */
 export function outcomes(context) {
-  const { stage, cluster, admin, address, witness, route } = context
+  const { stage, cluster, admin, address, witness, route, test } = context
 
-  test('ensureTopic resolves with what remains when its time runs out, and an abort says that it wrote', async (t) => {
+  test('ensureTopic resolves with what remains when its time runs out, and an abort says that it wrote', {
+    needs: 'broker-config',
+  }, async (t) => {
     const [seen, update] = [warnings(t), { update: true, allow: ['data-movement'] }]
     t.after(() => admin.clearThrottles())
     async function withSlowTopic(work) {
@@ -42,7 +43,7 @@ export function outcomes(context) {
     })
   })
 
-  test('after an abort at any write, or just after it, no call says not-applied', async (t) => {
+  test('after an abort at any write, or just after it, no call says not-applied', { needs: 'sockets' }, async (t) => {
     const relay = await relayFor(t, cluster, route)
     const calls = [
       (admin, name, options) => admin.alterTopicConfig(name, { 'flush.ms': 5 }, options),
@@ -75,7 +76,9 @@ export function outcomes(context) {
     return relay
   }
 
-  test('a call whose time runs out in its write says TIMEOUT and unknown, since it has reached the cluster', async (t) => {
+  test('a call whose time runs out in its write says TIMEOUT and unknown, since it has reached the cluster', {
+    needs: 'sockets',
+  }, async (t) => {
     const [relay, options] = [await relayHoldingChanges(t), { timeoutMs: 3000 }]
     const calls = {
       alter: (admin, name) => admin.alterTopicConfig(name, { 'flush.ms': 5 }, options),
@@ -94,7 +97,9 @@ export function outcomes(context) {
     )
   })
 
-  test('ensureTopic whose time runs out in its write warns that it may have updated', async (t) => {
+  test('ensureTopic whose time runs out in its write warns that it may have updated', {
+    needs: 'sockets',
+  }, async (t) => {
     const [relay, seen] = [await relayHoldingChanges(t), warnings(t)]
     const { name } = await admin.createTopic({ name: unique(), assignment: [[1]] })
     const spec = { name, config: { 'flush.ms': 5 } }
@@ -105,7 +110,9 @@ export function outcomes(context) {
   })
 
   if (route === 'broker') {
-    test('ensureTopic that cannot read its update back says so, and not that the update failed', async (t) => {
+    test('ensureTopic that cannot read its update back says so, and not that the update failed', {
+      needs: 'sockets',
+    }, async (t) => {
       const [relay, seen] = [await relayFor(t, cluster, route), warnings(t)]
       const { name } = await admin.createTopic({ name: unique(), assignment: [[1]] })
       const relayed = await connectedTo(relay)
@@ -118,7 +125,9 @@ export function outcomes(context) {
       assert.match(seen[0].message, /may have been updated.* could not be read back/)
     })
 
-    test('ensureTopic that cannot confirm new partitions, its own or another’s, shows them and warns', async (t) => {
+    test('ensureTopic that cannot confirm new partitions, its own or another’s, shows them and warns', {
+      needs: 'sockets',
+    }, async (t) => {
       const [relay, seen] = [await relayFor(t, cluster, route), warnings(t)]
       const [own, anothers] = await admin.createTopics(range(2).map(() => ({ name: unique(), assignment: [[1]] })))
       const isConfirmation = ({ type, frame }, name) =>
@@ -141,7 +150,9 @@ export function outcomes(context) {
       await Promise.all(ensuring)
     })
 
-    test('a broker that never shows another client’s partitions is a warning, and keeps no service from starting', async (t) => {
+    test('a broker that never shows another client’s partitions is a warning, and keeps no service from starting', {
+      needs: 'sockets',
+    }, async (t) => {
       const [relay, seen] = [await relayFor(t, cluster, route), warnings(t)]
       const { name } = await admin.createTopic({ name: unique(), assignment: [[1]] })
       let firstMetadata
@@ -197,7 +208,7 @@ export function outcomes(context) {
     }
   })
 
-  test('a dry run makes the checks of the real run, and writes nothing', async (t) => {
+  test('a dry run makes the checks of the real run, and writes nothing', { needs: 'broker-config' }, async (t) => {
     await stage.sweep()
     const seen = warnings(t)
     const { name } = await admin.createTopic({ name: unique(), assignment: [[1], [1]] })

@@ -1,5 +1,4 @@
 import assert from 'node:assert/strict'
-import { test } from 'node:test'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { Admin } from 'kafka-topic-admin'
 import { addressFlags, atTerminal, cli, eventually, range, refused, unique, warnings } from '../../support/helpers.mjs'
@@ -16,7 +15,7 @@ async function replace(admin, name, partitions = 1) {
 }
 
 /** A write is judged when it is made. */
-export function overtaken({ stage, cluster, admin, address, witness, route }) {
+export function overtaken({ stage, cluster, admin, address, witness, route, test }) {
   const fresh = async (config, partitions = 1) =>
     (await admin.createTopic({ name: unique(), assignment: range(partitions).map(() => [1]), config })).name
 
@@ -28,7 +27,9 @@ export function overtaken({ stage, cluster, admin, address, witness, route }) {
   const startsMove = ({ isWrite, type, frame }) =>
     route === 'broker' ? type === 45 : isWrite && frame.includes('/admin/reassign')
 
-  test('what an operator changes during a plan’s factor step makes each kind of later step stale', async (t) => {
+  test('what an operator changes during a plan’s factor step makes each kind of later step stale', {
+    needs: 'sockets',
+  }, async (t) => {
     const relay = await relayFor(t, cluster, route)
     const day = { [RETENTION]: '1d' }
     const cases = [
@@ -60,7 +61,7 @@ export function overtaken({ stage, cluster, admin, address, witness, route }) {
     }
   })
 
-  test('a write that is sent again spares a namesake', async (t) => {
+  test('a write that is sent again spares a namesake', { needs: 'sockets' }, async (t) => {
     const relay = await relayFor(t, cluster, route)
     const writes = [
       (admin, name) => admin.alterTopicConfig(name, { [RETENTION]: 1 }),
@@ -87,7 +88,7 @@ export function overtaken({ stage, cluster, admin, address, witness, route }) {
     })
   }
 
-  test('a grow that loses to a smaller one is tried again', async (t) => {
+  test('a grow that loses to a smaller one is tried again', { needs: 'sockets' }, async (t) => {
     const relay = await relayFor(t, cluster, route)
     const update = { update: true, allow: ['key-remap'] }
     const grows = [
@@ -103,7 +104,7 @@ export function overtaken({ stage, cluster, admin, address, witness, route }) {
     }
   })
 
-  test('a balanced grow that loses to a smaller one is placed afresh', async (t) => {
+  test('a balanced grow that loses to a smaller one is placed afresh', { needs: 'sockets' }, async (t) => {
     const [name, relay] = [await fresh({}, 2), await relayFor(t, cluster, route)]
     const growing = overtakenBy(relay, () => admin.increasePartitions(name, 4))
     await growing.increasePartitions(name, 6, { placement: 'balanced' })
@@ -165,7 +166,7 @@ export function overtaken({ stage, cluster, admin, address, witness, route }) {
     }
   })
 
-  test('steps that another client does during a plan’s factor step are skipped', async (t) => {
+  test('steps that another client does during a plan’s factor step are skipped', { needs: 'sockets' }, async (t) => {
     const [slow, changed, pruned] = [await fresh(), await fresh(), await fresh()]
     const specs = [{ name: changed, partitions: 2, config: { 'flush.ms': 5 } }]
     const rest = await admin.plan(specs, { prune: { topics: [pruned] } })
@@ -287,11 +288,13 @@ export function overtaken({ stage, cluster, admin, address, witness, route }) {
 }
 
 /** The questions of the command line, on a real terminal. */
-export function prompts({ stage, admin, address, witness }) {
+export function prompts({ stage, admin, address, witness, test }) {
   const flags = addressFlags(address)
   const fresh = async (config) => (await admin.createTopic({ name: unique(), assignment: [[1]], config })).name
 
-  test('delete, purge and alter spare a topic that was replaced while their question waited', async () => {
+  test('delete, purge and alter spare a topic that was replaced while their question waited', {
+    needs: 'terminal',
+  }, async () => {
     const [name, other] = [await fresh(), await fresh()]
     const meanwhile = async () => {
       await replace(admin, name)
@@ -312,7 +315,9 @@ export function prompts({ stage, admin, address, witness }) {
     assert.deepEqual([await stage.stored(name), await stage.stored(other)], [null, null])
   })
 
-  test('alter shows from, to and risk, asks only before a risky step, and only at a terminal', async () => {
+  test('alter shows from, to and risk, asks only before a risky step, and only at a terminal', {
+    needs: 'terminal',
+  }, async () => {
     const name = await fresh({ [RETENTION]: '7d' })
     const retention = async () => (await stage.stored(name)).config[RETENTION]
     const alter = (value) => ['alter', name, '-c', `${RETENTION}=${value}`, ...flags]

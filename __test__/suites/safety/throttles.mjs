@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict'
-import { afterEach, before, test } from 'node:test'
+import { afterEach, before } from 'node:test'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { Admin } from 'kafka-topic-admin'
 import { addressFlags, cli, eventually, refused, settle, unique, warnings } from '../../support/helpers.mjs'
@@ -19,7 +19,7 @@ const to = (topic, replicas, partition = 0) => [{ topic, partition, replicas }]
 
 /** We clean up only after ourselves. */
 export function throttles(context) {
-  const { stage, cluster, admin, address, witness, route } = context
+  const { stage, cluster, admin, address, witness, route, test } = context
   const configOf = async (name) => (await stage.stored(name)).config
   const leaderRate = async (id) => (await witness.config(id))['leader.replication.throttled.rate']
 
@@ -40,7 +40,9 @@ export function throttles(context) {
   before(() => stage.sweep())
   afterEach(() => admin.clearThrottles())
 
-  test('a throttled call leaves an operator’s rates and lists as it found them, whether it moves or not', async () => {
+  test('a throttled call leaves an operator’s rates and lists as it found them, whether it moves or not', {
+    needs: 'broker-config',
+  }, async () => {
     const everything = { [LEADERS]: '*', [FOLLOWERS]: '*' }
     const some = { [LEADERS]: '1:1,0:1', [FOLLOWERS]: '1:2' }
     const [starred, listed, moved] = await admin.createTopics([
@@ -79,7 +81,9 @@ export function throttles(context) {
     }
   })
 
-  test('the rerun of an aborted move puts back the rate that the first run found', async () => {
+  test('the rerun of an aborted move puts back the rate that the first run found', {
+    needs: 'broker-config',
+  }, async () => {
     const name = await heavyTopic(context)
     await operatorSets(1, ratesOf(70_000_000))
     await abortedMove(to(name, [2]))
@@ -90,7 +94,7 @@ export function throttles(context) {
     await assertBrokerConfigs(context, { 1: ratesOf(70_000_000) })
   })
 
-  test('a second move does not lift the throttle of the first', async (t) => {
+  test('a second move does not lift the throttle of the first', { needs: 'broker-config' }, async (t) => {
     const seen = warnings(t)
     const name = await heavyTopic(context, [[1], [1]])
     const other = await heavyTopic(context)
@@ -119,7 +123,9 @@ export function throttles(context) {
     await assertBrokerConfigs(context)
   })
 
-  test('another tool’s throttle is waited out, and neither raised nor removed', async (t) => {
+  test('another tool’s throttle is waited out, and neither raised nor removed', {
+    needs: 'broker-config',
+  }, async (t) => {
     const [seen, lists] = [warnings(t), { [LEADERS]: '0:1', [FOLLOWERS]: '0:2' }]
     const name = await heavyTopic(context, [[1]], lists)
     for (const id of [1, 2]) await operatorSets(id, ratesOf(10_000))
@@ -135,7 +141,9 @@ export function throttles(context) {
     await assertBrokerConfigs(context, { 1: ratesOf(10_000), 2: ratesOf(10_000) })
   })
 
-  test('a rebalance waits for another call’s move only to drain its broker, and leaves it its throttle', async (t) => {
+  test('a rebalance waits for another call’s move only to drain its broker, and leaves it its throttle', {
+    needs: 'broker-config',
+  }, async (t) => {
     const [name, seen] = [await heavyTopic(context), warnings(t)]
     await abortedMove(to(name, [2]))
     assert.deepEqual((await admin.planRebalance({ topics: [name], drain: [3] })).moves, [])
@@ -148,7 +156,7 @@ export function throttles(context) {
     await assertBrokerConfigs(context)
   })
 
-  test('a subcommand clears the throttles that an abort has left', async () => {
+  test('a subcommand clears the throttles that an abort has left', { needs: 'broker-config' }, async () => {
     const name = await heavyTopic(context)
     await abortedMove(to(name, [2]))
     assert.match((await cli(['moves', ...addressFlags(address)])).stdout, new RegExp(`${name} +0 +2 +2 +1\n`))
@@ -161,7 +169,9 @@ export function throttles(context) {
     await assertBrokerConfigs(context)
   })
 
-  test('a factor change that someone cancels is not started again, and removes its throttle', async () => {
+  test('a factor change that someone cancels is not started again, and removes its throttle', {
+    needs: 'broker-config',
+  }, async () => {
     const name = await heavyTopic(context)
     const changing = settle(admin.setReplicationFactor(name, 2, SLOW))
     await untilMoving(context, name, 2)
@@ -173,7 +183,7 @@ export function throttles(context) {
   })
 
   if (route === 'broker') {
-    test('moves that start and end at the same time leave nothing behind', async () => {
+    test('moves that start and end at the same time leave nothing behind', { needs: 'broker-config' }, async () => {
       await operatorSets(1, ratesOf(70_000_000))
       const topics = await admin.createTopics(cluster.ids.map(() => ({ name: unique(), assignment: [[1]] })))
       const moves = topics.map(({ name }, n) =>
@@ -184,7 +194,9 @@ export function throttles(context) {
       await assertBrokerConfigs(context, { 1: ratesOf(70_000_000) })
     })
 
-    test('where the brokers refuse our notes, a move is throttled and cleans up all the same', async (t) => {
+    test('where the brokers refuse our notes, a move is throttled and cleans up all the same', {
+      needs: ['broker-config', 'properties'],
+    }, async (t) => {
       const seen = warnings(t)
       const { name } = await admin.createTopic({ name: unique('unnoted'), assignment: [[1]] })
       await fill(witness, name)

@@ -1,5 +1,4 @@
 import assert from 'node:assert/strict'
-import { test } from 'node:test'
 import { addressFlags, cli, eventually, refused, unique, warnings } from '../../support/helpers.mjs'
 import { fill, heavyTopic, takesWrites, throttleOnLeader, untilMoving } from '../../support/moves.mjs'
 
@@ -9,7 +8,7 @@ const subjectsOf = (drift) => drift.map(({ key, action }) => key ?? action)
 
 /** We never stop writes: min.insync.replicas. */
 export function minIsr(context) {
-  const { stage, admin, address, witness } = context
+  const { stage, admin, address, witness, test } = context
   const capsMinimum = stage.since('3.7')
   const storedMinimum = async (name) => (await stage.stored(name)).config[MIN_ISR]
   const small = async () => (await admin.createTopic({ name: unique(), assignment: [[1]] })).name
@@ -90,10 +89,12 @@ export function minIsr(context) {
 
 /** We never stop writes: replicas that are down or behind. Needs four brokers. */
 export function inSync(context) {
-  const { stage, cluster, admin, witness } = context
+  const { stage, cluster, admin, witness, test } = context
   const layout = async (name) => (await stage.stored(name)).replicas
 
-  test('with a replica dead or lagging, a lower factor keeps those in sync, and a purge says what it left', async () => {
+  test('with a replica dead or lagging, a lower factor keeps those in sync, and a purge says what it left', {
+    needs: 'broker-config',
+  }, async () => {
     await stage.sweep()
     const [dead, lagging, strict] = [unique(), unique(), unique()]
     await admin.createTopics([

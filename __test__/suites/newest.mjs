@@ -1,0 +1,32 @@
+// What runs on the newest Kafka, and so on the cluster in memory too.
+import { brokerRoute } from './brokers.mjs'
+import { dropIn, subcommands } from './cli.mjs'
+import { creating, racing } from './creating.mjs'
+import { declaring } from './declaring.mjs'
+import { brokerDown, lifecycle } from './lifecycle.mjs'
+import { readiness } from './readiness.mjs'
+import { replicas, waves } from './replicas.mjs'
+import { routeTable } from './table.mjs'
+
+export const NEWEST_STAGE = {
+  brokers: 4,
+  voters: 3,
+  racks: ['a', 'a', 'b', 'b'],
+  policy: true,
+  properties: { 'num.partitions': 2 },
+}
+
+export const NEWEST = [
+  creating,
+  routeTable,
+  racing,
+  readiness(100),
+  lifecycle,
+  declaring,
+  brokerRoute,
+  replicas,
+  brokerDown,
+  dropIn,
+  subcommands,
+  waves,
+]

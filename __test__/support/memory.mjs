@@ -1,0 +1,148 @@
+// A MemoryCluster behind the surface of Stage, Cluster and Witness, so that the suites of real clusters run on it.
+import assert from 'node:assert/strict'
+import { test } from 'node:test'
+import { Admin } from 'kafka-topic-admin'
+import { MemoryCluster } from 'kafka-topic-admin/testing'
+import { offline } from '../../dist/offline.js'
+import { range } from './helpers.mjs'
+import { Stage } from './stage.mjs'
+import { Witness } from './witness.mjs'
+
+/** What only a real cluster has. A test names it as in `test('…', { needs: 'sockets' }, …)`, or lists several. */
+const ONLY_REAL = {
+  sockets: 'A listener, or the relay before it',
+  tools: 'Kafka’s own tools',
+  client: 'A real producer, consumer or other client, beyond writing and counting records',
+  properties: 'A setting in the brokers’ properties file, such as a policy',
+  'broker-config': 'Reading or setting a broker’s dynamic config',
+  controller: 'A controller that can be killed',
+  process: 'A process of its own, with its signals and pipes',
+  terminal: 'A terminal',
+}
+
+/** Roughly what Kafka stores beside a batch's values. */
+const BATCH_OVERHEAD_BYTES = 70
+
+export class MemoryStage extends Stage {
+  /** Takes the options of `Stage.start`, and passes over those that only a real cluster has. */
+  static start({ brokers = 3, racks }) {
+    const cluster = new StagedCluster(brokers, racks)
+    return new MemoryStage(cluster, new MemoryWitness(cluster))
+  }
+
+  get title() {
+    return 'in memory'
+  }
+
+  /** Leaves out a test that has needs. It is not reported as skipped, since it was never meant to run here. */
+  test = (name, ...rest) => {
+    const needs = [rest[0].needs ?? []].flat()
+    for (const need of needs) assert.ok(need in ONLY_REAL, `'${name}' needs '${need}', which is not a known need`)
+    if (needs.length === 0) test(name, ...rest)
+  }
+}
+
+class StagedCluster {
+  release = '4.4.0'
+  kraft = true
+  #memory
+
+  constructor(count, racks) {
+    this.options = { racks }
+    this.ids = range(count).map((index) => index + 1)
+    this.#memory = new MemoryCluster({ brokers: this.ids.map((id) => ({ id, rack: racks?.[id - 1] })) })
+    this.brokers = this.#memory.options.brokers
+  }
+
+  endpoint(id) {
+    const [domain, port] = this.brokers.split(':')
+    return { host: `broker-${id}.${domain}`, port: Number(port) }
+  }
+
+  async boot(id) {
+    this.#memory.startBroker(id)
+  }
+
+  async kill(id, signal) {
+    assert.equal(signal, 'SIGTERM', 'A broker in memory can only be shut down cleanly')
+    this.#memory.stopBroker(id)
+  }
+
+  async stop() {}
+}
+
+/** An error with the `type` that kafkajs gives Kafka's refusal. */
+const refusal = (type) => Object.assign(new Error(type), { type })
+
+/** Reads through Admins of its own. The cluster only counts records, so the witness keeps their values. */
+class MemoryWitness {
+  #admins = new Map()
+  /** The values written so far, by topic id and partition. */
+  #values
+
+  constructor(cluster, values = new Map()) {
+    this.cluster = cluster
+    this.#values = values
+  }
+
+  another() {
+    return new MemoryWitness(this.cluster, this.#values)
+  }
+
+  async broker(id) {
+    if (!this.#admins.has(id)) {
+      const { host, port } = this.cluster.endpoint(id)
+      this.#admins.set(id, new Admin({ brokers: `${host}:${port}`, readOnly: true }))
+    }
+    return this.#admins.get(id)
+  }
+
+  async partitions(topic, id = 1) {
+    try {
+      const { partitions } = await (await this.broker(id)).describeTopic(topic, { config: false })
+      return partitions.map(({ id, leader, ...lists }) => ({ partitionId: id, leader: leader ?? -1, ...lists }))
+    } catch (error) {
+      if (error.code === 'TOPIC_NOT_FOUND') return null
+      throw error
+    }
+  }
+
+  async config(topic, id = 1) {
+    assert.equal(typeof topic, 'string', "A test that reads a broker's config has to say { needs: 'broker-config' }")
+    const entries = Object.entries(await (await this.broker(id)).describeTopicConfig(topic))
+    const own = entries.filter(([, { source }]) => source === 'topic')
+    return Object.fromEntries(own.map(([key, { value }]) => [key, value]))
+  }
+
+  /** Refuses what Kafka 4 would: a write to another broker than the leader, and acks=all with too few in sync. */
+  async write(topic, { partitionId: partition, leader }, values, acks = 1) {
+    const { id, config, partitions } = await (await this.broker(leader)).describeTopic(topic)
+    const { replicas, isr, leader: current } = partitions[partition]
+    if (current !== leader) throw refusal('NOT_LEADER_FOR_PARTITION')
+    const required = Math.min(Number(config['min.insync.replicas'] ?? 1), replicas.length)
+    if (acks === -1 && isr.length < required) throw refusal('NOT_ENOUGH_REPLICAS')
+    const bytes = BATCH_OVERHEAD_BYTES + Buffer.byteLength(values.join(''))
+    offline('appendRecords', { address: this.cluster.brokers, topic, partition, records: values.length, bytes })
+    this.#valuesOf(id, partition).push(...values)
+  }
+
+  firstWrites(...args) {
+    return Witness.prototype.firstWrites.apply(this, args)
+  }
+
+  /** The values from offset 0 to the high watermark. */
+  async records(topic, { partitionId: partition, leader }) {
+    const { id, partitions } = await (await this.broker(leader)).describeTopic(topic, { offsets: true, config: false })
+    const { earliest, latest } = partitions[partition].offsets
+    if (earliest > 0) throw refusal('OFFSET_OUT_OF_RANGE')
+    return this.#valuesOf(id, partition).slice(0, latest)
+  }
+
+  async close() {}
+
+  #valuesOf(topicId, partition) {
+    const key = `${topicId} ${partition}`
+    if (!this.#values.has(key)) this.#values.set(key, [])
+    return this.#values.get(key)
+  }
+}
