@@ -5,9 +5,10 @@ import { lifecycle } from './suites/lifecycle.mjs'
 import { readiness } from './suites/readiness.mjs'
 import { minIsr } from './suites/safety/writable.mjs'
 import { routeTable } from './suites/table.mjs'
+import { temporaryTopics } from './suites/temporary.mjs'
 import { znodes } from './suites/zookeeper.mjs'
 import { Stage } from './support/stage.mjs'
 
 const stage = await Stage.start({ release: '2.8.2', chroot: '/kafka' })
-stage.run([creating, routeTable, readiness(10), lifecycle, guest, minIsr])
+stage.run([creating, routeTable, readiness(10), lifecycle, temporaryTopics, guest, minIsr])
 stage.run([znodes, dropIn, subcommands], ['zookeeper'])

@@ -1,5 +1,6 @@
+import { likeness } from './suites/likeness.mjs'
 import { NEWEST, NEWEST_STAGE } from './suites/newest.mjs'
 import { Stage } from './support/stage.mjs'
 
 const stage = await Stage.start({ release: '4.4.0', ...NEWEST_STAGE })
-stage.run(NEWEST)
+stage.run([...NEWEST, likeness])

@@ -7,6 +7,7 @@ import { brokerDown, lifecycle } from './lifecycle.mjs'
 import { readiness } from './readiness.mjs'
 import { replicas, waves } from './replicas.mjs'
 import { routeTable } from './table.mjs'
+import { temporaryTopics } from './temporary.mjs'
 
 export const NEWEST_STAGE = {
   brokers: 4,
@@ -22,6 +23,7 @@ export const NEWEST = [
   racing,
   readiness(100),
   lifecycle,
+  temporaryTopics,
   declaring,
   brokerRoute,
   replicas,
