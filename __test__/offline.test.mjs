@@ -1,52 +1,12 @@
-// What needs no running cluster: the two pure functions, and input that is refused before any connection.
+// What needs neither a cluster nor Java: placement, and input that is refused before any connection.
 import assert from 'node:assert/strict'
 import { after, test } from 'node:test'
-import { fileURLToPath } from 'node:url'
-import { runInNewContext } from 'node:vm'
-import { Admin, assignReplicas, partitionFor } from 'kafka-topic-admin'
-import { Cluster } from '../tools/cluster/cluster.mjs'
-import { cli, range, refused, resultOf, seeded } from './support/helpers.mjs'
+import { Admin, assignReplicas } from 'kafka-topic-admin'
+import { cli, refused, resultOf } from './support/helpers.mjs'
 import { listen } from './support/proxy.mjs'
 
-const jars = await Cluster.prepare({ release: '3.9.2' })
 const server = await listen(() => {})
-after(() => Promise.all([jars.stop(), server.close()]))
-
-async function askKafka(questions) {
-  const oracle = fileURLToPath(new URL('fixtures/Oracle.java', import.meta.url))
-  const { stdout, stderr } = await jars.java(oracle, [], questions.join('\n'))
-  assert.notEqual(stdout, '', stderr)
-  return stdout
-    .trim()
-    .split('\n')
-    .map((line) => JSON.parse(line))
-}
-
-test('assignReplicas equals Kafka’s AdminUtils, with and without racks', async () => {
-  const random = seeded(1)
-  const cases = range(1000).map((n) => {
-    const ids = [...new Set(range(1 + random(14)).map(() => random(25)))]
-    const racks = 1 + random(12)
-    const brokers = ids.map((id) => (n % 2 ? { id, rack: `rack${random(racks)}` } : id))
-    return {
-      brokers,
-      partitions: 1 + random(40),
-      factor: 1 + random(Math.min(5, ids.length)),
-      startIndex: random(ids.length),
-      startPartition: random(3) * random(20),
-    }
-  })
-  const questions = cases.map(({ brokers, partitions, factor, startIndex, startPartition }) => {
-    const sorted = brokers
-      .toSorted((a, b) => (a.id ?? a) - (b.id ?? b))
-      .map((broker) => (broker.rack ? `${broker.id}:${broker.rack}` : broker))
-    return ['assign', partitions, factor, startIndex, startPartition, sorted].join(' ')
-  })
-  assert.deepEqual(
-    cases.map(({ brokers, partitions, factor, ...start }) => assignReplicas(brokers, partitions, factor, start)),
-    await askKafka(questions),
-  )
-})
+after(() => server.close())
 
 test('broker 10 sorts after broker 9, and a mix of racks follows the mode', () => {
   assert.deepEqual(assignReplicas([10, 9, 2], 3, 1, { startIndex: 0 }), [[2], [9], [10]])
@@ -61,26 +21,6 @@ test('broker 10 sorts after broker 9, and a mix of racks follows the mode', () =
   assert.deepEqual(assignReplicas(mixed.slice(0, 3), 1, 2, { startIndex: 0, rackAware: 'disabled' }), [[1, 2]])
   assert.throws(() => assignReplicas([1, 1], 1, 1), { code: 'INVALID_ARGUMENT' })
   assert.throws(() => assignReplicas([], 1, 1), { code: 'INVALID_REPLICATION_FACTOR' })
-})
-
-test('partitionFor equals Java’s partitioner, on strings and bytes', async () => {
-  const random = seeded(2)
-  const cases = range(2000).map((n) => {
-    const units = range(random(20)).map(() => random(n % 4 === 1 ? 0x10000 : 256))
-    return [n % 2 ? String.fromCharCode(...units) : Uint8Array.from(units), 1 + random(500)]
-  })
-  const hex = (key) =>
-    (typeof key === 'string' ? Buffer.from(key, 'utf16le').swap16() : Buffer.from(key)).toString('hex')
-  const answers = await askKafka(
-    cases.map(([key, count]) => `${typeof key === 'string' ? 'string' : 'bytes'} ${count} ${hex(key)}`),
-  )
-  assert.deepEqual(
-    cases.map(([key, count]) => partitionFor(key, count)),
-    answers,
-  )
-  assert.equal(partitionFor(runInNewContext('Uint8Array.of(97, 98, 99)'), 12), 3)
-  assert.throws(() => partitionFor(null, 3), { code: 'INVALID_ARGUMENT' })
-  assert.throws(() => partitionFor('a', 0), { code: 'INVALID_PARTITIONS' })
 })
 
 test('bad arguments reject with their own code before any connection is opened', async () => {

@@ -1,17 +1,56 @@
-// The Rust tests, then the Node tests one file at a time, since each file starts a cluster.
-// Arguments pick Node test files by a part of their name. KAFKA_RELEASES=all adds the releases that need Java 8.
+// The Rust tests, then the Node tests.
+//   PART...       only the Node test files that have one of these in their names
+//   --name TEXT   only the Node tests that have this in their names
+//   --fast        only what needs no Java, with a small simulation
+// KAFKA_RELEASES=all adds the releases that need Java 8.
 import { readdirSync } from 'node:fs'
-import { join } from 'node:path'
+import { availableParallelism } from 'node:os'
+import { basename, join } from 'node:path'
+import { parseArgs } from 'node:util'
 import { ROOT, run } from './run.mjs'
 
-const picks = process.argv.slice(2)
+const WITHOUT_JAVA = ['files', 'memory', 'offline', 'project', 'testing', 'wrong-servers']
+const FAST_SIMULATION_HISTORIES = '100'
+
+const { values, positionals: picks } = readArguments()
+const { fast, name } = values
+if (name === '') quit('--name is empty. Give it a part of the name of a test.')
+
 const folders = ['__test__', ...(process.env.KAFKA_RELEASES === 'all' ? ['__test__/java8'] : [])]
 const files = folders
-  .flatMap((folder) => readdirSync(join(ROOT, folder)).map((name) => join(folder, name)))
+  .flatMap((folder) => readdirSync(join(ROOT, folder)).map((file) => join(folder, file)))
   .filter((file) => file.endsWith('.test.mjs') && (picks.length === 0 || picks.some((pick) => file.includes(pick))))
-if (files.length === 0) {
-  console.error(`No test file matches ${picks.join(', ')}.`)
+  .filter((file) => !fast || WITHOUT_JAVA.includes(basename(file, '.test.mjs')))
+if (files.length === 0) quit(`No test file ${fast ? 'that runs without Java ' : ''}matches ${picks.join(', ')}.`)
+
+if (picks.length === 0 && name === undefined) {
+  const defaults = fast ? { SIMULATION_HISTORIES: FAST_SIMULATION_HISTORIES } : {}
+  run('cargo', ['test', '--lib', '--quiet'], { env: { ...defaults, ...process.env } })
+}
+// A file that starts a cluster needs the machine to itself.
+const concurrency = fast ? availableParallelism() : 1
+run(process.execPath, ['--test', `--test-concurrency=${concurrency}`, ...selection(), ...files])
+
+function readArguments() {
+  try {
+    return parseArgs({ allowPositionals: true, options: { fast: { type: 'boolean' }, name: { type: 'string' } } })
+  } catch (error) {
+    return quit(/** @type {Error} */ (error).message)
+  }
+}
+
+function selection() {
+  if (name === undefined) return ['--test-reporter=spec']
+  // Names have typographic apostrophes, which few keyboards do.
+  const pattern = name.replace(/[\\^$.*+?()[\]{}|/]/g, '\\$&').replace(/['’]/g, "['’]")
+  return [`--test-name-pattern=${pattern}`, `--test-reporter=${new URL('report-named.mjs', import.meta.url)}`]
+}
+
+/**
+ * @param {string} message
+ * @returns {never}
+ */
+function quit(message) {
+  console.error(message)
   process.exit(1)
 }
-if (picks.length === 0) run('cargo', ['test', '--lib', '--quiet'])
-run(process.execPath, ['--test', '--test-concurrency=1', '--test-reporter=spec', ...files])
