@@ -14,13 +14,35 @@ const stage = await Stage.start({ release: '3.9.2', brokers: 2 })
 const work = stage.cluster.folder
 const NODE = process.execPath
 const JOB = 'createTopic(process.env.TOPIC, 2, 2)'
+/** Jest and Vitest have the same globals, but for the one that fakes timers. */
+const unitTest = (runner) => `test('in memory', async () => {
+  ${runner}.useFakeTimers()
+  const cluster = new MemoryCluster({ brokers: [{ id: 1 }, { id: 2 }] })
+  const admin = new Admin(cluster.options)
+  const topic = await temporaryTopic(admin, { name: 'orders', replicationFactor: 2 })
+  expect(topic).toEqual(await admin.describeTopic(topic.name))
+  await expect(admin.createTopic(topic.name)).rejects.toBeInstanceOf(AdminError)
+  await expect(temporaryTopic(admin, { replicationFactor: 3 })).rejects.toMatchObject({ code: 'INVALID_REPLICATION_FACTOR' })
+  cluster.stopBroker(1)
+  expect((await admin.describeTopic(topic.name)).partitions[0].isr).toEqual([2])
+  await topic[Symbol.asyncDispose ?? Symbol.for('Symbol.asyncDispose')]()
+  expect(await admin.listTopics()).toEqual([])
+})`
 const PROJECT = {
   'package.json': '{ "private": true }',
   'job.mjs': `import { createTopic } from 'kafka-topic-admin'\n${JOB}`,
   'job.cjs': `require('kafka-topic-admin').${JOB}`,
-  'jest.test.cjs': `test('job', () => require('kafka-topic-admin').${JOB})`,
-  'vitest.test.mjs': `import { createTopic } from 'kafka-topic-admin'\ntest('job', () => ${JOB})`,
+  'jest.test.cjs': `const { Admin, AdminError, createTopic } = require('kafka-topic-admin')
+    const { MemoryCluster, temporaryTopic } = require('kafka-topic-admin/testing')
+    test('job', () => ${JOB})
+    ${unitTest('jest')}`,
+  'vitest.test.mjs': `import { Admin, AdminError, createTopic } from 'kafka-topic-admin'
+    import { MemoryCluster, temporaryTopic } from 'kafka-topic-admin/testing'
+    test('job', () => ${JOB})
+    ${unitTest('vi')}`,
   'typed.mts': `import { Admin, AdminError, createTopic, type Topic } from 'kafka-topic-admin'
+    import { MemoryCluster, temporaryTopic } from 'kafka-topic-admin/testing'
+    export const temporary: Topic = await temporaryTopic(new Admin(new MemoryCluster().options))
     export const topic: Topic = await createTopic('s3', 2, 2, { config: { 'retention.ms': '7d' } })
     // @ts-expect-error
     await new Admin().createTopic('s3', '2')
