@@ -10,6 +10,7 @@ import * as testing from 'kafka-topic-admin/testing'
 import ts from 'typescript'
 import { ROOT } from '../tools/run.mjs'
 import { exec, folderWith, namesOf, range, refused, replicasOf, resultOf } from './support/helpers.mjs'
+import { assertExamplesPass, UNIT_EXAMPLES } from './support/manual.mjs'
 
 const { MemoryCluster, temporaryTopic } = testing
 const freshAdmin = (options) => new Admin(new MemoryCluster(options).options)
@@ -74,6 +75,8 @@ describe('the entry point', () => {
       }
     })
   }
+
+  test('the unit tests in docs/testing.md pass', () => assertExamplesPass(UNIT_EXAMPLES))
 })
 
 describe('MemoryCluster', () => {

@@ -2,6 +2,7 @@ import assert from 'node:assert/strict'
 import { test } from 'node:test'
 import { freePort } from '../../tools/cluster/ports.mjs'
 import { eventually, exec } from '../support/helpers.mjs'
+import { assertExamplesPass, INTEGRATION_EXAMPLES } from '../support/manual.mjs'
 
 export function examples({ cluster, admin }) {
   const run = (name, args = [], env = {}) =>
@@ -19,6 +20,11 @@ export function examples({ cluster, admin }) {
       const { status, stdout, stderr } = await run(name)
       assert.deepEqual([status, output.test(stdout)], [0, true], stdout + stderr)
     }
+  })
+
+  test('the integration test in docs/testing.md passes, and leaves no topic', async () => {
+    await assertExamplesPass(INTEGRATION_EXAMPLES, { KAFKA_BOOTSTRAP_SERVERS: cluster.brokers })
+    assert.deepEqual(await admin.listTopics({ include: /^orders-[0-9a-f]{16}$/ }), [])
   })
 
   test('the health endpoint follows its topics', async (t) => {
