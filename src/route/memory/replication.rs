@@ -56,7 +56,7 @@ impl State {
             let Some(partition) = self.edit().partition_mut(&at) else { continue };
             if partition.leader.is_none() && partition.eligible.contains(&id) {
                 self.join_isr(&Replica { at, broker: id });
-            } else if !partition.isr.contains(&id) && !partition.adding.contains(&id) {
+            } else if !partition.isr.contains(&id) {
                 self.start_fetch(&at, id, 0);
             }
         }

@@ -93,3 +93,16 @@ async fn the_watermark_stands_still_while_too_few_replicas_are_in_sync() {
     fixture.cluster.start_broker(2).unwrap();
     assert_eq!(fixture.log().high_watermark, 3);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_new_replica_that_had_caught_up_does_so_again_after_a_restart() {
+    let fixture = Fixture::new(&[1], Duration::ZERO).await;
+    fixture.cluster.stop_broker(3).unwrap();
+    let step = Move { topic: fixture.at.topic.clone(), partition: 0, replicas: vec![1, 2, 3], from: None };
+    single(fixture.route.start_moves(vec![step], Mode::Write).await).unwrap();
+    assert_eq!(fixture.partition().isr, [1, 2]);
+    fixture.cluster.stop_broker(2).unwrap();
+    fixture.cluster.start_broker(2).unwrap();
+    fixture.cluster.start_broker(3).unwrap();
+    assert!(!fixture.partition().is_moving());
+}
