@@ -82,6 +82,11 @@ impl MemoryCluster {
         self.state().metadata.clone()
     }
 
+    /// This broker's copy of the metadata, or `None` if it is not running.
+    pub fn metadata_of(&self, broker: BrokerId) -> Option<Arc<Metadata>> {
+        self.state().seen_by(broker)
+    }
+
     pub fn log(&self, topic: TopicId, partition: i32) -> Log {
         self.state().logs.get(topic, partition)
     }
