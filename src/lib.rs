@@ -8,6 +8,8 @@ pub mod model;
 pub mod placement;
 pub mod plan;
 pub mod route;
+#[cfg(test)]
+mod simulation;
 pub mod wire;
 
 /// `Cargo.toml` says why it has to be this one.

@@ -1,0 +1,220 @@
+//! We clean up only after ourselves. The table under "Throttles" in `docs/replicas.md` has the cases.
+
+use super::belief::{believed, unexcused};
+use super::throttles::{
+    Entry, FOLLOWER, SIDES, added_entries, claims, is_listed, is_moving, is_throttle_key, rate, removed_entries,
+};
+use super::{Check, Verdicts};
+use crate::model::BrokerId;
+use crate::model::config::Resource;
+use crate::model::moves::{Move, PartitionRef};
+use crate::route::memory::Metadata;
+use crate::simulation::change::Change;
+use crate::simulation::history::{Call, History, Write};
+
+pub const OTHERS_ENTRIES_STAY: Check = "only clearThrottles removes the entries that others have listed";
+pub const RUNNING_MOVE_STAYS_LISTED: Check = "a running move keeps its entries";
+pub const RATE_IS_NOT_RAISED: Check = "a rate is not raised above what another running move depends on";
+pub const RATE_IS_PUT_BACK: Check = "the last move to leave a broker puts back the rate that was found";
+pub const MOVE_STARTS_THROTTLED: Check = "a throttle is in place before its move starts";
+pub const OWN_THROTTLE_GOES: Check = "a call that resolves has removed its own throttle";
+pub const OTHER_KEYS_STAY: Check = "a patch holds only the keys that were asked for";
+pub const CHECKS: &[Check] = &[
+    OTHERS_ENTRIES_STAY,
+    RUNNING_MOVE_STAYS_LISTED,
+    RATE_IS_NOT_RAISED,
+    RATE_IS_PUT_BACK,
+    MOVE_STARTS_THROTTLED,
+    OWN_THROTTLE_GOES,
+    OTHER_KEYS_STAY,
+];
+
+pub fn judge(history: &History, verdicts: &mut Verdicts) {
+    for (call, write) in history.changes_by_calls() {
+        match (&write.change, write.change.resource()) {
+            (Change::Patch(_), Resource::Broker(broker)) => judge_rates(history, call, write, broker, verdicts),
+            (Change::Patch(change), Resource::Topic(_)) => {
+                judge_lists(history, call, write, verdicts);
+                let stray = change.patch.keys().find(|key| !is_throttle_key(key) && !mentions(call, key));
+                verdicts.on_write(OTHER_KEYS_STAY, call, write, stray.map(|key| format!("nobody asked for {key}")));
+            }
+            (Change::Move(step), _) => judge_start(history, call, write, step, verdicts),
+            _ => {}
+        }
+        if call.result().is_some() && call.throttle().is_some() {
+            judge_leftovers(history, call, write, verdicts);
+        }
+    }
+}
+
+fn mentions(call: &Call, key: &str) -> bool {
+    call.arguments.to_string().contains(key)
+}
+
+fn judge_lists(history: &History, call: &Call, write: &Write, verdicts: &mut Verdicts) {
+    let mut removed = removed_entries(write);
+    // A list is replaced whole, which loses an entry that was added after the call's look.
+    removed.retain(|entry| entry.is_in(&believed(call, write)));
+    for entry in &removed {
+        let problem = unexcused(call, write, |state| throttles_running_move(entry, state));
+        verdicts.on_write(RUNNING_MOVE_STAYS_LISTED, call, write, problem);
+        if call.operation != "clearThrottles" && !was_claimed_by_another(history, call, write, entry) {
+            let is_others = history.writer_of_entry(entry, write.landed).is_some_and(|by| by.origin.call.is_none())
+                && !has_listed_unawares(history, call, entry);
+            verdicts.on_write(
+                OTHERS_ENTRIES_STAY,
+                call,
+                write,
+                is_others.then(|| format!("{entry} is the operator's")),
+            );
+        }
+    }
+}
+
+/// The operator may have listed the very same entry between the call's look and its write.
+fn has_listed_unawares(history: &History, call: &Call, entry: &Entry) -> bool {
+    let mut patches = history.writes_of(call).filter(|write| write.change.topic().as_ref() == Some(&entry.topic));
+    patches.any(|write| entry.is_in(&write.after) && !entry.is_in(&believed(call, write)))
+}
+
+fn throttles_running_move(entry: &Entry, state: &Metadata) -> Option<String> {
+    let is_covered = |at: &PartitionRef| at.topic == entry.topic && entry.partition().is_none_or(|own| own == *at);
+    let (at, _) = state.partitions().find(|(at, partition)| partition.is_moving() && is_covered(at))?;
+    Some(format!("{entry} is removed while {at} is moving"))
+}
+
+/// "Only a rerun takes all the entries of its own partitions for its own." So does any call that cleans up by the
+/// notes, which do not say which entries an earlier run has written.
+fn was_claimed_by_another(history: &History, call: &Call, write: &Write, entry: &Entry) -> bool {
+    let Some(at) = entry.partition() else { return false };
+    history.scenario.brokers().into_iter().any(|broker| {
+        let mut patches = history.patches_until(Resource::Broker(broker), write.landed);
+        claims(history.state_at(call.horizon()), broker).contains_key(&at)
+            || patches.any(|patch| {
+                patch.landed > call.horizon()
+                    && patch.origin.call != Some(call.id)
+                    && claims(&patch.after, broker).contains_key(&at)
+            })
+    })
+}
+
+fn judge_rates(history: &History, call: &Call, write: &Write, broker: BrokerId, verdicts: &mut Verdicts) {
+    let foreign = history.last_foreign_rate(broker, write.origin.sent);
+    let has_raced =
+        history.has_raced(&Resource::Broker(broker), foreign.map(|by| by.landed).unwrap_or_default(), write.landed);
+    for side in SIDES {
+        let (found, new) = (foreign.and_then(|by| rate(&by.after, broker, side)), rate(&write.after, broker, side));
+        let raise = Raise { call, broker, side, new: new.unwrap_or(i64::MAX), found, has_raced };
+        if !raise.dependents(&write.before).is_empty() {
+            verdicts.on_write(RATE_IS_NOT_RAISED, call, write, unexcused(call, write, |state| raise.fault(state)));
+        }
+        let is_last = !claims(&write.before, broker).is_empty() && claims(&write.after, broker).is_empty();
+        if is_last && call.operation != "clearThrottles" && !has_raced {
+            let problem = (new != found).then(|| format!("the rate was {found:?}, and is left at {new:?}"));
+            verdicts.on_write(RATE_IS_PUT_BACK, call, write, problem);
+        }
+    }
+}
+
+/// A write of one of a broker's rates, which may or may not raise it.
+struct Raise<'a> {
+    call: &'a Call,
+    broker: BrokerId,
+    side: usize,
+    new: i64,
+    /// The rate that the operator has set.
+    found: Option<i64>,
+    /// A race may have lost a note, after which nothing on the broker tells whose the rate is.
+    has_raced: bool,
+}
+
+impl Raise<'_> {
+    /// The running moves that this rate holds back, but for those of which the call is a rerun.
+    fn dependents(&self, state: &Metadata) -> Vec<PartitionRef> {
+        let (claims, mut dependents) = (claims(state, self.broker), Vec::new());
+        let is_rebalance = self.call.arguments["moves"].is_object();
+        for (at, partition) in state.partitions().filter(|(_, partition)| partition.is_moving()) {
+            // "A call that names a running move of ours is taken for its rerun, and replaces its throttle."
+            let is_taken_over =
+                claims.get(&at).is_some_and(|claim| self.call.is_to_move(&at) && (claim.by_rebalance || !is_rebalance));
+            let is_involved = partition.replicas.contains(&self.broker);
+            if is_involved && is_listed(state, &at, self.side, self.broker) && !is_taken_over {
+                dependents.push(at);
+            }
+        }
+        dependents
+    }
+
+    /// A move depends on the rate that was asked for it. One that is lower for another move's sake may go back up.
+    fn fault(&self, state: &Metadata) -> Option<String> {
+        let old = rate(state, self.broker, self.side).filter(|old| *old < self.new)?;
+        let claims = claims(state, self.broker);
+        for at in self.dependents(state) {
+            let asked = match claims.get(&at) {
+                Some(claim) => claim.rate,
+                None if self.has_raced => continue,
+                None => self.found.unwrap_or(old),
+            };
+            if self.new > asked {
+                return Some(format!(
+                    "{at} is moving at {old} and was given {asked}, and the rate is raised above that"
+                ));
+            }
+        }
+        None
+    }
+}
+
+fn judge_start(history: &History, call: &Call, write: &Write, step: &Move, verdicts: &mut Verdicts) {
+    let (Some(asked), at) = (call.throttle(), step.at()) else { return };
+    let replicas = &write.before.partition(&at).expect("the move was accepted").replicas;
+    for broker in step.replicas.iter().copied().filter(|id| !replicas.contains(id)) {
+        let resources = [Resource::Topic(at.topic.clone()), Resource::Broker(broker)];
+        if resources.iter().all(|resource| has_to_itself(history, call, resource)) {
+            let is_throttled = is_listed(&write.before, &at, FOLLOWER, broker)
+                && rate(&write.before, broker, FOLLOWER).is_some_and(|rate| rate <= asked);
+            let problem = (!is_throttled).then(|| format!("broker {broker} fetches {at} without the throttle"));
+            verdicts.on_write(MOVE_STARTS_THROTTLED, call, write, problem);
+        }
+    }
+}
+
+/// What this write has set must be gone by the end of its call.
+fn judge_leftovers(history: &History, call: &Call, write: &Write, verdicts: &mut Verdicts) {
+    // Each of these warnings tells the user to clear the throttles later.
+    if call.has_warned("THROTTLE_KEPT") || call.has_warned("BROKERS_UNREACHABLE") {
+        return;
+    }
+    let (end, resource) = (history.state_at(call.ended), write.change.resource());
+    let mut left = Vec::new();
+    for entry in added_entries(write) {
+        left.extend(entry.partition().map(|at| (at, entry.is_in(end))));
+    }
+    if let Resource::Broker(broker) = resource {
+        for at in claims(&write.after, broker).into_keys().filter(|at| call.is_to_move(at)) {
+            left.push((at.clone(), claims(end, broker).contains_key(&at)));
+        }
+    }
+    for (at, is_left) in left {
+        let is_alone =
+            has_to_itself(history, call, &Resource::Topic(at.topic.clone())) && has_to_itself(history, call, &resource);
+        if is_alone && !is_moving(end, &at) {
+            verdicts.on_call(
+                OWN_THROTTLE_GOES,
+                call,
+                Some(resource.clone()),
+                is_left.then(|| format!("{at} keeps it")),
+            );
+        }
+    }
+}
+
+/// Whether nobody else has changed it during the call, who might have removed a throttle or set the same one.
+fn has_to_itself(history: &History, call: &Call, resource: &Resource) -> bool {
+    !history.writes.iter().any(|write| {
+        (call.horizon()..=call.ended).contains(&write.landed)
+            && write.origin.call != Some(call.id)
+            && write.change.resource() == *resource
+            && write.before != write.after
+    })
+}

@@ -1,0 +1,128 @@
+//! Faults of the product that the simulation finds and that are not mended yet. Each entry excuses that one case.
+
+use super::belief::fresh_looks;
+use super::throttles::{FOLLOWER, added_entries, claims, is_listed, removed_entries};
+use super::{Check, Violation, clean_up, judged_writes, moves, reruns, writes_go_on};
+use crate::model::TopicName;
+use crate::simulation::change::Change;
+use crate::simulation::history::{Call, History, Shown, Write};
+
+pub struct Known {
+    pub fault: &'static str,
+    checks: &'static [Check],
+    applies: fn(&Case) -> bool,
+}
+
+const KNOWN: &[Known] = &[
+    Known {
+        fault: "a factor change moves a namesake that was made after its moves were planned",
+        checks: &[judged_writes::SAME_TOPIC],
+        applies: is_factor_move_after_a_look,
+    },
+    Known {
+        fault: "throttle entries are listed without a look at the topic's id",
+        checks: &[judged_writes::SAME_TOPIC],
+        applies: |case| case.write().is_some_and(|write| !added_entries(write).is_empty()),
+    },
+    Known {
+        fault: "a move removes entries that others have listed for its partition",
+        checks: &[clean_up::OTHERS_ENTRIES_STAY],
+        applies: removes_entries_of_own_partitions,
+    },
+    Known {
+        fault: "a throttle stays if the move that it was set for never starts",
+        checks: &[reruns::FIRST_THROTTLE_GOES, clean_up::OWN_THROTTLE_GOES],
+        applies: looks_unstarted,
+    },
+    Known {
+        fault: "a throttle raises the rate of another's move that has started on its partition since the check",
+        checks: &[clean_up::RATE_IS_NOT_RAISED],
+        applies: meets_a_newer_move_of_own_partition,
+    },
+    Known {
+        fault: "a lost list of moves is taken for an empty one",
+        checks: &[moves::MOVE_HAS_ENDED],
+        applies: |case| case.has_lost("moves"),
+    },
+    Known {
+        fault: "a move goes ahead without its warning if the read of min.insync.replicas is lost",
+        checks: &[writes_go_on::HARM_IS_WARNED_OF],
+        applies: |case| case.call.operation != "alterTopicConfig" && case.has_lost("configs"),
+    },
+    Known {
+        fault: "a move that has ended since the topic was read counts with its old and its new replicas",
+        checks: &[moves::MOVE_HAS_ENDED],
+        applies: has_seen_a_move_that_then_ended,
+    },
+];
+
+struct Case<'a> {
+    history: &'a History,
+    call: &'a Call,
+    violation: &'a Violation,
+}
+
+pub fn find(history: &History, violation: &Violation) -> Option<&'static Known> {
+    let case = Case { history, call: &history.calls[violation.call], violation };
+    KNOWN.iter().find(|known| known.checks.contains(&violation.check) && (known.applies)(&case))
+}
+
+impl Case<'_> {
+    fn write(&self) -> Option<&Write> {
+        self.history.writes.iter().find(|write| write.landed == self.violation.at)
+    }
+
+    fn has_lost(&self, lost: &str) -> bool {
+        self.call.looks.iter().any(|look| matches!(look.shown, Shown::Nothing { request } if request == lost))
+    }
+
+    fn topic(&self) -> Option<&TopicName> {
+        self.violation.resource.as_ref()?.topic()
+    }
+}
+
+fn is_factor_move_after_a_look(case: &Case) -> bool {
+    case.write().is_some_and(|write| {
+        let has_looked = fresh_looks(case.call, write).iter().any(|look| matches!(look.shown, Shown::Topic { .. }));
+        matches!(write.change, Change::Move(_)) && case.call.operation != "reassign" && has_looked
+    })
+}
+
+fn removes_entries_of_own_partitions(case: &Case) -> bool {
+    let removed = case.write().map(removed_entries).unwrap_or_default();
+    removed.iter().all(|entry| entry.partition().is_some_and(|at| case.call.is_to_move(&at)))
+}
+
+/// The entries name a follower that is no replica, or no note points to them.
+fn looks_unstarted(case: &Case) -> bool {
+    let end = case.history.state_at(case.call.ended);
+    let mut partitions = end.partitions().filter(|(at, _)| case.topic().is_none_or(|name| *name == at.topic));
+    partitions.any(|(at, partition)| {
+        let mut followers = end.brokers.keys().filter(|id| is_listed(end, &at, FOLLOWER, **id)).peekable();
+        let is_claimed = end.brokers.keys().any(|id| claims(end, *id).contains_key(&at));
+        (followers.peek().is_some() && !is_claimed) || followers.any(|id| !partition.replicas.contains(id))
+    })
+}
+
+fn meets_a_newer_move_of_own_partition(case: &Case) -> bool {
+    let Some(write) = case.write() else { return false };
+    case.history.writes.iter().any(|other| {
+        (case.call.started..write.landed).contains(&other.landed)
+            && other.origin.call != Some(case.call.id)
+            && matches!(&other.change, Change::Move(step) if case.call.is_to_move(&step.at()))
+    })
+}
+
+fn has_seen_a_move_that_then_ended(case: &Case) -> bool {
+    let (history, call) = (case.history, case.call);
+    let mut states = history.states(call.horizon(), call.ended).peekable();
+    while let (Some(state), Some(next)) = (states.next(), states.peek()) {
+        for (at, partition) in state.partitions().filter(|(at, _)| Some(&at.topic) == case.topic()) {
+            let has_shrunk = next.partition(&at).is_none_or(|next| next.replicas != partition.replicas);
+            if partition.is_moving() && has_shrunk {
+                return true;
+            }
+        }
+    }
+    false
+}

@@ -1,0 +1,71 @@
+//! The cluster of one history, and the recording of what happens to it.
+
+use super::change::{Change, Receipt};
+use super::history::{Call, CallId, History, Moment, Origin, Version, Write};
+use super::scenario::Scenario;
+use crate::model::Attempt;
+use crate::route::Mode;
+use crate::route::memory::{Log, MemoryCluster, Metadata};
+use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use tokio::time::Instant;
+
+pub struct World {
+    pub scenario: Scenario,
+    pub cluster: Arc<MemoryCluster>,
+    pub history: Mutex<History>,
+    began: Instant,
+    ticks: AtomicU64,
+}
+
+impl World {
+    pub fn new(scenario: Scenario, seed: u64) -> Arc<Self> {
+        let cluster = MemoryCluster::new(scenario.sites(), seed).expect("the brokers are valid");
+        for (id, lag) in &scenario.metadata_lags {
+            cluster.set_metadata_lag(*id, *lag);
+        }
+        cluster.set_replication_lag(scenario.replication_lag);
+        let history = Mutex::new(History::new(scenario.clone()));
+        let world = Self { scenario, cluster, history, began: Instant::now(), ticks: AtomicU64::new(1) };
+        world.truth();
+        Arc::new(world)
+    }
+
+    pub fn now(&self) -> Moment {
+        Moment { time: self.began.elapsed(), tick: self.ticks.fetch_add(1, Ordering::Relaxed) }
+    }
+
+    /// The controller's record. It changes only when someone looks, so calling this around each request records
+    /// every state that anyone can have seen.
+    pub fn truth(&self) -> Arc<Metadata> {
+        let metadata = self.cluster.metadata();
+        let versions = &mut self.history.lock().versions;
+        if versions.last().is_none_or(|last| !Arc::ptr_eq(&last.metadata, &metadata)) {
+            versions.push(Version { since: self.now(), metadata: metadata.clone() });
+        }
+        metadata
+    }
+
+    pub fn call(&self, id: CallId) -> MappedMutexGuard<'_, Call> {
+        MutexGuard::map(self.history.lock(), |history| &mut history.calls[id])
+    }
+
+    /// Lets a write reach the cluster, and records it.
+    pub fn land(&self, origin: Origin, change: Change) -> Attempt<Receipt> {
+        let before = self.truth();
+        let log_before = self.log_of(&change, &before);
+        let answer = change.serve(&self.cluster, Mode::Write);
+        let after = self.truth();
+        let log_after = self.log_of(&change, &after);
+        let (landed, is_accepted) = (self.now(), answer.is_ok());
+        let write = Write { origin, change, landed, is_accepted, before, after, log_before, log_after };
+        self.history.lock().writes.push(write);
+        answer
+    }
+
+    fn log_of(&self, change: &Change, metadata: &Metadata) -> Log {
+        let Some(at) = change.log() else { return Log::default() };
+        metadata.topics.get(&at.topic).map(|topic| self.cluster.log(topic.id, at.partition)).unwrap_or_default()
+    }
+}
