@@ -137,6 +137,8 @@ export function likeness({ cluster, admin: real }) {
       { 'min.cleanable.dirty.ratio': 1, 'cleanup.policy': 'delete, compact', preallocate: 'TRUE' },
       { 'min.cleanable.dirty.ratio': '0.50', 'leader.replication.throttled.replicas': '0:1, 0:2' },
       { 'min.cleanable.dirty.ratio': '0.001', 'cleanup.policy': '' },
+      { 'min.cleanable.dirty.ratio': '0.0001' },
+      { 'min.cleanable.dirty.ratio': '0.00025' },
     ]
     const specs = configs.map((config) => ({ name: unique(), partitions: 1, replicationFactor: 1, config }))
     await assertAlike(specs, async (admin, spec) => admin.describeTopic((await admin.createTopic(spec)).name))

@@ -107,9 +107,7 @@ export function replicas({ stage, cluster, admin, address, witness, route, test 
     assert.deepEqual(await layout(topic), [[1], [1]])
   })
 
-  test('a throttle holds a move back, survives a killed client, and is gone after the rerun', {
-    needs: 'broker-config',
-  }, async () => {
+  test('a throttle holds a move back, survives a killed client, and is gone after the rerun', async () => {
     const name = await heavyTopic({ admin, witness })
     await whileProducing(witness, name, async () => {
       await abandonedMove(name)
@@ -154,7 +152,7 @@ export function replicas({ stage, cluster, admin, address, witness, route, test 
     })
   })
 
-  test('a move is cancelled on the broker route only', { needs: 'broker-config' }, async () => {
+  test('a move is cancelled on the broker route only', async () => {
     if (route === 'zookeeper')
       return void (await refused(admin.cancelReassignments('all'), 'UNSUPPORTED', /broker route/))
     const name = await heavyTopic({ admin, witness })

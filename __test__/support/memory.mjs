@@ -14,7 +14,6 @@ const ONLY_REAL = {
   tools: 'Kafka’s own tools',
   client: 'A real producer, consumer or other client, beyond writing and counting records',
   properties: 'A setting in the brokers’ properties file, such as a policy',
-  'broker-config': 'Reading or setting a broker’s dynamic config',
   controller: 'A controller that can be killed',
   process: 'A process of its own, with its signals and pipes',
   terminal: 'A terminal',
@@ -107,11 +106,16 @@ class MemoryWitness {
     }
   }
 
-  async config(topic, id = 1) {
-    assert.equal(typeof topic, 'string', "A test that reads a broker's config has to say { needs: 'broker-config' }")
-    const entries = Object.entries(await (await this.broker(id)).describeTopicConfig(topic))
+  /** The overrides of a topic, or with a number the dynamic settings of that broker. */
+  async config(subject, id = 1) {
+    if (typeof subject === 'number') return offline('brokerConfig', { address: this.cluster.brokers, id: subject })
+    const entries = Object.entries(await (await this.broker(id)).describeTopicConfig(subject))
     const own = entries.filter(([, { source }]) => source === 'topic')
     return Object.fromEntries(own.map(([key, { value }]) => [key, value]))
+  }
+
+  async setBrokerConfig(id, config) {
+    offline('setBrokerConfig', { address: this.cluster.brokers, id, config })
   }
 
   /** Refuses what Kafka 4 would: a write to another broker than the leader, and acks=all with too few in sync. */

@@ -16,6 +16,7 @@ mod layout;
 mod leaders;
 mod legacy;
 mod logs;
+mod memory;
 pub mod offline;
 mod patch;
 mod purge;
@@ -88,9 +89,12 @@ impl Admin {
         let (first, fallback) = match &options.target {
             Target::ZooKeeper(ensemble) => (zookeeper(ensemble.clone()), None),
             Target::Brokers(bootstrap) => match registry::find(bootstrap)? {
-                Some(cluster) => {
-                    (Route::new(Arc::new(MemoryRoute::new(cluster, options.expected_cluster_id.clone()))), None)
-                }
+                Some(cluster) => (
+                    Route::new(Arc::new(
+                        MemoryRoute::new(cluster, options.expected_cluster_id.clone()).entering_at(bootstrap),
+                    )),
+                    None,
+                ),
                 None => (brokers(bootstrap.clone()), None),
             },
             Target::Local => {

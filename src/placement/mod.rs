@@ -10,6 +10,7 @@ mod tests;
 
 use crate::bail;
 use crate::model::error::listing;
+use crate::model::input::Input;
 use crate::model::spec::RackMode;
 use crate::model::topic::Cluster;
 use crate::model::{BrokerId, Result};
@@ -24,6 +25,20 @@ pub struct Broker {
 /// Brokers by id, of which all have a rack or none has.
 #[derive(Clone, Debug)]
 pub struct Brokers(Vec<Broker>);
+
+impl Broker {
+    /// An id, or a broker as `describeCluster` gives it.
+    pub fn read(input: Input) -> Result<Self> {
+        if !input.value.is_object() {
+            return Ok(Self { id: input.index()?, rack: None });
+        }
+        let fields = input.fields(&["id", "rack", "host", "port"])?;
+        Ok(Self {
+            id: fields.required("id", Input::index)?,
+            rack: fields.optional("rack", |rack| rack.nullable(Input::string))?.flatten(),
+        })
+    }
+}
 
 impl Brokers {
     /// Where only some brokers have a rack, `mode` decides between an error and ignoring racks.

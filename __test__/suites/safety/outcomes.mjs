@@ -10,9 +10,7 @@ const [LIST_OFFSETS, DESCRIBE_CONFIGS] = [2, 32]
 export function outcomes(context) {
   const { stage, cluster, admin, address, witness, route, test } = context
 
-  test('ensureTopic resolves with what remains when its time runs out, and an abort says that it wrote', {
-    needs: 'broker-config',
-  }, async (t) => {
+  test('ensureTopic resolves with what remains when its time runs out, and an abort says that it wrote', async (t) => {
     const [seen, update] = [warnings(t), { update: true, allow: ['data-movement'] }]
     t.after(() => admin.clearThrottles())
     async function withSlowTopic(work) {
@@ -208,7 +206,7 @@ export function outcomes(context) {
     }
   })
 
-  test('a dry run makes the checks of the real run, and writes nothing', { needs: 'broker-config' }, async (t) => {
+  test('a dry run makes the checks of the real run, and writes nothing', async (t) => {
     await stage.sweep()
     const seen = warnings(t)
     const { name } = await admin.createTopic({ name: unique(), assignment: [[1], [1]] })

@@ -54,9 +54,7 @@ export function resuming(context) {
 
   beforeEach(() => stage.sweep())
 
-  test('an interrupted drain is not empty, and its rerun waits, takes the new throttle, cleans up and elects', {
-    needs: 'broker-config',
-  }, async () => {
+  test('an interrupted drain is not empty, and its rerun waits, takes the new throttle, cleans up and elects', async () => {
     const [name, other] = [await heavyTopic(context, [[3]]), await awaitingElection()]
     await whileProducing(witness, name, async () => {
       await interrupt('rebalance --drain 3 --yes', name, 2)
@@ -70,7 +68,7 @@ export function resuming(context) {
     assert.deepEqual((await admin.planRebalance({ drain: [3] })).moves, [])
   })
 
-  test('the rerun of a drain that has ended in between cleans up and elects', { needs: 'broker-config' }, async () => {
+  test('the rerun of a drain that has ended in between cleans up and elects', async () => {
     const name = await heavyTopic(context, [[3, 1]])
     await interrupt('rebalance --drain 3 --yes', name, 3)
     await letFinish(context, name, 2)
@@ -93,9 +91,7 @@ export function resuming(context) {
     await refused(admin.planRebalance({ drain: [2, 44] }), 'INVALID_ARGUMENT', /Broker 44/)
   })
 
-  test('in mid-move the old factor is not there either, and a rerun with balanced partitions finishes', {
-    needs: 'broker-config',
-  }, async () => {
+  test('in mid-move the old factor is not there either, and a rerun with balanced partitions finishes', async () => {
     const name = await heavyTopic(context)
     const line = `alter ${name} -r 2 -p 2 --placement balanced`
     await interrupt(line, name, 2)
@@ -108,9 +104,7 @@ export function resuming(context) {
     await assertFinished(name, 2)
   })
 
-  test('the rerun of a drain takes over its moves that only even out the other brokers', {
-    needs: 'broker-config',
-  }, async () => {
+  test('the rerun of a drain takes over its moves that only even out the other brokers', async () => {
     const name = await heavyTopic(context, [[1], [1]])
     const running = start('rebalance --drain 4 --yes --throttle 10KB')
     await eventually(async () => assert.equal((await stage.stored(name)).replicas.flat().length, 3))
@@ -120,9 +114,7 @@ export function resuming(context) {
     await assertFinished(name, 1)
   })
 
-  test('an ended move’s throttle is removed by a rerun without one, and does not slow a later move', {
-    needs: 'broker-config',
-  }, async () => {
+  test('an ended move’s throttle is removed by a rerun without one, and does not slow a later move', async () => {
     for (const factor of [2, 3]) {
       const name = await heavyTopic(context)
       await interrupt(`alter ${name} -r 2`, name, 2)
@@ -148,9 +140,7 @@ export function resuming(context) {
     'alter -r': (_, name) => `alter ${name} -r 3 -c min.insync.replicas=2`,
   }
   for (const [command, lineFor] of Object.entries(commands)) {
-    test(`the rerun of ${command} waits for the move, and only then raises min.insync.replicas`, {
-      needs: 'broker-config',
-    }, async (t) => {
+    test(`the rerun of ${command} waits for the move, and only then raises min.insync.replicas`, async (t) => {
       const [name, second] = [await heavyTopic(context), (await admin.createTopic(unique(), 1, 1)).name]
       const line = lineFor(t, name, second)
       assert.match(
@@ -173,9 +163,7 @@ export function resuming(context) {
       await assertFinished(name, 3, MIN_ISR)
     })
 
-    test(`the rerun of ${command} cleans up after a move that has ended in between`, {
-      needs: 'broker-config',
-    }, async (t) => {
+    test(`the rerun of ${command} cleans up after a move that has ended in between`, async (t) => {
       const name = await heavyTopic(context)
       const line = lineFor(t, name, (await admin.createTopic(unique(), 1, 3, { config: MIN_ISR })).name)
       await interrupt(line, name, 3)

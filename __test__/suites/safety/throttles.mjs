@@ -40,9 +40,7 @@ export function throttles(context) {
   before(() => stage.sweep())
   afterEach(() => admin.clearThrottles())
 
-  test('a throttled call leaves an operator’s rates and lists as it found them, whether it moves or not', {
-    needs: 'broker-config',
-  }, async () => {
+  test('a throttled call leaves an operator’s rates and lists as it found them, whether it moves or not', async () => {
     const everything = { [LEADERS]: '*', [FOLLOWERS]: '*' }
     const some = { [LEADERS]: '1:1,0:1', [FOLLOWERS]: '1:2' }
     const [starred, listed, moved] = await admin.createTopics([
@@ -81,9 +79,7 @@ export function throttles(context) {
     }
   })
 
-  test('the rerun of an aborted move puts back the rate that the first run found', {
-    needs: 'broker-config',
-  }, async () => {
+  test('the rerun of an aborted move puts back the rate that the first run found', async () => {
     const name = await heavyTopic(context)
     await operatorSets(1, ratesOf(70_000_000))
     await abortedMove(to(name, [2]))
@@ -94,7 +90,7 @@ export function throttles(context) {
     await assertBrokerConfigs(context, { 1: ratesOf(70_000_000) })
   })
 
-  test('a second move does not lift the throttle of the first', { needs: 'broker-config' }, async (t) => {
+  test('a second move does not lift the throttle of the first', async (t) => {
     const seen = warnings(t)
     const name = await heavyTopic(context, [[1], [1]])
     const other = await heavyTopic(context)
@@ -123,9 +119,7 @@ export function throttles(context) {
     await assertBrokerConfigs(context)
   })
 
-  test('another tool’s throttle is waited out, and neither raised nor removed', {
-    needs: 'broker-config',
-  }, async (t) => {
+  test('another tool’s throttle is waited out, and neither raised nor removed', async (t) => {
     const [seen, lists] = [warnings(t), { [LEADERS]: '0:1', [FOLLOWERS]: '0:2' }]
     const name = await heavyTopic(context, [[1]], lists)
     for (const id of [1, 2]) await operatorSets(id, ratesOf(10_000))
@@ -141,9 +135,7 @@ export function throttles(context) {
     await assertBrokerConfigs(context, { 1: ratesOf(10_000), 2: ratesOf(10_000) })
   })
 
-  test('a rebalance waits for another call’s move only to drain its broker, and leaves it its throttle', {
-    needs: 'broker-config',
-  }, async (t) => {
+  test('a rebalance waits for another call’s move only to drain its broker, and leaves it its throttle', async (t) => {
     const [name, seen] = [await heavyTopic(context), warnings(t)]
     await abortedMove(to(name, [2]))
     assert.deepEqual((await admin.planRebalance({ topics: [name], drain: [3] })).moves, [])
@@ -156,7 +148,7 @@ export function throttles(context) {
     await assertBrokerConfigs(context)
   })
 
-  test('a subcommand clears the throttles that an abort has left', { needs: 'broker-config' }, async () => {
+  test('a subcommand clears the throttles that an abort has left', async () => {
     const name = await heavyTopic(context)
     await abortedMove(to(name, [2]))
     assert.match((await cli(['moves', ...addressFlags(address)])).stdout, new RegExp(`${name} +0 +2 +2 +1\n`))
@@ -169,9 +161,7 @@ export function throttles(context) {
     await assertBrokerConfigs(context)
   })
 
-  test('a factor change that someone cancels is not started again, and removes its throttle', {
-    needs: 'broker-config',
-  }, async () => {
+  test('a factor change that someone cancels is not started again, and removes its throttle', async () => {
     const name = await heavyTopic(context)
     const changing = settle(admin.setReplicationFactor(name, 2, SLOW))
     await untilMoving(context, name, 2)
@@ -183,7 +173,7 @@ export function throttles(context) {
   })
 
   if (route === 'broker') {
-    test('moves that start and end at the same time leave nothing behind', { needs: 'broker-config' }, async () => {
+    test('moves that start and end at the same time leave nothing behind', async () => {
       await operatorSets(1, ratesOf(70_000_000))
       const topics = await admin.createTopics(cluster.ids.map(() => ({ name: unique(), assignment: [[1]] })))
       const moves = topics.map(({ name }, n) =>
@@ -195,7 +185,7 @@ export function throttles(context) {
     })
 
     test('where the brokers refuse our notes, a move is throttled and cleans up all the same', {
-      needs: ['broker-config', 'properties'],
+      needs: 'properties',
     }, async (t) => {
       const seen = warnings(t)
       const { name } = await admin.createTopic({ name: unique('unnoted'), assignment: [[1]] })

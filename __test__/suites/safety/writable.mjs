@@ -92,9 +92,7 @@ export function inSync(context) {
   const { stage, cluster, admin, witness, test } = context
   const layout = async (name) => (await stage.stored(name)).replicas
 
-  test('with a replica dead or lagging, a lower factor keeps those in sync, and a purge says what it left', {
-    needs: 'broker-config',
-  }, async () => {
+  test('with a replica dead or lagging, a lower factor keeps those in sync, and a purge says what it left', async () => {
     await stage.sweep()
     const [dead, lagging, strict] = [unique(), unique(), unique()]
     await admin.createTopics([

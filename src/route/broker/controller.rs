@@ -8,9 +8,7 @@ use crate::wire::ConnectionPool;
 use kafka_protocol::protocol::StrBytes;
 use std::sync::Arc;
 
-/// A KRaft controller refuses a request that makes more metadata records than this.
-pub const KRAFT_RECORD_CAP: usize = 10_000;
-/// The records that we put into one request: well under the cap, and quick enough to answer.
+/// The records that we put into one request: well under KRaft's cap, and quick enough to answer.
 pub const RECORDS_PER_REQUEST: usize = 5000;
 /// How long the controller may keep a request: positive, or KRaft does nothing, and below our own limit on a reply.
 pub const CONTROLLER_MS: i32 = 5000;

@@ -1,7 +1,7 @@
 //! New topics.
 
 use super::capabilities::has_default_counts;
-use super::controller::{CONTROLLER_MS, Controller, KRAFT_RECORD_CAP, RECORDS_PER_REQUEST};
+use super::controller::{CONTROLLER_MS, Controller, RECORDS_PER_REQUEST};
 use super::discovery::Discovery;
 use crate::bail;
 use crate::brokers::convert::{wire_ids, wire_name};
@@ -10,7 +10,7 @@ use crate::model::attempt::per_item;
 use crate::model::config::Settings;
 use crate::model::runs::by_weight;
 use crate::model::{Assignment, Attempt, Code, Result, TopicId};
-use crate::route::{Created, Layout, Mode, NewTopic};
+use crate::route::{Created, Layout, Mode, NewTopic, kraft};
 use crate::wire::{Access, text};
 use kafka_protocol::messages::CreateTopicsRequest;
 use kafka_protocol::messages::create_topics_request::{
@@ -77,12 +77,8 @@ fn check_sendable(controller: &Controller, topic: &NewTopic) -> Result<()> {
     if lacks_count && !has_default_counts(controller.connections()) {
         bail!(Unsupported, "Topic '{name}' needs partitions and replicationFactor: default counts need Kafka 2.4.");
     }
-    if controller.cluster.kraft && records(topic) > KRAFT_RECORD_CAP {
-        bail!(
-            LimitExceeded,
-            "Topic '{name}' is too large for one request: KRaft takes fewer than {KRAFT_RECORD_CAP} partitions and \
-             config keys together. Create it smaller, then call increasePartitions."
-        );
+    if controller.cluster.kraft {
+        kraft::check_new_topic(name, records(topic))?;
     }
     Ok(())
 }

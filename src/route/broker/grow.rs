@@ -1,12 +1,11 @@
 //! New partitions.
 
-use super::controller::{CONTROLLER_MS, Controller, KRAFT_RECORD_CAP};
+use super::controller::{CONTROLLER_MS, Controller};
 use super::discovery::Discovery;
-use crate::bail;
 use crate::brokers::convert::{wire_ids, wire_name};
 use crate::brokers::kafka_error;
 use crate::model::{Assignment, Attempt, Code, Error, Setback};
-use crate::route::{Growth, Mode};
+use crate::route::{Growth, Mode, kraft};
 use crate::wire::Access;
 use kafka_protocol::messages::CreatePartitionsRequest;
 use kafka_protocol::messages::create_partitions_request::{CreatePartitionsAssignment, CreatePartitionsTopic};
@@ -19,8 +18,8 @@ const MISCOUNT_PHRASES: [&str; 2] = ["assignments provided", "assignment(s) were
 pub async fn grow(discovery: &Arc<Discovery>, growth: &Growth, mode: Mode) -> Attempt<()> {
     let controller = discovery.controller().await?;
     let name = &growth.topic.name;
-    if controller.cluster.kraft && added(growth) > KRAFT_RECORD_CAP {
-        bail!(LimitExceeded, "KRaft adds at most {KRAFT_RECORD_CAP} partitions at a time. Grow '{name}' in steps.");
+    if controller.cluster.kraft {
+        kraft::check_growth(name, added(growth))?;
     }
     let answer = send(&controller, growth, mode).await;
     discovery.note_answers(&controller.client, std::slice::from_ref(&answer));

@@ -145,10 +145,15 @@ pub fn of_topic(config: &Config) -> Settings {
     settings
 }
 
-/// A broker shows a value as it has parsed it, and Java writes a ratio with a point.
+/// A broker shows a value as it has parsed it. Java writes a ratio with a point, and a small one with an exponent.
 fn as_shown(key: &str, value: &str) -> String {
     let is_ratio = catalogue::find(key).is_some_and(|key| matches!(key.kind, Kind::Ratio));
-    if is_ratio && !value.contains('.') { format!("{value}.0") } else { value.to_owned() }
+    let Some(ratio) = value.parse::<f64>().ok().filter(|_| is_ratio) else { return value.to_owned() };
+    if ratio == 0.0 || ratio >= 0.001 {
+        return format!("{ratio:?}");
+    }
+    let scientific = format!("{ratio:E}");
+    if scientific.contains('.') { scientific } else { scientific.replace('E', ".0E") }
 }
 
 /// A broker takes a key that it does not know for a secret, and hides its value.

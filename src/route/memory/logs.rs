@@ -52,6 +52,7 @@ impl State {
         log.end += records;
         log.bytes += bytes;
         self.logs.unreplicated.insert(at.clone(), self.now + self.replication_lag);
+        self.fall_behind(at, bytes);
         Ok(())
     }
 

@@ -21,6 +21,7 @@ pub use metadata::{BrokerState, Metadata, PartitionState, TopicState};
 pub use route::MemoryRoute;
 
 use crate::model::address::{Address, BROKER_PORT};
+use crate::model::config::Config;
 use crate::model::moves::PartitionRef;
 use crate::model::{BrokerId, Result, TopicId};
 use crate::placement;
@@ -65,6 +66,15 @@ impl MemoryCluster {
     /// Adds records as a producer with `acks=1` would. They give moves something to copy, and purges something to drop.
     pub fn append(&self, at: &PartitionRef, records: i64, bytes: i64) -> Result<()> {
         self.state().append(at, records, bytes)
+    }
+
+    /// Replaces all of a broker's dynamic settings, as an operator can.
+    pub fn set_broker_config(&self, id: BrokerId, config: Config) -> Result<()> {
+        let mut state = self.state();
+        state.require_broker(id)?;
+        state.edit().brokers.entry(id).and_modify(|broker| broker.config = config);
+        state.publish();
+        Ok(())
     }
 
     /// How long this broker takes to learn of the changes that are made from now on.

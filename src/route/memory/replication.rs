@@ -81,6 +81,17 @@ impl State {
         self.fetches.entry(Replica { at: at.clone(), broker }).or_insert(fetch);
     }
 
+    /// Gives the replicas that are out of sync more to copy, those on stopped brokers too.
+    pub fn fall_behind(&mut self, at: &PartitionRef, bytes: i64) {
+        let metadata = self.metadata.clone();
+        let Some(partition) = metadata.partition(at) else { return };
+        for broker in partition.replicas.iter().copied().filter(|id| !partition.isr.contains(id)) {
+            self.start_fetch(at, broker, 0);
+            let fetch = self.fetches.entry(Replica { at: at.clone(), broker });
+            fetch.and_modify(|fetch| fetch.bytes_left = fetch.bytes_left.max(0.0) + bytes as f64);
+        }
+    }
+
     /// Lets the followers fetch for this long.
     pub fn replicate(&mut self, elapsed: Duration) {
         let metadata = self.metadata.clone();

@@ -6,6 +6,7 @@ use super::metadata::Metadata;
 use super::state::State;
 use crate::brokers::{Broker, Brokers};
 use crate::error;
+use crate::model::address::Address;
 use crate::model::attempt::{per_item, single};
 use crate::model::config::{Resource, Settings, SettingsQuery};
 use crate::model::error::Fault;
@@ -31,6 +32,13 @@ impl MemoryRoute {
 
     pub fn reading_from(self, broker: BrokerId) -> Self {
         Self { favourite: Some(broker), ..self }
+    }
+
+    /// A client that is given one broker's own address reads from that broker.
+    pub fn entering_at(self, bootstrap: &[Address]) -> Self {
+        let favourite =
+            self.cluster.metadata().brokers.keys().copied().find(|id| *bootstrap == [self.cluster.broker_address(*id)]);
+        Self { favourite, ..self }
     }
 
     fn contact(&self) -> Attempt<MemoryBroker> {

@@ -91,6 +91,7 @@ async fn the_watermark_stands_still_while_too_few_replicas_are_in_sync() {
     fixture.cluster.append(&fixture.at, 3, 300).unwrap();
     assert_eq!(fixture.log(), Log { start: 0, high_watermark: 0, end: 3, bytes: 300 });
     fixture.cluster.start_broker(2).unwrap();
+    sleep(Duration::from_millis(1)).await;
     assert_eq!(fixture.log().high_watermark, 3);
 }
 
