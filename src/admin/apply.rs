@@ -6,7 +6,7 @@ use super::{Changed, Job};
 use crate::model::error::{Fault, ItemResult, batch, for_all};
 use crate::model::topic::{RouteKind, expect_cluster};
 use crate::model::{Code, Error, Result};
-use crate::plan::diff::{Standing, allowed_standing};
+use crate::plan::diff::{StepState, allowed_state};
 use crate::plan::step::{Action, Plan, Risk, Step};
 use serde::Serialize;
 use std::collections::{BTreeMap, BTreeSet};
@@ -166,9 +166,9 @@ impl Job<'_> {
 
 /// The step with its present risk, and whether it is still to do.
 fn assess(step: &Step, run: &Run<'_>) -> Result<AppliedStep> {
-    match allowed_standing(step, run.first_seen(&step.topic), &run.options.allow) {
-        Ok(Standing::Done) => Ok(AppliedStep { step: step.clone(), status: Status::Skipped }),
-        Ok(Standing::ToDo(risk)) => Ok(AppliedStep { step: Step { risk, ..step.clone() }, status: Status::Applied }),
+    match allowed_state(step, run.first_seen(&step.topic), &run.options.allow) {
+        Ok(StepState::Done) => Ok(AppliedStep { step: step.clone(), status: Status::Skipped }),
+        Ok(StepState::ToDo(risk)) => Ok(AppliedStep { step: Step { risk, ..step.clone() }, status: Status::Applied }),
         Err(error) if error.code == Code::UnsafeChange => Err(error.prefixed("Nothing was applied. ")),
         Err(error) => Err(error),
     }

@@ -16,7 +16,7 @@ use crate::model::error::{Fault, for_all, only};
 use crate::model::topic::Topic;
 use crate::model::{Code, Error, Outcome, Result, TopicName};
 use crate::plan::Actual;
-use crate::plan::diff::{Standing, allowed_standing};
+use crate::plan::diff::{StepState, allowed_state};
 use crate::plan::step::{Action, KeyChange, Step};
 use crate::plan::throttle::Claim;
 use crate::route::ConfigChange;
@@ -66,9 +66,9 @@ impl<'a> Run<'a> {
         &self.first_seen[name].topic
     }
 
-    fn standing(&self, step: &Step, actual: Option<&Actual>) -> Result<Standing> {
-        let standing = allowed_standing(step, actual, &self.options.allow)?;
-        if standing != Standing::Done && !self.dry_run {
+    fn standing(&self, step: &Step, actual: Option<&Actual>) -> Result<StepState> {
+        let standing = allowed_state(step, actual, &self.options.allow)?;
+        if standing != StepState::Done && !self.dry_run {
             self.due.lock().insert(step.to_string());
         }
         Ok(standing)
@@ -147,7 +147,7 @@ impl Job<'_> {
         for step in steps {
             let standing = run.standing(step, actual.as_ref())?;
             let (Some(KeyChange { key, to, .. }), Some(actual)) = (step.action.key_change(), &actual) else { continue };
-            if key == MIN_ISR && standing != Standing::Done {
+            if key == MIN_ISR && standing != StepState::Done {
                 // In the dry run the plan's own factor step has not been applied yet.
                 let factor_by_then = run.planned_factor(&step.topic).filter(|_| run.dry_run);
                 let raised = factor_by_then
@@ -184,7 +184,7 @@ impl Job<'_> {
 
     async fn apply_factor(&self, run: &Run<'_>, step: &Step) -> Result<Status> {
         let actual = self.actual(&step.topic).await?;
-        let (Standing::ToDo(_), Some(factor), Some(actual)) =
+        let (StepState::ToDo(_), Some(factor), Some(actual)) =
             (run.standing(step, actual.as_ref())?, step.action.factor(), &actual)
         else {
             return Ok(Status::Skipped);
@@ -267,8 +267,8 @@ impl Job<'_> {
         let judge = |(topic, actual): (Topic, Result<Option<Actual>>)| {
             // A plan that deletes a topic has no other step for it.
             Ok(match run.standing(run.steps_by_topic[&topic.name][0], actual?.as_ref())? {
-                Standing::Done => Verdict::Done(()),
-                Standing::ToDo(_) => Verdict::Write(topic),
+                StepState::Done => Verdict::Done(()),
+                StepState::ToDo(_) => Verdict::Write(topic),
             })
         };
         topics.into_iter().zip(actuals).map(judge).collect()
@@ -279,7 +279,7 @@ impl Job<'_> {
         let (refusal, refused) = (&refusal, Instant::now());
         let judged = self.read(|| async move {
             let actual = only(self.try_actuals(vec![step.topic.clone()]).await)?;
-            if run.standing(step, actual.as_ref())? == Standing::Done {
+            if run.standing(step, actual.as_ref())? == StepState::Done {
                 return Ok(Status::Skipped);
             }
             let mut refusal = refusal.clone().outcome(Outcome::NotApplied);

@@ -19,7 +19,7 @@ use crate::plan::throttle_lists::{ListEntry, Lists};
 use crate::route::ConfigChange;
 use futures::future::join_all;
 use parking_lot::Mutex;
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -33,9 +33,9 @@ pub struct Throttle {
     moves: Vec<Move>,
     claim: Claim,
     /// The entries for these partitions that someone else had written, and that stay.
-    foreign_entries: HashSet<(TopicName, ListEntry)>,
+    foreign_entries: BTreeSet<(TopicName, ListEntry)>,
     /// The moves that were running under someone else's throttle.
-    foreign_moves: HashSet<PartitionRef>,
+    foreign_moves: BTreeSet<PartitionRef>,
     /// Where the cluster refuses our notes, they are kept here, and last only as long as the call.
     unwritten_notes: Option<Mutex<HashMap<BrokerId, Vec<String>>>>,
 }
@@ -96,7 +96,7 @@ impl Traffic {
     }
 
     /// The moves that this broker's rate holds back.
-    pub fn throttled_on(&self, broker: BrokerId) -> HashSet<PartitionRef> {
+    pub fn throttled_on(&self, broker: BrokerId) -> BTreeSet<PartitionRef> {
         let is_throttled = |moving: &&Moving| {
             let lists = &self.lists[&moving.topic];
             // Before Kafka 2.4 nothing tells which brokers a move leaves.
@@ -123,8 +123,8 @@ impl Job<'_> {
         let mut throttle = Throttle {
             moves,
             claim,
-            foreign_entries: HashSet::new(),
-            foreign_moves: HashSet::new(),
+            foreign_entries: BTreeSet::new(),
+            foreign_moves: BTreeSet::new(),
             unwritten_notes: None,
         };
         let brokers = self.broker_settings(&self.throttled_brokers(&throttle).await?).await?;

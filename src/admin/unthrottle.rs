@@ -16,7 +16,7 @@ use crate::plan::throttle::{Ledger, is_note};
 use crate::plan::throttle_lists::Lists;
 use crate::route::{ConfigChange, Detail};
 use futures::future::join_all;
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 
 /// Two calls that release at once can each write back the other's claim, which the next pass finds.
 const MOST_PASSES: usize = 3;
@@ -25,7 +25,7 @@ impl Job<'_> {
     /// For a call that may be the rerun of one that left a throttle. Its own work is done, so a failure here is only
     /// a warning. Unless `is_likely`, it takes one quick look, and does not wait for a broker that is slow.
     pub(super) async fn release_finished_throttles(&self, is_likely: bool) -> Result<()> {
-        self.release_leftovers(is_likely, &HashSet::new()).await
+        self.release_leftovers(is_likely, &BTreeSet::new()).await
     }
 
     /// Before moves without a throttle, which would crawl under one that an earlier move of their partitions has left.
@@ -33,7 +33,7 @@ impl Job<'_> {
         self.release_leftovers(false, &moves.iter().map(Move::at).collect()).await
     }
 
-    async fn release_leftovers(&self, is_likely: bool, ours: &HashSet<PartitionRef>) -> Result<()> {
+    async fn release_leftovers(&self, is_likely: bool, ours: &BTreeSet<PartitionRef>) -> Result<()> {
         if !is_likely && self.claims_if_prompt().await.is_empty() {
             return Ok(());
         }
@@ -64,7 +64,7 @@ impl Job<'_> {
     }
 
     /// A claim on one of `ours` goes even if its move never ran.
-    async fn release_all(&self, own: Option<&Throttle>, ours: &HashSet<PartitionRef>) -> Result<()> {
+    async fn release_all(&self, own: Option<&Throttle>, ours: &BTreeSet<PartitionRef>) -> Result<()> {
         // Our entries may be there without a claim, if setting the throttle failed half way.
         let mut unclaimed: BTreeSet<PartitionRef> = own.iter().flat_map(|own| own.partitions()).collect();
         for _ in 0..MOST_PASSES {
@@ -83,9 +83,9 @@ impl Job<'_> {
     async fn release_once(
         &self,
         own: Option<&Throttle>,
-        ours: &HashSet<PartitionRef>,
+        ours: &BTreeSet<PartitionRef>,
         mut claimed: BTreeSet<PartitionRef>,
-    ) -> Result<HashSet<PartitionRef>> {
+    ) -> Result<BTreeSet<PartitionRef>> {
         let brokers = self.broker_settings(&self.live_brokers().await?).await?;
         claimed.extend(claims_in(&brokers).into_keys());
         let over = self.moves_that_are_over(claimed, ours).await?;
@@ -93,7 +93,7 @@ impl Job<'_> {
             return Ok(over);
         }
         let names: BTreeSet<&TopicName> = over.iter().map(|at| &at.topic).collect();
-        let remove_entries = |name: &TopicName, settings: &Settings, moving: &HashSet<PartitionRef>| {
+        let remove_entries = |name: &TopicName, settings: &Settings, moving: &BTreeSet<PartitionRef>| {
             Lists::read(settings).removing(|entry| {
                 let at = PartitionRef::new(name, entry.partition);
                 over.contains(&at) && !moving.contains(&at) && !own.is_some_and(|own| own.is_foreign(name, entry))
@@ -121,17 +121,17 @@ impl Job<'_> {
     async fn moves_that_are_over(
         &self,
         claimed: BTreeSet<PartitionRef>,
-        ours: &HashSet<PartitionRef>,
-    ) -> Result<HashSet<PartitionRef>> {
+        ours: &BTreeSet<PartitionRef>,
+    ) -> Result<BTreeSet<PartitionRef>> {
         let mut names: Vec<TopicName> = claimed.iter().map(|at| at.topic.clone()).collect();
         names.dedup();
         if names.is_empty() {
-            return Ok(HashSet::new());
+            return Ok(BTreeSet::new());
         }
         let settings = self.settings(&names, LISTS).await;
         let topics = self.lookup(&names, Detail::Layout).await;
         let moving = self.read(|| self.try_moving_partitions(&names)).await?;
-        let mut over = HashSet::new();
+        let mut over = BTreeSet::new();
         for at in claimed.into_iter().filter(|at| !moving.contains(at)) {
             let index = names.partition_point(|name| *name < at.topic);
             if ours.contains(&at) || has_ended(&at, &topics[index], &settings[index])? {
@@ -180,7 +180,7 @@ impl Job<'_> {
     async fn trim_lists(
         &self,
         names: Vec<TopicName>,
-        trim: impl Fn(&TopicName, &Settings, &HashSet<PartitionRef>) -> Patch,
+        trim: impl Fn(&TopicName, &Settings, &BTreeSet<PartitionRef>) -> Patch,
     ) -> Result<()> {
         let trim = &trim;
         let judge = |topics: Vec<Resource>| async move {
@@ -201,7 +201,7 @@ impl Job<'_> {
         self.unless_any_gone(self.patch(&topics, PatchKind::Derived, judge).await)
     }
 
-    pub(super) async fn try_moving_partitions(&self, names: &[TopicName]) -> Result<HashSet<PartitionRef>> {
+    pub(super) async fn try_moving_partitions(&self, names: &[TopicName]) -> Result<BTreeSet<PartitionRef>> {
         Ok(self.route.moving(Some(names)).await?.iter().map(Moving::at).collect())
     }
 }
@@ -221,7 +221,7 @@ fn has_ended(at: &PartitionRef, topic: &Result<Option<Topic>>, settings: &Result
 }
 
 /// A `*` stays as long as any partition of the topic is moving.
-fn swept_lists(name: &TopicName, settings: &Settings, moving: &HashSet<PartitionRef>) -> Patch {
+fn swept_lists(name: &TopicName, settings: &Settings, moving: &BTreeSet<PartitionRef>) -> Patch {
     if moving.iter().any(|at| at.topic == *name) {
         return Lists::read(settings).removing(|entry| !moving.contains(&PartitionRef::new(name, entry.partition)));
     }

@@ -5,7 +5,7 @@ use super::input::{Fields, Input};
 use super::{Assignment, BrokerId, Error, Result, TopicName, limits};
 use crate::{bail, error};
 use serde::Serialize;
-use std::collections::HashSet;
+use std::collections::BTreeSet;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -135,7 +135,7 @@ pub fn read_factor(input: Input) -> Result<usize> {
 /// The replicas of one partition.
 pub fn read_replicas(input: Input) -> Result<Vec<BrokerId>> {
     let ids = input.list(Input::whole)?;
-    let mut seen = HashSet::new();
+    let mut seen = BTreeSet::new();
     if ids.is_empty() {
         bail!(InvalidAssignment, "a partition has no replicas. Name at least one broker.");
     }
@@ -170,7 +170,7 @@ pub fn named_twice(name: &str) -> Error {
 /// Fails the items of a batch that cannot stand beside another: all that share a name, and the later of two that
 /// collide. KRaft would create both of a colliding pair that arrived in one request.
 pub fn refuse_conflicts<T>(items: &mut [Result<T>], name_of: impl Fn(&T) -> &TopicName) {
-    let mut firsts = std::collections::HashMap::<String, (usize, TopicName)>::new();
+    let mut firsts = std::collections::BTreeMap::<String, (usize, TopicName)>::new();
     for index in 0..items.len() {
         let Ok(name) = items[index].as_ref().map(|item| name_of(item).clone()) else { continue };
         let (first_index, first) = firsts.entry(name.collision_key()).or_insert_with(|| (index, name.clone()));

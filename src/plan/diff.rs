@@ -18,7 +18,7 @@ pub struct Rules {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Standing {
+pub enum StepState {
     Done,
     ToDo(Option<Risk>),
 }
@@ -77,10 +77,10 @@ fn risk(action: &Action, actual: &Actual) -> Option<Risk> {
     }
 }
 
-/// [`standing`], which also refuses a step that is impossible, or whose risk is not allowed.
-pub fn allowed_standing(step: &Step, actual: Option<&Actual>, allow: &[Risk]) -> Result<Standing> {
-    let standing = standing(step, actual)?;
-    let Standing::ToDo(risk) = standing else { return Ok(standing) };
+/// [`state`], which also refuses a step that is impossible, or whose risk is not allowed.
+pub fn allowed_state(step: &Step, actual: Option<&Actual>, allow: &[Risk]) -> Result<StepState> {
+    let state = state(step, actual)?;
+    let StepState::ToDo(risk) = state else { return Ok(state) };
     if let (Action::Delete { .. }, Some(actual)) = (&step.action, actual) {
         actual.topic.refuse_internal("deleted")?;
     }
@@ -91,20 +91,20 @@ pub fn allowed_standing(step: &Step, actual: Option<&Actual>, allow: &[Risk]) ->
         Some(risk) if !allow.contains(&risk) => {
             error!(UnsafeChange, "A step ({step}) has the risk {0}. Allow '{0}' to go ahead.", risk.name())
         }
-        _ => return Ok(standing),
+        _ => return Ok(state),
     };
     Err(refusal.topic(&step.topic))
 }
 
 /// Whether a saved step is still to do, and at what risk now. `STALE_PLAN` if the topic has changed under it.
-pub fn standing(step: &Step, actual: Option<&Actual>) -> Result<Standing> {
+pub fn state(step: &Step, actual: Option<&Actual>) -> Result<StepState> {
     let stale = |now: String| {
         let error = error!(StalePlan, "The plan is out of date ({step}): {now}. Plan again.");
         Err(error.topic(&step.topic).fault(Fault::Overtaken))
     };
     let actual = match (&step.action, actual) {
-        (Action::Create { .. }, None) => return Ok(Standing::ToDo(None)),
-        (Action::Delete { .. }, None) => return Ok(Standing::Done),
+        (Action::Create { .. }, None) => return Ok(StepState::ToDo(None)),
+        (Action::Delete { .. }, None) => return Ok(StepState::Done),
         (_, None) => return stale("the topic is gone".to_owned()),
         (_, Some(actual)) => actual,
     };
@@ -138,8 +138,8 @@ pub fn standing(step: &Step, actual: Option<&Actual>) -> Result<Standing> {
         }
     };
     match (done, untouched) {
-        (true, _) => Ok(Standing::Done),
-        (_, true) => Ok(Standing::ToDo(risk(&step.action, actual))),
+        (true, _) => Ok(StepState::Done),
+        (_, true) => Ok(StepState::ToDo(risk(&step.action, actual))),
         _ => stale(now),
     }
 }

@@ -112,7 +112,7 @@ impl Plan {
 
     /// Each step is checked against the cluster by itself, which only holds while no two touch the same thing.
     fn refuse_contradictions(&self) -> Result<()> {
-        let mut subjects = std::collections::HashMap::<&TopicName, Vec<Option<String>>>::new();
+        let mut subjects = std::collections::BTreeMap::<&TopicName, Vec<Option<String>>>::new();
         for step in &self.steps {
             let subject = match &step.action {
                 Action::Create { .. } | Action::Delete { .. } => None,

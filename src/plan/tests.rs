@@ -1,5 +1,5 @@
 use super::Actual;
-use super::diff::{Rules, Standing, standing, steps};
+use super::diff::{Rules, StepState, state, steps};
 use super::step::{Action, Plan, Risk};
 use crate::model::TopicName;
 use crate::model::config::{Config, Settings, Source};
@@ -51,7 +51,7 @@ proptest! {
         let spec = TopicSpec { partitions: Some(want.0), replication_factor: Some(want.1), ..spec(want.2) };
         let saved = serde_json::to_value(Plan::new(None, steps(&spec, Some(&actual(partitions, factor, config.clone())), rules))).unwrap();
         for step in Plan::read(Input::new(&saved, "plan")).unwrap().steps {
-            prop_assert_ne!(standing(&step, Some(&actual(partitions, factor, config.clone()))).unwrap(), Standing::Done);
+            prop_assert_ne!(state(&step, Some(&actual(partitions, factor, config.clone()))).unwrap(), StepState::Done);
             match &step.action {
                 Action::SetConfig(change) => drop(config.insert(change.key.clone(), change.to.clone().unwrap())),
                 Action::UnsetConfig(change) => drop(config.remove(&change.key)),
@@ -59,7 +59,7 @@ proptest! {
                 Action::SetReplicationFactor { to, .. } => factor = *to,
                 other => panic!("unexpected {other:?}"),
             }
-            prop_assert_eq!(standing(&step, Some(&actual(partitions, factor, config.clone()))).unwrap(), Standing::Done);
+            prop_assert_eq!(state(&step, Some(&actual(partitions, factor, config.clone()))).unwrap(), StepState::Done);
         }
         prop_assert_eq!(steps(&spec, Some(&actual(partitions, factor, config)), rules), vec![]);
     }

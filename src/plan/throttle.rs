@@ -11,7 +11,7 @@
 use crate::model::TopicName;
 use crate::model::config::{Patch, Settings, Source, THROTTLED_RATES};
 use crate::model::moves::PartitionRef;
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 
 const CLAIM: &str = "kafka-topic-admin.throttle.";
 const REBALANCE_CLAIM: &str = "kafka-topic-admin.rebalance.";
@@ -91,7 +91,7 @@ impl<'a> Ledger<'a> {
         mut self,
         partitions: &[PartitionRef],
         claim: Claim,
-        running: &HashSet<PartitionRef>,
+        running: &BTreeSet<PartitionRef>,
         are_foreign: bool,
     ) -> Update {
         let rate = claim.rate;
@@ -108,7 +108,7 @@ impl<'a> Ledger<'a> {
     }
 
     /// Drops the claims of these partitions. The last to go puts back the rates that the first found.
-    pub fn release(mut self, over: &HashSet<PartitionRef>, running: &HashSet<PartitionRef>) -> Update {
+    pub fn release(mut self, over: &BTreeSet<PartitionRef>, running: &BTreeSet<PartitionRef>) -> Update {
         let (count, has_foreign) = (self.claims.len(), self.has_unclaimed(running));
         self.claims.retain(|at, _| !over.contains(at));
         if self.claims.len() == count {
@@ -128,11 +128,11 @@ impl<'a> Ledger<'a> {
         Update { patch: self.patch(rates), kept: false }
     }
 
-    fn lowest_claim_of(&self, running: &HashSet<PartitionRef>) -> Option<i64> {
+    fn lowest_claim_of(&self, running: &BTreeSet<PartitionRef>) -> Option<i64> {
         running.iter().filter_map(|at| self.claims.get(at)).map(|claim| claim.rate).min()
     }
 
-    fn has_unclaimed(&self, running: &HashSet<PartitionRef>) -> bool {
+    fn has_unclaimed(&self, running: &BTreeSet<PartitionRef>) -> bool {
         running.iter().any(|at| !self.claims.contains_key(at))
     }
 
@@ -193,7 +193,7 @@ mod tests {
         PartitionRef::new(&TopicName::listed(topic), 0)
     }
 
-    fn set(topics: &[&str]) -> HashSet<PartitionRef> {
+    fn set(topics: &[&str]) -> BTreeSet<PartitionRef> {
         topics.iter().copied().map(at).collect()
     }
 

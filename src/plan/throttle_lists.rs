@@ -7,13 +7,13 @@ use crate::model::moves::Move;
 const WILDCARD: &str = "*";
 
 /// In the order of [`THROTTLED_REPLICAS`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Side {
     Leader,
     Follower,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct ListEntry {
     pub side: Side,
     pub partition: i32,

@@ -50,7 +50,7 @@ fn judge_move(history: &History, call: &Call, write: &Write, step: &Move, verdic
     // The minimum is read once, when the moves are checked. It is not among what is checked again before each write.
     let until_sent = Vec::from_iter(history.states(call.horizon(), write.origin.sent));
     if call.operation != "reassign" && step.replicas.len() < before.replicas.len() {
-        let since = history.writes_of(call).filter(|own| own.landed < write.landed && sets_minimum(own)).next_back();
+        let since = history.writes_of(call).rfind(|own| own.landed < write.landed && sets_minimum(own));
         let mut states = history.states(since.map_or(call.horizon(), |own| own.landed), write.landed);
         let is_below = states.all(|state| is_below_minimum(step, state));
         verdicts.on_write(FACTOR_MEETS_MINIMUM, call, write, is_below.then(|| format!("{} is below it", step.at())));
