@@ -216,6 +216,10 @@ impl Error {
         self
     }
 
+    pub fn is_damaged(&self) -> bool {
+        self.fault == Some(Fault::Damaged)
+    }
+
     pub fn is_unreachable(&self) -> bool {
         matches!(self.fault, Some(Fault::Refused | Fault::Unreachable))
     }

@@ -1,6 +1,7 @@
 //! Names, specs, descriptions, configs and errors. No I/O.
 
 pub mod address;
+pub mod arguments;
 pub mod attempt;
 pub mod config;
 pub mod error;
@@ -9,6 +10,7 @@ pub mod limits;
 pub mod moves;
 pub mod name;
 pub mod options;
+pub mod panic;
 pub mod partitioner;
 pub mod runs;
 pub mod selector;

@@ -2,7 +2,7 @@
 
 use crate::error;
 use crate::model::attempt::{per_item, single};
-use crate::model::{Attempt, Outcome};
+use crate::model::{Attempt, Outcome, panic};
 use futures::FutureExt;
 use parking_lot::Mutex;
 use std::collections::{HashSet, VecDeque};
@@ -86,8 +86,8 @@ impl<I: Send + 'static, O: Send + 'static> RequestBatcher<I, O> {
             tokio::spawn(serve(self.queue.clone(), context.clone(), send));
         }
         answers.await.unwrap_or_else(|_| {
-            let panicked = error!(InternalError, "A request ended unexpectedly.").outcome(Outcome::Unknown);
-            per_item(count, Err(panicked.into()))
+            let unanswered = error!(InternalError, "A request was dropped unanswered.").outcome(Outcome::Unknown);
+            per_item(count, Err(unanswered.into()))
         })
     }
 }
@@ -116,8 +116,9 @@ where
     loop {
         let Some(Batch { items, shares }) = queue.lock().next_batch() else { return };
         let count = items.len();
-        // After a panic the shares are dropped unanswered, which `submit` turns into an error.
-        let Ok(answers) = AssertUnwindSafe(send(context.clone(), items)).catch_unwind().await else { continue };
+        // A panic must not end this task, which the queue takes to be running.
+        let answers = AssertUnwindSafe(send(context.clone(), items)).catch_unwind().await;
+        let answers = answers.unwrap_or_else(|payload| Err(panic::to_error(payload).into()));
         let mut answers = per_item(count, answers).into_iter();
         for share in shares {
             let _ = share.reply.send(answers.by_ref().take(share.count).collect());
