@@ -42,7 +42,7 @@ test('error and warning codes are the same in Rust, the declarations and the doc
     )
   const codes = [
     ...variants('src/model/error.rs', 'Code'),
-    ...variants('src/admin/call.rs', 'Concern'),
+    ...variants('src/engine/caller.rs', 'WarningCode'),
     'CALLBACK_FAILED',
     'FILE_SKIPPED',
   ].sort()
@@ -91,7 +91,7 @@ test('imports point one way', () => {
     wire: ['model'],
     brokers: ['model', 'wire'],
     route: ['brokers', 'model', 'placement', 'wire'],
-    admin: ['brokers', 'model', 'placement', 'plan', 'route', 'wire'],
+    admin: ['api', 'brokers', 'engine', 'model', 'placement', 'plan', 'route', 'wire'],
     binding: ['admin', 'model'],
   }
   const homes = {

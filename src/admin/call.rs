@@ -1,12 +1,10 @@
 //! One call's deadline, its cancellation, and its line back to the caller.
 
 use super::writes::WriteLog;
-use crate::model::{Result, TopicName};
-use async_trait::async_trait;
+use crate::model::TopicName;
 use parking_lot::Mutex;
 use rand::rngs::StdRng;
-use serde::Serialize;
-use std::collections::HashSet;
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 use tokio::time::Instant;
@@ -15,50 +13,7 @@ use tokio_util::sync::CancellationToken;
 /// The most time that a part of a call leaves for the rest.
 const LONGEST_RESERVE: Duration = Duration::from_secs(2);
 
-#[derive(Clone, Copy, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Unit {
-    Topics,
-    Partitions,
-    Steps,
-}
-
-#[derive(Clone, Copy, Serialize)]
-pub struct Progress {
-    pub done: usize,
-    pub total: usize,
-    pub unit: Unit,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize)]
-#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
-pub enum Concern {
-    BrokersUnreachable,
-    CheckSkipped,
-    ConfigOverwritten,
-    DamagedZnode,
-    Drift,
-    ThrottleKept,
-    TooFewInSync,
-    TopicRecreated,
-}
-
-#[derive(Clone, PartialEq, Eq, Hash, Serialize)]
-pub struct Warning {
-    pub code: Concern,
-    pub message: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub topic: Option<TopicName>,
-}
-
-/// The JavaScript side of a call.
-#[async_trait]
-pub trait Caller: Send + Sync {
-    fn progress(&self, progress: Progress);
-    fn warn(&self, warning: Warning);
-    /// For each name, whether any of the caller's `RegExp`s matches it.
-    async fn matches(&self, patterns: &[String], names: &[TopicName]) -> Result<Vec<bool>>;
-}
+pub use crate::engine::{Caller, Progress, Unit, Warning, WarningCode as Concern};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Stop {
@@ -89,7 +44,7 @@ struct State {
     reached: bool,
     arrived_early: bool,
     /// A check may run several times, and its warning is given once.
-    warned: HashSet<Warning>,
+    warned: BTreeSet<Warning>,
 }
 
 /// While it lives, only a hard limit applies.
@@ -103,8 +58,13 @@ impl Call {
         default: Duration,
         random: Arc<Mutex<StdRng>>,
     ) -> Self {
-        let state =
-            State { since: Instant::now(), unlimited: 0, reached: false, arrived_early: false, warned: HashSet::new() };
+        let state = State {
+            since: Instant::now(),
+            unlimited: 0,
+            reached: false,
+            arrived_early: false,
+            warned: BTreeSet::new(),
+        };
         Self {
             caller,
             writes: Arc::default(),

@@ -85,6 +85,9 @@ impl Admin {
         caller: Arc<dyn Caller>,
         abort: CancellationToken,
     ) -> Result<Reply> {
+        if crate::api::option_names().contains_key(operation) {
+            return self.next.run(operation, arguments, caller, abort).await;
+        }
         let arguments = Fields::unchecked(arguments);
         let known = known_options(operation);
         let options = arguments.optional("options", |options| options.fields(&known))?.unwrap_or_default();

@@ -26,7 +26,6 @@ mod rebalance;
 mod regrow;
 mod rehearse;
 mod replicas;
-pub mod reply;
 mod retry;
 mod select;
 mod steps;
@@ -36,15 +35,10 @@ mod waves;
 mod writes;
 
 use crate::bail;
-use crate::model::address::{Address, BROKER_PORT, Ensemble, ZOOKEEPER_PORT};
 use crate::model::error::Fault;
-use crate::model::options::{AdminOptions, Target};
+use crate::model::options::AdminOptions;
 use crate::model::topic::Cluster;
 use crate::model::{Code, Result};
-use crate::route::broker::BrokerRoute;
-use crate::route::memory::{MemoryRoute, registry};
-use crate::route::zookeeper::ZooKeeperRoute;
-use crate::wire::Dialer;
 use call::Call;
 use legacy::{Node, Peers, Route};
 use parking_lot::Mutex;
@@ -53,6 +47,7 @@ use rand::rngs::StdRng;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+pub use crate::api::reply;
 pub use crate::wire::{Token, TokenSource};
 
 /// How long a call waits for something that it can do without.
@@ -60,6 +55,8 @@ const OPTIONAL_PATIENCE: Duration = Duration::from_secs(2);
 const BROKERS_TO_ASK: usize = 3;
 
 pub struct Admin {
+    /// Takes the calls that have moved to `ops`.
+    next: crate::api::Admin,
     first: Arc<Route>,
     /// The local ZooKeeper, for an `Admin` that was given no address.
     fallback: Option<Arc<Route>>,
@@ -79,45 +76,19 @@ struct Job<'a> {
 impl Admin {
     /// Opens no connection.
     pub fn new(options: &AdminOptions, tokens: TokenSource) -> Result<Self> {
-        let dialer = Arc::new(Dialer::new(options, tokens)?);
-        let brokers = |bootstrap| -> Arc<Route> {
-            Route::new(Arc::new(BrokerRoute::new(bootstrap, dialer.clone(), options.expected_cluster_id.clone())))
-        };
-        let zookeeper =
-            |ensemble| -> Arc<Route> { Route::new(Arc::new(ZooKeeperRoute::new(ensemble, dialer.clone(), options))) };
-        let local = |port| vec![Address { host: "localhost".to_owned(), port }];
-        let (first, fallback) = match &options.target {
-            Target::ZooKeeper(ensemble) => (zookeeper(ensemble.clone()), None),
-            Target::Brokers(bootstrap) => match registry::find(bootstrap)? {
-                Some(cluster) => (
-                    Route::new(Arc::new(
-                        MemoryRoute::new(cluster, options.expected_cluster_id.clone()).entering_at(bootstrap),
-                    )),
-                    None,
-                ),
-                None => (brokers(bootstrap.clone()), None),
-            },
-            Target::Local => {
-                let ensemble = Ensemble { servers: local(ZOOKEEPER_PORT), chroot: String::new() };
-                (brokers(local(BROKER_PORT)), (!options.is_secured()).then(|| zookeeper(ensemble)))
-            }
-        };
-        let random = Arc::new(Mutex::new(StdRng::from_os_rng()));
-        Ok(Self {
-            first,
-            fallback,
-            chosen: OnceLock::new(),
-            read_only: options.read_only,
-            timeout: options.timeout,
-            random,
-        })
+        Ok(Self::around(crate::api::Admin::new(options, tokens)?, options, rand::random()))
     }
 
     /// On a route of the caller's, with all its chance taken from `seed`. The addresses in `options` are not used.
     pub fn on_route(route: Arc<dyn crate::route::Route>, options: &AdminOptions, seed: u64) -> Self {
+        Self::around(crate::api::Admin::on_route(route, options, seed), options, seed)
+    }
+
+    fn around(next: crate::api::Admin, options: &AdminOptions, seed: u64) -> Self {
         Self {
-            first: Route::new(route),
-            fallback: None,
+            first: Route::new(next.route.clone()),
+            fallback: next.fallback.clone().map(Route::new),
+            next,
             chosen: OnceLock::new(),
             read_only: options.read_only,
             timeout: options.timeout,

@@ -1,0 +1,121 @@
+//! One client of one cluster: which route it takes, and how a call on it begins and ends.
+
+use super::reply::Reply;
+use super::request::{Access, Call};
+use super::respond::respond;
+use crate::engine::{Caller, Client, Context};
+use crate::model::address::{Address, BROKER_PORT, Ensemble, ZOOKEEPER_PORT};
+use crate::model::error::Fault;
+use crate::model::options::{AdminOptions, Target};
+use crate::model::{Attempt, Code, Error, Result, panic};
+use crate::route::Route;
+use crate::route::broker::BrokerRoute;
+use crate::route::memory::{MemoryRoute, registry};
+use crate::route::zookeeper::ZooKeeperRoute;
+use crate::wire::{Dialer, TokenSource};
+use futures::FutureExt;
+use parking_lot::Mutex;
+use rand::SeedableRng;
+use rand::rngs::StdRng;
+use serde_json::Value;
+use std::panic::AssertUnwindSafe;
+use std::sync::{Arc, OnceLock};
+use tokio_util::sync::CancellationToken;
+
+pub struct Admin {
+    client: Arc<Client>,
+    pub(crate) route: Arc<dyn Route>,
+    /// The local ZooKeeper, for an `Admin` that was given no address.
+    pub(crate) fallback: Option<Arc<dyn Route>>,
+    /// Whichever of the two has answered first.
+    chosen: OnceLock<Arc<dyn Route>>,
+}
+
+impl Admin {
+    /// Opens no connection.
+    pub fn new(options: &AdminOptions, tokens: TokenSource) -> Result<Self> {
+        let dialer = Arc::new(Dialer::new(options, tokens)?);
+        let expected_id = options.expected_cluster_id.clone();
+        let route: Arc<dyn Route> = match &options.target {
+            Target::ZooKeeper(ensemble) => Arc::new(ZooKeeperRoute::new(ensemble.clone(), dialer.clone(), options)),
+            Target::Brokers(bootstrap) => match registry::find(bootstrap)? {
+                Some(cluster) => Arc::new(MemoryRoute::new(cluster, expected_id).entering_at(bootstrap)),
+                None => Arc::new(BrokerRoute::new(bootstrap.clone(), dialer.clone(), expected_id)),
+            },
+            Target::Local => Arc::new(BrokerRoute::new(localhost(BROKER_PORT), dialer.clone(), expected_id)),
+        };
+        let mut admin = Self::on_route(route, options, rand::random());
+        if matches!(options.target, Target::Local) && !options.is_secured() {
+            let ensemble = Ensemble { servers: localhost(ZOOKEEPER_PORT), chroot: String::new() };
+            admin.fallback = Some(Arc::new(ZooKeeperRoute::new(ensemble, dialer, options)));
+        }
+        Ok(admin)
+    }
+
+    /// On a route of the caller's, with all its chance taken from `seed`. The addresses in `options` are not used.
+    pub fn on_route(route: Arc<dyn Route>, options: &AdminOptions, seed: u64) -> Self {
+        let random = Mutex::new(StdRng::seed_from_u64(seed));
+        let client = Arc::new(Client { read_only: options.read_only, timeout: options.timeout, random });
+        Self { client, route, fallback: None, chosen: OnceLock::new() }
+    }
+
+    /// A panic becomes an `INTERNAL_ERROR`, since it must not take the user's service down.
+    pub async fn run(
+        &self,
+        operation: &str,
+        arguments: &Value,
+        caller: Arc<dyn Caller>,
+        abort: CancellationToken,
+    ) -> Result<Reply> {
+        let running = AssertUnwindSafe(self.read_and_respond(operation, arguments, caller, abort));
+        running.catch_unwind().await.unwrap_or_else(|payload| Err(panic::to_error(payload)))
+    }
+
+    async fn read_and_respond(
+        &self,
+        operation: &str,
+        arguments: &Value,
+        caller: Arc<dyn Caller>,
+        abort: CancellationToken,
+    ) -> Result<Reply> {
+        // All the arguments are read before any connection is opened.
+        let call = Call::read(operation, arguments)?;
+        let context = Context::new(self.client.clone(), self.route.clone(), &call.options, caller, abort);
+        if call.access == Access::Write {
+            context.refuse_if_read_only()?;
+        }
+        let context = self.on_chosen_route(context).await?;
+        respond(&context, call.request).await.map_err(|error| context.writes().stamp(error))
+    }
+
+    async fn on_chosen_route(&self, context: Context) -> Result<Context> {
+        let Some(fallback) = &self.fallback else { return Ok(context) };
+        if let Some(route) = self.chosen.get() {
+            return Ok(context.on_route(route.clone()));
+        }
+        let route = context.read(|| self.try_choose(fallback)).await?;
+        Ok(context.on_route(self.chosen.get_or_init(|| route).clone()))
+    }
+
+    async fn try_choose(&self, fallback: &Arc<dyn Route>) -> Attempt<Arc<dyn Route>> {
+        let Err(setback) = self.route.cluster().await else { return Ok(self.route.clone()) };
+        if !setback.error().is_some_and(means_no_usable_broker) {
+            return Err(setback);
+        }
+        let Err(second) = fallback.cluster().await else { return Ok(fallback.clone()) };
+        Err(setback.map_error(|mut error| {
+            error.message +=
+                &format!(" {second} No address was given: set KAFKA_BOOTSTRAP_SERVERS, or call configure().");
+            error
+        }))
+    }
+}
+
+/// Nothing listens on the port, or a broker that is too old for the broker route.
+fn means_no_usable_broker(error: &Error) -> bool {
+    error.fault == Some(Fault::Refused) || error.code == Code::Unsupported
+}
+
+fn localhost(port: u16) -> Vec<Address> {
+    vec![Address { host: "localhost".to_owned(), port }]
+}

@@ -1,0 +1,45 @@
+//! From a request to its operation, and from the result to JSON. A request without an arm does not compile.
+
+use super::reply::{Reply, many, one};
+use super::request::Request;
+use crate::engine::{Batch, Context};
+use crate::model::Result;
+use crate::model::config::Scope;
+use crate::model::selector::Selector;
+use crate::ops::lookup;
+use crate::ops::topics::describe;
+use serde::Serialize;
+
+/// The large operations are boxed, so that a small call does not carry their state.
+pub async fn respond(context: &Context, request: Request) -> Result<Reply> {
+    match request {
+        Request::DescribeTopic { name, options } => one(&describe::describe_topic(context, &name, &options).await?),
+        Request::DescribeTopics { selector, options: (options, health) } => {
+            let selector = selector.unwrap_or_default();
+            many(&describe::describe_topics(context, &selector, &options, health.only.as_deref()).await?)
+        }
+        Request::ListTopics { selector, options: () } => {
+            many(&lookup::select::list(context, &selector.unwrap_or_default()).await?)
+        }
+        Request::TopicExists { name, options: () } => one(&lookup::topics::exists(context, &name).await?),
+        Request::DescribeCluster { options: () } => one(&context.cluster().await?),
+        Request::DescribeTopicConfig { name, options: () } => {
+            one(&lookup::settings::of(context, &name, Scope::All).await?)
+        }
+        Request::ListReassignments { selector, options: () } => {
+            many(&lookup::moves::list(context, &selector.unwrap_or_else(Selector::everything)).await?)
+        }
+    }
+}
+
+fn changed(context: &Context, result: impl Serialize) -> Result<Reply> {
+    one(&context.changed(result))
+}
+
+fn changed_list(context: &Context, results: Vec<impl Serialize>) -> Result<Reply> {
+    many(&Vec::from_iter(results.into_iter().map(|result| context.changed(result))))
+}
+
+fn changed_batch(context: &Context, results: Batch<impl Serialize>) -> Result<Reply> {
+    many(&results.map(|result| context.changed(result)).finish()?)
+}

@@ -1,0 +1,102 @@
+//! Asks every broker, round after round, without hanging on one that has died or frozen.
+
+use super::caller::WarningCode;
+use super::context::Context;
+use crate::brokers::{Broker, Brokers};
+use crate::model::address::Address;
+use crate::model::attempt::per_item;
+use crate::model::topic::Cluster;
+use crate::model::{Attempt, BrokerId, Code, Setback};
+use std::sync::Arc;
+use std::time::Duration;
+use tokio::time::Instant;
+
+/// A round goes on without a broker that takes longer than this, and allows twice as long the next time.
+const FIRST_TIMEOUT: Duration = Duration::from_secs(1);
+const LONGEST_TIMEOUT: Duration = Duration::from_secs(8);
+/// Brokers come and go during a wait. Most waits are over before the list is read a second time.
+const BROKER_LIST_LIFETIME: Duration = Duration::from_millis(200);
+
+/// What a judge may need to know of a broker, beside its answers.
+#[derive(Clone)]
+pub struct BrokerFacts {
+    pub address: Address,
+    pub may_be_hidden: bool,
+    pub keeps_replica_order: bool,
+}
+
+/// What one wait has learnt about the brokers so far.
+pub(super) struct BrokerPoll<'a> {
+    context: &'a Context,
+    /// `None` once a broker has failed, since it may have left.
+    cluster: Option<Arc<Cluster>>,
+    listed_at: Instant,
+    timeout: Duration,
+}
+
+impl BrokerFacts {
+    pub(super) fn of(broker: &dyn Broker) -> Self {
+        Self {
+            address: broker.address().clone(),
+            may_be_hidden: broker.may_be_hidden(),
+            keeps_replica_order: broker.keeps_replica_order(),
+        }
+    }
+}
+
+impl<'a> BrokerPoll<'a> {
+    pub fn new(context: &'a Context, cluster: Option<Arc<Cluster>>) -> Self {
+        Self { context, cluster, listed_at: Instant::now(), timeout: FIRST_TIMEOUT }
+    }
+
+    pub async fn cluster(&mut self) -> Attempt<Arc<Cluster>> {
+        if let Some(cluster) = self.cluster.as_ref().filter(|_| self.listed_at.elapsed() < BROKER_LIST_LIFETIME) {
+            return Ok(cluster.clone());
+        }
+        let cluster = self.context.route().cluster().await?;
+        self.cluster = Some(cluster.clone());
+        self.listed_at = Instant::now();
+        Ok(cluster)
+    }
+
+    /// Empty, with a warning, where the route cannot reach the brokers.
+    pub async fn brokers(&self, cluster: &Cluster) -> Attempt<Brokers> {
+        match self.context.route().brokers(cluster).await {
+            Err(Setback::Failed(error)) if error.code == Code::Unsupported => {
+                let message =
+                    format!("Only ZooKeeper has confirmed the change, so brokers may still be catching up. {error}");
+                self.context.warn(WarningCode::BrokersUnreachable, None, message);
+                Ok(Brokers::new())
+            }
+            brokers => brokers,
+        }
+    }
+
+    pub fn timeout(&self) -> Duration {
+        self.timeout
+    }
+
+    /// The answers for `count` items from a broker that did not reply in time.
+    pub fn silence<T>(&mut self, id: BrokerId, broker: &dyn Broker, count: usize, waited: Duration) -> Vec<Attempt<T>> {
+        self.timeout = (waited * 2).min(LONGEST_TIMEOUT);
+        self.cluster = None;
+        per_item(count, Err(Setback::not_yet(format!("Broker {id} at {} does not answer.", broker.address()))))
+    }
+
+    /// Whether these answers show a broker that the wait has to do without, in which case it warns.
+    pub fn is_out_of_reach<T>(&mut self, id: BrokerId, broker: &dyn Broker, answers: &[Attempt<T>]) -> bool {
+        let mut errors = answers.iter().filter_map(|answer| answer.as_ref().err()?.error());
+        let Some(failure) = errors.find(|error| matches!(error.code, Code::ConnectionFailed | Code::WrongCluster))
+        else {
+            return false;
+        };
+        self.cluster = None;
+        // A connection that was only lost is worth another round.
+        if !failure.is_unreachable() && !broker.may_be_hidden() && failure.code != Code::WrongCluster {
+            return false;
+        }
+        let message = format!("Broker {id} has not confirmed the change. {failure}");
+        self.context.warn(WarningCode::BrokersUnreachable, None, message);
+        true
+    }
+}

@@ -1,0 +1,194 @@
+//! One call at work on one route. Every operation takes it as its first argument.
+
+use super::caller::{Caller, ProgressCounter, Unit, Warning, WarningCode};
+use super::deadline::{Deadline, Limit};
+use super::write_log::WriteLog;
+use crate::bail;
+use crate::model::{Result, TopicName};
+use crate::route::{Capabilities, Reads, Route};
+use parking_lot::{Mutex, MutexGuard};
+use rand::rngs::StdRng;
+use serde::Serialize;
+use std::collections::BTreeSet;
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+use tokio_util::sync::CancellationToken;
+
+/// What all the calls of one `Admin` share.
+pub struct Client {
+    pub read_only: bool,
+    /// How long a call may go without progress.
+    pub timeout: Duration,
+    /// Operations take all their chance from here, so that a seed repeats a run.
+    pub random: Mutex<StdRng>,
+}
+
+/// The options that the engine carries out, so that no operation has to.
+#[derive(Default)]
+pub struct CallOptions {
+    pub timeout: Option<Duration>,
+    pub dry_run: bool,
+    pub reports_progress: bool,
+}
+
+#[derive(Clone)]
+pub struct Context {
+    /// Operations see only its reads. Its writes are reached through the gate.
+    pub(super) route: Arc<dyn Route>,
+    pub(super) call: Arc<Call>,
+    deadline: Deadline,
+    writes: Arc<WriteLog>,
+    run: Run,
+    reports_progress: bool,
+}
+
+/// What all the parts of one call share.
+pub(super) struct Call {
+    client: Arc<Client>,
+    caller: Arc<dyn Caller>,
+    /// A check may run several times, and its warning is given once.
+    warned: Mutex<BTreeSet<Warning>>,
+    pub contact: Mutex<Contact>,
+    pub capabilities: OnceLock<Capabilities>,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct Contact {
+    pub has_reached_cluster: bool,
+    /// An attempt found no cluster before any had found one.
+    pub arrived_early: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Run {
+    Real,
+    /// A dry run that the caller has asked for.
+    Preview,
+    /// A dry run of our own, which the real run follows.
+    Rehearsal,
+}
+
+/// The result of a call that changes something, marked if it only would have.
+#[derive(Serialize)]
+pub struct Changed<T> {
+    #[serde(flatten)]
+    value: T,
+    #[serde(rename = "dryRun", skip_serializing_if = "std::ops::Not::not")]
+    dry_run: bool,
+}
+
+impl Context {
+    pub fn new(
+        client: Arc<Client>,
+        route: Arc<dyn Route>,
+        options: &CallOptions,
+        caller: Arc<dyn Caller>,
+        abort: CancellationToken,
+    ) -> Self {
+        let limit = options.timeout.map_or(Limit::WithoutProgress(client.timeout), Limit::Hard);
+        let call =
+            Call { client, caller, warned: Mutex::default(), contact: Mutex::default(), capabilities: OnceLock::new() };
+        Self {
+            route,
+            call: Arc::new(call),
+            deadline: Deadline::new(limit, abort),
+            writes: Arc::default(),
+            run: if options.dry_run { Run::Preview } else { Run::Real },
+            reports_progress: options.reports_progress,
+        }
+    }
+
+    /// The same call on another route. Only for the start of a call, before it has asked for capabilities.
+    pub fn on_route(&self, route: Arc<dyn Route>) -> Self {
+        Self { route, ..self.clone() }
+    }
+
+    /// A part of this call, such as one topic's or one step's, that knows which writes were its own.
+    pub fn part(&self) -> Self {
+        Self { writes: Arc::new(WriteLog::part_of(&self.writes)), ..self.clone() }
+    }
+
+    /// Runs out of time a little early, so that the call can still look at what this came to.
+    pub fn leaving_time(&self) -> Self {
+        Self { deadline: self.deadline.with_reserve(), ..self.clone() }
+    }
+
+    /// Has the cluster validate every write, and makes none.
+    pub fn rehearsal(&self) -> Self {
+        Self { run: if self.run == Run::Real { Run::Rehearsal } else { self.run }, ..self.clone() }
+    }
+
+    /// For an operation inside another, which reports progress in units of its own.
+    pub fn without_progress(&self) -> Self {
+        Self { reports_progress: false, ..self.clone() }
+    }
+
+    /// Each of its methods makes one attempt. [`Self::read`] repeats them.
+    pub fn route(&self) -> &dyn Reads {
+        &*self.route
+    }
+
+    pub fn caller(&self) -> &dyn Caller {
+        &*self.call.caller
+    }
+
+    pub fn deadline(&self) -> &Deadline {
+        &self.deadline
+    }
+
+    pub fn writes(&self) -> &WriteLog {
+        &self.writes
+    }
+
+    pub fn random(&self) -> MutexGuard<'_, StdRng> {
+        self.call.client.random.lock()
+    }
+
+    pub fn is_dry_run(&self) -> bool {
+        self.run != Run::Real
+    }
+
+    /// A rehearsal leaves its warnings to the real run that follows it.
+    pub fn is_rehearsal(&self) -> bool {
+        self.run == Run::Rehearsal
+    }
+
+    pub fn may_write(&self) -> bool {
+        !self.call.client.read_only && !self.is_dry_run()
+    }
+
+    /// The gate asks this before every write. A call that is sure to write asks it first of all, to fail early.
+    pub fn refuse_if_read_only(&self) -> Result<()> {
+        if self.call.client.read_only && !self.is_dry_run() {
+            bail!(ReadOnly, "This Admin is readOnly, so it changes nothing. Use one without that option.");
+        }
+        Ok(())
+    }
+
+    /// The cluster was not up when the call began, so more brokers may be on their way.
+    pub fn arrived_early(&self) -> bool {
+        self.call.contact.lock().arrived_early
+    }
+
+    pub fn warn(&self, code: WarningCode, topic: Option<&TopicName>, message: impl Into<String>) {
+        let warning = Warning { code, message: message.into(), topic: topic.cloned() };
+        if self.call.warned.lock().insert(warning.clone()) {
+            self.call.caller.warn(warning);
+        }
+    }
+
+    /// A preview makes the checks of the real run, or says which it could not make. `claim` ends "could not check that".
+    pub fn warn_of_skipped_check(&self, claim: &str) {
+        if self.run == Run::Preview {
+            self.warn(WarningCode::CheckSkipped, None, format!("The dry run could not check that {claim}."));
+        }
+    }
+
+    pub fn progress(&self, unit: Unit, total: usize) -> ProgressCounter {
+        ProgressCounter::new(self.reports_progress.then(|| self.call.caller.clone()), unit, total)
+    }
+
+    pub fn changed<T>(&self, value: T) -> Changed<T> {
+        Changed { value, dry_run: self.is_dry_run() }
+    }
+}

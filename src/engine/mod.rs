@@ -1,0 +1,20 @@
+//! What every operation runs on: its context, the gate for writes, the retry loop, batches, and waiting for brokers.
+//! Nothing here knows a single operation.
+
+mod batch;
+mod broker_poll;
+mod caller;
+mod context;
+mod converge;
+mod deadline;
+mod gate;
+pub mod optional;
+mod retry;
+mod write_log;
+
+pub use batch::{Answer, Batch};
+pub use broker_poll::BrokerFacts;
+pub use caller::{Caller, Progress, ProgressCounter, Unit, Warning, WarningCode};
+pub use context::{CallOptions, Changed, Client, Context};
+pub use converge::{Condition, Observation, Round, converge};
+pub use gate::{BatchChange, Change, Verdict, Writer};

@@ -1,0 +1,236 @@
+//! The one loop that tries again. Reads, writes and waits all run on it, so a timeout can always say what was in the way.
+
+use super::batch::Answer;
+use super::context::Context;
+use super::deadline::Stop;
+use crate::error;
+use crate::model::attempt::single;
+use crate::model::topic::Cluster;
+use crate::model::{Attempt, Code, Error, Outcome, Result, Setback};
+use crate::route::Capabilities;
+use crate::wire::dial::silence;
+use futures::FutureExt;
+use rand::Rng;
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+use std::time::Duration;
+
+/// Items per attempt. It bounds the size of replies, and lets a large batch show progress.
+const CHUNK: usize = 1000;
+/// A wait asks again after 1, 2, 4 ... milliseconds.
+const POLLING: RangeInclusive<Duration> = Duration::from_millis(1)..=Duration::from_millis(100);
+/// A cluster that is down is left alone for longer.
+const RECONNECTING: RangeInclusive<Duration> = Duration::from_millis(25)..=Duration::from_millis(1000);
+
+/// Hands out the items that have not settled, chunk by chunk and round after round, with a pause between rounds.
+pub(super) struct RetryLoop<'a, I, T> {
+    context: &'a Context,
+    entries: Vec<Entry<I, T>>,
+    /// How far the present round has come in `entries`.
+    position: usize,
+    pause: Duration,
+}
+
+pub(super) struct Entry<I, T> {
+    pub item: I,
+    pub history: History<T>,
+}
+
+/// What the attempts at one item have come to.
+pub(super) struct History<T> {
+    settled: Option<Result<T>>,
+    last_setback: Option<Setback>,
+    /// An attempt may have written without our hearing of it.
+    pub in_doubt: bool,
+    /// The cluster has answered a write with success.
+    pub was_accepted: bool,
+}
+
+impl<'a, I, T> RetryLoop<'a, I, T> {
+    pub fn new(context: &'a Context, items: Vec<I>) -> Self {
+        let mut entries = Vec::with_capacity(items.len());
+        for item in items {
+            let history = History { settled: None, last_setback: None, in_doubt: false, was_accepted: false };
+            entries.push(Entry { item, history });
+        }
+        Self { context, entries, position: 0, pause: Duration::ZERO }
+    }
+
+    /// `None` once every item has settled.
+    pub async fn next_chunk(&mut self) -> std::result::Result<Option<Vec<&mut Entry<I, T>>>, Stop> {
+        if self.entries[self.position..].iter().all(Entry::has_settled) {
+            let Some(first) = self.entries.iter().find(|entry| !entry.has_settled()) else { return Ok(None) };
+            let bounds = if first.history.found_cluster_down() { RECONNECTING } else { POLLING };
+            self.pause = (self.pause * 2).clamp(*bounds.start(), *bounds.end());
+            // Clients that failed together should not all come back together.
+            let jitter = self.context.random().random_range(0.75..=1.0);
+            self.context.deadline().guard(tokio::time::sleep(self.pause.mul_f64(jitter))).await?;
+            self.position = 0;
+        }
+        let mut chunk = Vec::new();
+        for entry in &mut self.entries[self.position..] {
+            if chunk.len() == CHUNK {
+                break;
+            }
+            self.position += 1;
+            if !entry.has_settled() {
+                chunk.push(entry);
+            }
+        }
+        Ok(Some(chunk))
+    }
+
+    /// `ending` is how the caller's loop over the chunks has ended. Gives each item's result and what it has written.
+    pub fn finish(self, ending: std::result::Result<(), Stop>) -> Vec<(Answer<I, T>, Outcome)> {
+        let awaited = ending.err().and_then(|_| self.context.route().awaited());
+        let mut answers = Vec::with_capacity(self.entries.len());
+        for Entry { item, history } in self.entries {
+            let result = match (history.settled, ending) {
+                (Some(result), _) => result,
+                (None, Err(stop)) => Err(self.context.stop_error(stop, history.last_setback, awaited.as_deref())),
+                (None, Ok(())) => Err(error!(InternalError, "An item of a batch was left without an answer.")),
+            };
+            let outcome = match &result {
+                // An item that needs no write after a lost reply has most likely had ours.
+                Ok(_) if history.was_accepted || history.in_doubt => Outcome::Applied,
+                Ok(_) => Outcome::NotApplied,
+                Err(error) if history.in_doubt && !error.verified => Outcome::Unknown,
+                Err(error) => error.outcome,
+            };
+            answers.push((Answer { item, result: result.map_err(|error| error.outcome(outcome)) }, outcome));
+        }
+        answers
+    }
+
+    /// [`Self::finish`] for a loop that has only read.
+    pub fn finish_reading(self, ending: std::result::Result<(), Stop>) -> Vec<Answer<I, T>> {
+        self.finish(ending).into_iter().map(|(answer, _)| answer).collect()
+    }
+}
+
+impl<I, T> Entry<I, T> {
+    fn has_settled(&self) -> bool {
+        self.history.settled.is_some()
+    }
+}
+
+impl<T> History<T> {
+    /// Whatever became of a read, it wrote nothing.
+    pub fn record_read(&mut self, context: &Context, attempt: Attempt<T>) {
+        self.record(context, attempt.map_err(|setback| setback.with_outcome(Outcome::NotApplied)));
+    }
+
+    pub fn record_write(&mut self, context: &Context, attempt: Attempt<T>) {
+        self.was_accepted = attempt.is_ok();
+        self.record(context, attempt);
+    }
+
+    fn record(&mut self, context: &Context, attempt: Attempt<T>) {
+        context.note_contact(!attempt.as_ref().is_err_and(|setback| setback.has_code(Code::ConnectionFailed)));
+        let result = match attempt {
+            Ok(value) => Ok(value),
+            Err(Setback::Failed(error)) => Err(error),
+            Err(setback) => {
+                self.in_doubt |= setback.outcome() != Outcome::NotApplied;
+                self.last_setback = Some(setback);
+                return;
+            }
+        };
+        context.deadline().note_progress();
+        self.settled = Some(result);
+    }
+
+    fn found_cluster_down(&self) -> bool {
+        let error = self.last_setback.as_ref().and_then(Setback::error);
+        error.is_some_and(|error| matches!(error.code, Code::ConnectionFailed | Code::ClusterError))
+    }
+}
+
+impl Context {
+    /// Repeats `attempt` until it is done or has failed, or the call has to stop.
+    ///
+    /// An attempt must not have a loop like this inside it: that would count as progress, and put off the deadline.
+    pub async fn read<T, F>(&self, attempt: impl Fn() -> F) -> Result<T>
+    where
+        F: Future<Output = Attempt<T>>,
+    {
+        let answers = self.read_each(vec![()], |_| attempt().map(|result| vec![result])).await;
+        single(answers.into_iter().map(|answer| answer.result).collect())
+    }
+
+    /// [`Self::read`] for many items. `attempt` gets those that are still open, and gives one result for each.
+    pub async fn read_each<I: Clone, T, F>(&self, items: Vec<I>, attempt: impl Fn(Vec<I>) -> F) -> Vec<Answer<I, T>>
+    where
+        F: Future<Output = Vec<Attempt<T>>>,
+    {
+        let mut retry = RetryLoop::new(self, items);
+        let ending = async {
+            while let Some(chunk) = retry.next_chunk().await? {
+                let items = chunk.iter().map(|entry| entry.item.clone()).collect();
+                let results = self.deadline().guard(attempt(items)).await?;
+                for (entry, result) in chunk.into_iter().zip(results) {
+                    entry.history.record_read(self, result);
+                }
+            }
+            Ok(())
+        };
+        let ending = ending.await;
+        retry.finish_reading(ending)
+    }
+
+    pub async fn cluster(&self) -> Result<Arc<Cluster>> {
+        self.read(|| self.route().cluster()).await
+    }
+
+    pub async fn capabilities(&self) -> Result<Capabilities> {
+        if let Some(known) = self.call.capabilities.get() {
+            return Ok(*known);
+        }
+        // A route may know them without asking, which the loop would take for having reached the cluster.
+        if let Ok(Ok(capabilities)) = self.deadline().guard(self.try_capabilities()).await {
+            return Ok(capabilities);
+        }
+        self.read(|| self.try_capabilities()).await
+    }
+
+    /// One call goes by one set of capabilities from start to end.
+    pub async fn try_capabilities(&self) -> Attempt<Capabilities> {
+        if let Some(known) = self.call.capabilities.get() {
+            return Ok(*known);
+        }
+        let capabilities = self.route().capabilities().await?;
+        Ok(*self.call.capabilities.get_or_init(|| capabilities))
+    }
+
+    /// Runs work of our own, such as planning, under the call's deadline. `delay` is what a timeout says.
+    pub async fn within_deadline<T>(&self, delay: &str, work: impl Future<Output = T>) -> Result<T> {
+        self.deadline().guard(work).await.map_err(|stop| self.stop_error(stop, Some(Setback::not_yet(delay)), None))
+    }
+
+    pub(super) fn note_contact(&self, has_reached_cluster: bool) {
+        let mut contact = self.call.contact.lock();
+        contact.arrived_early |= !has_reached_cluster && !contact.has_reached_cluster;
+        contact.has_reached_cluster |= has_reached_cluster;
+    }
+
+    /// The error for a call that has to stop. `awaited` names the servers that owe us an answer.
+    fn stop_error(&self, stop: Stop, last_setback: Option<Setback>, awaited: Option<&str>) -> Error {
+        let Stop::Expired(limit) = stop else { return error!(Aborted, "The call was aborted.") };
+        let limit = limit.as_millis();
+        let mut error = match last_setback {
+            Some(setback) => setback.into_error(),
+            None => error!(ConnectionFailed, "{}", silence(awaited.unwrap_or("the cluster"))),
+        };
+        // What was read back after one attempt says nothing of a later one.
+        error.verified = false;
+        match error.code {
+            Code::ConnectionFailed if !self.call.contact.lock().has_reached_cluster => {
+                error.prefixed(format!("No cluster reached in {limit} ms. "))
+            }
+            Code::ConnectionFailed | Code::Timeout => {
+                error.code(Code::Timeout).prefixed(format!("Timed out after {limit} ms. "))
+            }
+            _ => error.prefixed(format!("Gave up after {limit} ms. ")),
+        }
+    }
+}

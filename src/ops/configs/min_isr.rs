@@ -1,0 +1,228 @@
+//! Keeps a change from stopping `acks=all` writes, or warns that it does.
+//!
+//! Each check first asks what is known already. Only a change that looks harmful costs further requests.
+
+use crate::engine::{Answer, Context, WarningCode, optional};
+use crate::error;
+use crate::model::attempt::single;
+use crate::model::config::{Entry, MIN_ISR, Scope, Settings, SettingsQuery, Source};
+use crate::model::moves::Move;
+use crate::model::topic::{Partition, Topic};
+use crate::model::{Code, Result, TopicName};
+use crate::ops::lookup::settings;
+use crate::plan::Actual;
+use crate::plan::min_isr::{MinIsrRule, Replication};
+use crate::route::Capabilities;
+use futures::future::join_all;
+use std::collections::{BTreeMap, BTreeSet};
+
+const SCOPE: Scope = Scope::Keys(&[MIN_ISR]);
+
+/// Each topic's `min.insync.replicas`. Where that cannot be found out it is taken as 1, with a warning.
+pub async fn in_force(context: &Context, names: Vec<TopicName>) -> Result<BTreeMap<TopicName, usize>> {
+    let (mut minimums, mut inheriting) = (BTreeMap::new(), Vec::new());
+    for Answer { item: name, result } in settings::of_each(context, names, SCOPE).await {
+        let minimum = match result {
+            Err(error) if error.code == Code::TopicNotFound => Some(1),
+            read => settings::unless_unreadable(context, &name, read)?.and_then(|settings| settings.min_isr()),
+        };
+        match minimum {
+            Some(minimum) => minimums.extend([(name, minimum)]),
+            None => inheriting.push(name),
+        }
+    }
+    // ZooKeeper holds only overrides. The topics without one all inherit the same value, which a broker can tell.
+    if let Some(first) = inheriting.first() {
+        let minimum = inherited_or_warn(context, first).await.unwrap_or(1);
+        minimums.extend(inheriting.into_iter().map(|name| (name, minimum)));
+    }
+    Ok(minimums)
+}
+
+/// What the topic has without an override of its own, if a broker tells.
+pub async fn inherited(context: &Context, name: &TopicName) -> Option<usize> {
+    let query = &SettingsQuery::topic(name, Scope::Inherited);
+    let settings =
+        optional::ask_any_broker(context, |broker| async move { single(broker.settings(vec![query.clone()]).await) })
+            .await?;
+    let Entry { value, source, inherited } = settings.0.get(MIN_ISR)?;
+    let value = if *source == Source::Topic { inherited } else { value };
+    value.as_ref()?.trim().parse().ok()
+}
+
+/// Refuses to raise the minimum to `to`, or to the default, if writes would stop. `factor_by_then` is the replication
+/// factor that the caller will have reached before it writes the key.
+pub async fn check_raise(
+    context: &Context,
+    actual: &Actual,
+    to: Option<&str>,
+    factor_by_then: Option<usize>,
+) -> Result<()> {
+    let topic = &actual.topic;
+    let default = actual.settings.0.get(MIN_ISR).and_then(|entry| entry.inherited.as_deref());
+    let Some(minimum) = value_after(context, &topic.name, to.or(default)).await else { return Ok(()) };
+    let Some(cause) = why_writes_stop(context, topic, minimum, factor_by_then).await else { return Ok(()) };
+    let in_force = match actual.settings.min_isr() {
+        Some(in_force) => in_force,
+        None => inherited(context, &topic.name).await.unwrap_or(1),
+    };
+    if minimum <= in_force {
+        return Ok(());
+    }
+    let advice = "Raise the replication factor first, or wait until the replicas are in sync.";
+    Err(error!(UnsafeChange, "{cause} {advice}").topic(&topic.name))
+}
+
+/// For a caller who has set the minimum on purpose.
+pub async fn warn_if_value_stops_writes(context: &Context, topic: &Topic, to: Option<&str>) {
+    if let Some(minimum) = value_after(context, &topic.name, to).await
+        && let Some(cause) = why_writes_stop(context, topic, minimum, None).await
+    {
+        context.warn(WarningCode::TooFewInSync, Some(&topic.name), cause);
+    }
+}
+
+/// For a topic that has just been created or grown.
+pub fn warn_if_too_few_in_sync(context: &Context, topic: &Topic, settings: &Settings, capabilities: Capabilities) {
+    let Some(minimum) = settings.min_isr() else { return };
+    let rule = if capabilities.caps_min_isr { MinIsrRule::Capped } else { MinIsrRule::Literal };
+    for Partition { id, replicas, isr, .. } in &topic.partitions {
+        if !(Replication { replicas: replicas.len(), in_sync: isr.len() }).takes_writes(minimum, rule) {
+            let (name, in_sync) = (&topic.name, isr.len());
+            let message = format!(
+                "{name}-{id} has {in_sync} replicas in sync and {MIN_ISR}={minimum}, so acks=all may be refused."
+            );
+            return context.warn(WarningCode::TooFewInSync, Some(name), message);
+        }
+    }
+}
+
+/// A move stops writes if it ends below the minimum, or, where the minimum is capped, by adding replicas that count
+/// before they are in sync. The first is what the caller asked for, and there is no way round the second.
+pub async fn warn_if_moves_stop_writes(context: &Context, topics: &BTreeMap<TopicName, Topic>, moves: &[Move]) {
+    let minimums = minimums_if_prompt(context, topics.keys().cloned().collect()).await;
+    let mut known_rule = None;
+    let mut warned = BTreeSet::new();
+    for step in moves {
+        let partition = topics.get(&step.topic).and_then(|topic| topic.partition(step.partition));
+        let (Some(&minimum), Some(partition)) = (minimums.get(&step.topic), partition) else { continue };
+        let is_safe_anywhere = partition.in_sync().count().min(step.replicas.len()) >= minimum;
+        if is_safe_anywhere || warned.contains(&step.topic) {
+            continue;
+        }
+        let rule = match known_rule {
+            Some(rule) => rule,
+            None => *known_rule.insert(rule_of_cluster(context).await),
+        };
+        if let Some(when) = when_move_stops_writes(step, partition, minimum, rule) {
+            let at = step.at();
+            let message =
+                format!("With {MIN_ISR}={minimum}, {at} refuses acks=all writes {when}. Lower that first to avoid it.");
+            context.warn(WarningCode::TooFewInSync, Some(&step.topic), message);
+            warned.insert(&step.topic);
+        }
+    }
+}
+
+/// `None` too for a partition that refuses writes already.
+fn when_move_stops_writes(
+    step: &Move,
+    partition: &Partition,
+    minimum: usize,
+    rule: MinIsrRule,
+) -> Option<&'static str> {
+    let now = Replication::of(partition);
+    let added = step.replicas.iter().filter(|id| !partition.replicas.contains(id)).count();
+    if !now.takes_writes(minimum, rule) {
+        None
+    } else if !Replication::whole(step.replicas.len()).takes_writes(minimum, rule) {
+        Some("once it has moved")
+    } else if !(Replication { replicas: now.replicas + added, ..now }).takes_writes(minimum, rule) {
+        Some("until its new replicas have caught up")
+    } else {
+        None
+    }
+}
+
+/// Without the topics whose minimum cannot be found out soon.
+async fn minimums_if_prompt(context: &Context, names: Vec<TopicName>) -> BTreeMap<TopicName, usize> {
+    let read = optional::if_prompt(context, settings::try_of_each(context, &names, SCOPE)).await.unwrap_or_default();
+    let (mut minimums, mut inheriting) = (BTreeMap::new(), Vec::new());
+    for (name, settings) in names.into_iter().zip(read) {
+        match settings.ok().and_then(|settings| settings.min_isr()) {
+            Some(minimum) => minimums.extend([(name, minimum)]),
+            None => inheriting.push(name),
+        }
+    }
+    if let Some(first) = inheriting.first()
+        && let Some(minimum) = inherited(context, first).await
+    {
+        minimums.extend(inheriting.into_iter().map(|name| (name, minimum)));
+    }
+    minimums
+}
+
+/// `None` for a value that Kafka will refuse anyway, and, with a warning, for a default that is out of sight.
+async fn value_after(context: &Context, name: &TopicName, to: Option<&str>) -> Option<usize> {
+    match to {
+        Some(to) => to.trim().parse().ok(),
+        None => inherited_or_warn(context, name).await,
+    }
+}
+
+async fn inherited_or_warn(context: &Context, name: &TopicName) -> Option<usize> {
+    let minimum = inherited(context, name).await;
+    if minimum.is_none() {
+        let message = format!("The brokers' {MIN_ISR} cannot be read, and is taken as 1.");
+        context.warn(WarningCode::CheckSkipped, None, message);
+    }
+    minimum
+}
+
+async fn why_writes_stop(
+    context: &Context,
+    topic: &Topic,
+    minimum: usize,
+    factor_by_then: Option<usize>,
+) -> Option<String> {
+    // A minimum of 1 asks only for a leader. And what the literal rule allows, the other does too.
+    if minimum <= 1 || first_stopped(topic, minimum, factor_by_then, MinIsrRule::Literal).is_none() {
+        return None;
+    }
+    let (id, state) = first_stopped(topic, minimum, factor_by_then, rule_of_cluster(context).await)?;
+    Some(format!(
+        "With {MIN_ISR}={minimum}, {}-{id} refuses acks=all writes: it would have {} of {} replicas in sync.",
+        topic.name, state.in_sync, state.replicas
+    ))
+}
+
+/// The first partition that would refuse writes, now or at the end of its move, and its replicas at that time.
+fn first_stopped(
+    topic: &Topic,
+    minimum: usize,
+    factor_by_then: Option<usize>,
+    rule: MinIsrRule,
+) -> Option<(i32, Replication)> {
+    for partition in &topic.partitions {
+        let at_first = factor_by_then.map_or(Replication::of(partition), Replication::whole);
+        let is_moving = factor_by_then.is_none() && partition.moving.is_some();
+        let after_move = is_moving.then(|| Replication::whole(partition.target().len()));
+        if let Some(state) =
+            [Some(at_first), after_move].into_iter().flatten().find(|state| !state.takes_writes(minimum, rule))
+        {
+            return Some((partition.id, state));
+        }
+    }
+    None
+}
+
+/// Literal unless every broker that answers is recent enough, and at least one does.
+async fn rule_of_cluster(context: &Context) -> MinIsrRule {
+    let brokers = optional::brokers(context).await.unwrap_or_default();
+    let mut asking = Vec::new();
+    for broker in brokers.values() {
+        asking.push(optional::if_prompt(context, broker.caps_min_isr()));
+    }
+    let answers: Vec<bool> = join_all(asking).await.into_iter().flatten().flatten().collect();
+    if answers.is_empty() || answers.contains(&false) { MinIsrRule::Literal } else { MinIsrRule::Capped }
+}

@@ -1,0 +1,3 @@
+//! Writing the configs of topics and brokers, and the one key that can stop writes.
+
+pub mod min_isr;

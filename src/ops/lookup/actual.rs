@@ -1,0 +1,44 @@
+//! Topics as a plan is judged against them: with their moves, and with every value in force.
+
+use super::{moves, settings};
+use crate::engine::{Answer, Context};
+use crate::model::config::{Scope, Settings};
+use crate::model::topic::Topic;
+use crate::model::{Attempt, Code, Result, TopicName};
+use crate::plan::Actual;
+use crate::route::Detail;
+use std::collections::BTreeMap;
+
+/// Those of `names` that exist. A topic that is being deleted counts as absent, and a config that may not be read is a
+/// failure.
+pub async fn of_each(context: &Context, names: Vec<TopicName>) -> Result<BTreeMap<TopicName, Actual>> {
+    let mut actuals = BTreeMap::new();
+    for Answer { item: name, result } in context.read_each(names, |names| try_of_each(context, names)).await {
+        if let Some(actual) = result? {
+            actuals.insert(name, actual);
+        }
+    }
+    Ok(actuals)
+}
+
+pub async fn try_of_each(context: &Context, names: Vec<TopicName>) -> Vec<Attempt<Option<Actual>>> {
+    let (topics, settings) = tokio::join!(
+        context.route().topics(names.clone(), Detail::State),
+        settings::try_of_each(context, &names, Scope::Inherited)
+    );
+    let mut actuals: Vec<_> =
+        topics.into_iter().zip(settings).map(|(topic, settings)| combine(topic, settings)).collect();
+    moves::mark_if_lagging(context, actuals.iter_mut().flatten().flatten().map(|actual| &mut actual.topic).collect())
+        .await;
+    actuals
+}
+
+fn combine(topic: Attempt<Option<Topic>>, settings: Attempt<Settings>) -> Attempt<Option<Actual>> {
+    let Some(topic) = topic?.filter(|topic| !topic.marked_for_deletion) else { return Ok(None) };
+    match settings {
+        Ok(settings) => Ok(Some(Actual { topic, settings })),
+        // It was deleted between the two reads.
+        Err(setback) if setback.has_code(Code::TopicNotFound) => Ok(None),
+        Err(setback) => Err(setback),
+    }
+}

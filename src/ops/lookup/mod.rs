@@ -1,0 +1,7 @@
+//! The reads that many operations share.
+
+pub mod actual;
+pub mod moves;
+pub mod select;
+pub mod settings;
+pub mod topics;

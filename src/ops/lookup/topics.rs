@@ -1,0 +1,60 @@
+//! Topics' layouts and states, without their configs.
+
+use super::select;
+use crate::engine::{Answer, Context};
+use crate::model::attempt::single;
+use crate::model::selector::Selector;
+use crate::model::topic::Topic;
+use crate::model::{Attempt, Code, Error, Result, Setback, TopicName};
+use crate::placement::load::Load;
+use crate::route::Detail;
+
+pub async fn find_each(
+    context: &Context,
+    names: Vec<TopicName>,
+    detail: Detail,
+) -> Vec<Answer<TopicName, Option<Topic>>> {
+    context.read_each(names, |names| context.route().topics(names, detail)).await
+}
+
+/// A topic that has to exist.
+pub async fn get(context: &Context, name: &TopicName, detail: Detail) -> Result<Topic> {
+    context.read(|| try_get(context, name, detail)).await
+}
+
+pub async fn try_get(context: &Context, name: &TopicName, detail: Detail) -> Attempt<Topic> {
+    let found = single(context.route().topics(vec![name.clone()], detail).await)?;
+    Ok(found.ok_or_else(|| Error::not_found(name))?)
+}
+
+/// Sorted by name.
+pub async fn selected(context: &Context, selector: &Selector, detail: Detail) -> Result<Vec<Topic>> {
+    let names = select::candidates(context, selector).await?;
+    let mut topics = Vec::with_capacity(names.len());
+    for Answer { item: name, result } in find_each(context, names, detail).await {
+        topics.extend(select::require_if_listed(selector, &name, result?)?);
+    }
+    Ok(topics)
+}
+
+pub async fn exists(context: &Context, name: &TopicName) -> Result<bool> {
+    match get(context, name, Detail::Layout).await {
+        Ok(_) => Ok(true),
+        Err(error) if error.code == Code::TopicNotFound => Ok(false),
+        Err(error) if error.is_damaged() => Ok(true),
+        Err(error) => Err(error),
+    }
+}
+
+/// What every broker holds. A topic that cannot be read counts as nothing.
+pub async fn try_load(context: &Context) -> Attempt<Load> {
+    let names = context.route().list().await?.into_iter().map(|listed| listed.name).collect();
+    let mut topics = Vec::new();
+    for found in context.route().topics(names, Detail::Layout).await {
+        match found {
+            Err(Setback::Failed(_)) => {}
+            found => topics.extend(found?),
+        }
+    }
+    Ok(Load::of(&topics))
+}

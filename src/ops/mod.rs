@@ -1,0 +1,9 @@
+//! Each operation, written once for every route: validate, act, read back, wait.
+//!
+//! They are free functions over a [`Context`](crate::engine::Context). One whose name starts with `try_` makes a single
+//! attempt, for use inside the retry loop. Each folder uses only those listed before it: `lookup`, `configs`, `topics`,
+//! `replicas`, `declare`.
+
+pub mod configs;
+pub mod lookup;
+pub mod topics;

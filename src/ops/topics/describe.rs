@@ -1,0 +1,101 @@
+//! Describing topics.
+
+use super::health::{self, HealthFilter};
+use super::logs::{self, LogDetails};
+use crate::engine::{Answer, Context, WarningCode};
+use crate::model::config::{Scope, Settings};
+use crate::model::moves::PartitionRef;
+use crate::model::selector::Selector;
+use crate::model::topic::Topic;
+use crate::model::{Code, Error, Result, TopicName};
+use crate::ops::lookup::{moves, select, settings, topics};
+use crate::options;
+use crate::route::Detail;
+
+options! {
+    pub struct DescribeOptions {
+        "offsets" => offsets: bool = false,
+        "sizes" => sizes: bool = false,
+        "eligibleLeaders" => eligible_leaders: bool = false,
+        "config" => config: bool = true,
+    }
+}
+
+/// With its config, and nothing that has to be asked for.
+pub async fn describe_plain(context: &Context, name: &TopicName) -> Result<Topic> {
+    describe_topic(context, name, &DescribeOptions::default()).await
+}
+
+pub async fn describe_topic(context: &Context, name: &TopicName, options: &DescribeOptions) -> Result<Topic> {
+    let mut topics = describe_topics(context, &Selector::Names(vec![name.clone()]), options, None).await?;
+    topics.pop().ok_or_else(|| Error::not_found(name))
+}
+
+pub async fn describe_topics(
+    context: &Context,
+    selector: &Selector,
+    options: &DescribeOptions,
+    only: Option<&[HealthFilter]>,
+) -> Result<Vec<Topic>> {
+    let needs_config = options.config || only.is_some_and(|only| only.contains(&HealthFilter::WithOverrides));
+    let mut topics = read_topics(context, selector, needs_config).await?;
+    moves::mark_if_lagging(context, topics.iter_mut().collect()).await;
+    if let Some(only) = only {
+        topics = health::filter(context, topics, only).await?;
+    }
+    if !options.config {
+        topics.iter_mut().for_each(|topic| topic.config = None);
+    }
+    if options.eligible_leaders {
+        add_eligible_leaders(context, &mut topics).await?;
+    }
+    logs::add_details(context, topics, LogDetails { offsets: options.offsets, sizes: options.sizes }).await
+}
+
+async fn read_topics(context: &Context, selector: &Selector, with_config: bool) -> Result<Vec<Topic>> {
+    let names = select::candidates(context, selector).await?;
+    let configured = if with_config { names.clone() } else { Vec::new() };
+    let (layouts, configs) = tokio::join!(
+        topics::find_each(context, names, Detail::State),
+        settings::of_each(context, configured, Scope::Overrides)
+    );
+    let mut configs = configs.into_iter();
+    let mut topics = Vec::with_capacity(layouts.len());
+    for Answer { item: name, result } in layouts {
+        let found = match result {
+            // One damaged znode must not hide all the other topics.
+            Err(error) if error.is_damaged() && matches!(selector, Selector::Filter(_)) => {
+                context.warn(WarningCode::DamagedZnode, Some(&name), &error.message);
+                Some(Topic::new(name.clone(), None, Vec::new()))
+            }
+            layout => layout?,
+        };
+        let found = match (found, configs.next()) {
+            (Some(topic), Some(config)) => add_config(context, topic, config.result)?,
+            (found, _) => found,
+        };
+        topics.extend(select::require_if_listed(selector, &name, found)?);
+    }
+    Ok(topics)
+}
+
+/// `None` for a topic that was deleted between the two reads.
+fn add_config(context: &Context, topic: Topic, read: Result<Settings>) -> Result<Option<Topic>> {
+    if read.as_ref().is_err_and(|error| error.code == Code::TopicNotFound) {
+        return Ok(None);
+    }
+    let config = settings::unless_unreadable(context, &topic.name, read)?.map(|settings| settings.overrides());
+    Ok(Some(Topic { config, ..topic }))
+}
+
+async fn add_eligible_leaders(context: &Context, topics: &mut [Topic]) -> Result<()> {
+    let names: Vec<TopicName> = topics.iter().map(|topic| topic.name.clone()).collect();
+    let mut lists = context.read(|| context.route().eligible_leaders(&names)).await?;
+    for topic in topics {
+        for partition in &mut topic.partitions {
+            let at = PartitionRef::new(&topic.name, partition.id);
+            partition.eligible_leaders = Some(lists.remove(&at).map(Box::new));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,5 @@
+//! A topic's life: creating, describing, altering, growing, purging and deleting it.
+
+pub mod describe;
+pub mod health;
+mod logs;
