@@ -2,6 +2,7 @@
 
 use crate::engine::{Batch, CallOptions};
 use crate::model::arguments::{Argument, Options};
+use crate::model::config::Patch;
 use crate::model::input::{Fields, Input};
 use crate::model::options::read_timeout;
 use crate::model::selector::Selector;
@@ -62,6 +63,7 @@ requests! {
     "topicExists" => TopicExists { name: TopicName } (), Read, [];
     "describeCluster" => DescribeCluster {} (), Read, [];
     "describeTopicConfig" => DescribeTopicConfig { name: TopicName } (), Read, [];
+    "alterTopicConfig" => AlterTopicConfig { name: TopicName, patch: Patch } (), Write, [DRY_RUN];
 
     "listReassignments" => ListReassignments { selector: Option<Selector> } (), Read, [];
 }

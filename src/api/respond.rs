@@ -7,7 +7,8 @@ use crate::model::Result;
 use crate::model::config::Scope;
 use crate::model::selector::Selector;
 use crate::ops::lookup;
-use crate::ops::topics::describe;
+use crate::ops::topics::{alter, describe};
+use futures::FutureExt;
 use serde::Serialize;
 
 /// The large operations are boxed, so that a small call does not carry their state.
@@ -25,6 +26,9 @@ pub async fn respond(context: &Context, request: Request) -> Result<Reply> {
         Request::DescribeCluster { options: () } => one(&context.cluster().await?),
         Request::DescribeTopicConfig { name, options: () } => {
             one(&lookup::settings::of(context, &name, Scope::All).await?)
+        }
+        Request::AlterTopicConfig { name, patch, options: () } => {
+            changed(context, alter::alter_config(context, &name, &patch).boxed().await?)
         }
         Request::ListReassignments { selector, options: () } => {
             many(&lookup::moves::list(context, &selector.unwrap_or_else(Selector::everything)).await?)

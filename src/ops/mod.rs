@@ -7,3 +7,6 @@
 pub mod configs;
 pub mod lookup;
 pub mod topics;
+
+#[cfg(test)]
+mod fixtures;

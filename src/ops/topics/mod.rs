@@ -1,5 +1,6 @@
 //! A topic's life: creating, describing, altering, growing, purging and deleting it.
 
+pub mod alter;
 pub mod describe;
 pub mod health;
 mod logs;
