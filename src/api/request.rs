@@ -8,6 +8,7 @@ use crate::model::options::read_timeout;
 use crate::model::selector::Selector;
 use crate::model::spec::TopicSpec;
 use crate::model::{Error, Result, TopicName};
+use crate::ops::topics::create::CreateOptions;
 use crate::ops::topics::describe::DescribeOptions;
 use crate::ops::topics::health::HealthOptions;
 use crate::{bail, error};
@@ -57,6 +58,9 @@ macro_rules! requests {
 }
 
 requests! {
+    "createTopic" => CreateTopic { spec: TopicSpec } CreateOptions, Write, [DRY_RUN];
+    "createTopicByName" => CreateTopicByName { spec: SpecByName } (CreateOptions, SpecOptions), Write, [DRY_RUN];
+    "createTopics" => CreateTopics { specs: Batch<TopicSpec> } CreateOptions, Write, [DRY_RUN, ON_PROGRESS];
     "describeTopic" => DescribeTopic { name: TopicName } DescribeOptions, Read, [];
     "describeTopics" => DescribeTopics { selector: Option<Selector> } (DescribeOptions, HealthOptions), Read, [];
     "listTopics" => ListTopics { selector: Option<Selector> } (), Read, [];

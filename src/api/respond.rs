@@ -1,19 +1,27 @@
 //! From a request to its operation, and from the result to JSON. A request without an arm does not compile.
 
 use super::reply::{Reply, many, one};
-use super::request::Request;
+use super::request::{Request, SpecByName};
 use crate::engine::{Batch, Context};
 use crate::model::Result;
 use crate::model::config::Scope;
 use crate::model::selector::Selector;
 use crate::ops::lookup;
-use crate::ops::topics::{alter, describe};
+use crate::ops::topics::create::TooFewBrokers;
+use crate::ops::topics::{alter, create, describe};
 use futures::FutureExt;
 use serde::Serialize;
 
 /// The large operations are boxed, so that a small call does not carry their state.
 pub async fn respond(context: &Context, request: Request) -> Result<Reply> {
     match request {
+        Request::CreateTopic { spec, options }
+        | Request::CreateTopicByName { spec: SpecByName(spec), options: (options, _) } => {
+            changed(context, create::create_topic(context, spec, &options).boxed().await?)
+        }
+        Request::CreateTopics { specs, options } => {
+            changed_batch(context, create::create_topics(context, specs, &options, TooFewBrokers::Fail).boxed().await?)
+        }
         Request::DescribeTopic { name, options } => one(&describe::describe_topic(context, &name, &options).await?),
         Request::DescribeTopics { selector, options: (options, health) } => {
             let selector = selector.unwrap_or_default();
