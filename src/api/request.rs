@@ -1,7 +1,7 @@
 //! Every call that talks to a cluster, with its arguments and options as Rust types.
 
 use crate::engine::{Batch, CallOptions};
-use crate::model::arguments::{Argument, Options};
+use crate::model::arguments::{Argument, Options, PartitionCount};
 use crate::model::config::Patch;
 use crate::model::input::{Fields, Input};
 use crate::model::options::read_timeout;
@@ -10,6 +10,7 @@ use crate::model::spec::TopicSpec;
 use crate::model::{Error, Result, TopicName};
 use crate::ops::topics::create::CreateOptions;
 use crate::ops::topics::describe::DescribeOptions;
+use crate::ops::topics::grow::GrowOptions;
 use crate::ops::topics::health::HealthOptions;
 use crate::{bail, error};
 use serde_json::Value;
@@ -68,6 +69,7 @@ requests! {
     "describeCluster" => DescribeCluster {} (), Read, [];
     "describeTopicConfig" => DescribeTopicConfig { name: TopicName } (), Read, [];
     "alterTopicConfig" => AlterTopicConfig { name: TopicName, patch: Patch } (), Write, [DRY_RUN];
+    "increasePartitions" => IncreasePartitions { name: TopicName, total: PartitionCount } GrowOptions, Write, [DRY_RUN];
 
     "listReassignments" => ListReassignments { selector: Option<Selector> } (), Read, [];
 }

@@ -4,11 +4,12 @@ use super::reply::{Reply, many, one};
 use super::request::{Request, SpecByName};
 use crate::engine::{Batch, Context};
 use crate::model::Result;
+use crate::model::arguments::PartitionCount;
 use crate::model::config::Scope;
 use crate::model::selector::Selector;
 use crate::ops::lookup;
 use crate::ops::topics::create::TooFewBrokers;
-use crate::ops::topics::{alter, create, describe};
+use crate::ops::topics::{alter, create, describe, grow};
 use futures::FutureExt;
 use serde::Serialize;
 
@@ -37,6 +38,9 @@ pub async fn respond(context: &Context, request: Request) -> Result<Reply> {
         }
         Request::AlterTopicConfig { name, patch, options: () } => {
             changed(context, alter::alter_config(context, &name, &patch).boxed().await?)
+        }
+        Request::IncreasePartitions { name, total: PartitionCount(total), options } => {
+            changed(context, grow::increase_partitions(context, &name, total, &options).boxed().await?)
         }
         Request::ListReassignments { selector, options: () } => {
             many(&lookup::moves::list(context, &selector.unwrap_or_else(Selector::everything)).await?)

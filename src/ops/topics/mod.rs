@@ -4,9 +4,11 @@ pub mod alter;
 mod conflicts;
 pub mod create;
 pub mod describe;
+pub mod grow;
 pub mod health;
 mod layout;
 mod logs;
 pub mod ready;
+mod regrow;
 
 pub use conflicts::refuse_conflicts;
