@@ -9,6 +9,7 @@ use crate::model::selector::Selector;
 use crate::model::spec::TopicSpec;
 use crate::model::{Error, Result, TopicName};
 use crate::ops::topics::create::CreateOptions;
+use crate::ops::topics::delete::DeleteOptions;
 use crate::ops::topics::describe::DescribeOptions;
 use crate::ops::topics::grow::GrowOptions;
 use crate::ops::topics::health::HealthOptions;
@@ -70,6 +71,8 @@ requests! {
     "describeTopicConfig" => DescribeTopicConfig { name: TopicName } (), Read, [];
     "alterTopicConfig" => AlterTopicConfig { name: TopicName, patch: Patch } (), Write, [DRY_RUN];
     "increasePartitions" => IncreasePartitions { name: TopicName, total: PartitionCount } GrowOptions, Write, [DRY_RUN];
+    "deleteTopic" => DeleteTopic { name: TopicName } DeleteOptions, Write, [DRY_RUN];
+    "deleteTopics" => DeleteTopics { names: Batch<TopicName> } DeleteOptions, Write, [DRY_RUN];
 
     "listReassignments" => ListReassignments { selector: Option<Selector> } (), Read, [];
 }

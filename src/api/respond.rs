@@ -9,7 +9,7 @@ use crate::model::config::Scope;
 use crate::model::selector::Selector;
 use crate::ops::lookup;
 use crate::ops::topics::create::TooFewBrokers;
-use crate::ops::topics::{alter, create, describe, grow};
+use crate::ops::topics::{alter, create, delete, describe, grow};
 use futures::FutureExt;
 use serde::Serialize;
 
@@ -41,6 +41,12 @@ pub async fn respond(context: &Context, request: Request) -> Result<Reply> {
         }
         Request::IncreasePartitions { name, total: PartitionCount(total), options } => {
             changed(context, grow::increase_partitions(context, &name, total, &options).boxed().await?)
+        }
+        Request::DeleteTopic { name, options } => {
+            changed(context, delete::delete_topic(context, name, &options).boxed().await?)
+        }
+        Request::DeleteTopics { names, options } => {
+            changed_batch(context, delete::delete_topics(context, names, &options).boxed().await?)
         }
         Request::ListReassignments { selector, options: () } => {
             many(&lookup::moves::list(context, &selector.unwrap_or_else(Selector::everything)).await?)

@@ -3,11 +3,14 @@
 pub mod alter;
 mod conflicts;
 pub mod create;
+pub mod delete;
 pub mod describe;
+mod gone;
 pub mod grow;
 pub mod health;
 mod layout;
 mod logs;
+mod permissions;
 pub mod ready;
 mod regrow;
 
