@@ -13,6 +13,7 @@ use crate::ops::topics::delete::DeleteOptions;
 use crate::ops::topics::describe::DescribeOptions;
 use crate::ops::topics::grow::GrowOptions;
 use crate::ops::topics::health::HealthOptions;
+use crate::ops::topics::purge::PurgeOptions;
 use crate::{bail, error};
 use serde_json::Value;
 use std::collections::BTreeMap;
@@ -73,6 +74,7 @@ requests! {
     "increasePartitions" => IncreasePartitions { name: TopicName, total: PartitionCount } GrowOptions, Write, [DRY_RUN];
     "deleteTopic" => DeleteTopic { name: TopicName } DeleteOptions, Write, [DRY_RUN];
     "deleteTopics" => DeleteTopics { names: Batch<TopicName> } DeleteOptions, Write, [DRY_RUN];
+    "purgeTopic" => PurgeTopic { name: TopicName } PurgeOptions, Write, [DRY_RUN];
 
     "listReassignments" => ListReassignments { selector: Option<Selector> } (), Read, [];
 }

@@ -9,7 +9,7 @@ use crate::model::config::Scope;
 use crate::model::selector::Selector;
 use crate::ops::lookup;
 use crate::ops::topics::create::TooFewBrokers;
-use crate::ops::topics::{alter, create, delete, describe, grow};
+use crate::ops::topics::{alter, create, delete, describe, grow, purge};
 use futures::FutureExt;
 use serde::Serialize;
 
@@ -47,6 +47,9 @@ pub async fn respond(context: &Context, request: Request) -> Result<Reply> {
         }
         Request::DeleteTopics { names, options } => {
             changed_batch(context, delete::delete_topics(context, names, &options).boxed().await?)
+        }
+        Request::PurgeTopic { name, options } => {
+            changed(context, purge::purge_topic(context, &name, &options).boxed().await?)
         }
         Request::ListReassignments { selector, options: () } => {
             many(&lookup::moves::list(context, &selector.unwrap_or_else(Selector::everything)).await?)

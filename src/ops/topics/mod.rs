@@ -11,6 +11,7 @@ pub mod health;
 mod layout;
 mod logs;
 mod permissions;
+pub mod purge;
 pub mod ready;
 mod regrow;
 
