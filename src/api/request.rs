@@ -8,6 +8,7 @@ use crate::model::options::read_timeout;
 use crate::model::selector::Selector;
 use crate::model::spec::TopicSpec;
 use crate::model::{Error, Result, TopicName};
+use crate::ops::replicas::cancel::CancelSelector;
 use crate::ops::topics::create::CreateOptions;
 use crate::ops::topics::delete::DeleteOptions;
 use crate::ops::topics::describe::DescribeOptions;
@@ -77,6 +78,8 @@ requests! {
     "purgeTopic" => PurgeTopic { name: TopicName } PurgeOptions, Write, [DRY_RUN];
 
     "listReassignments" => ListReassignments { selector: Option<Selector> } (), Read, [];
+    "cancelReassignments" => CancelReassignments { selector: CancelSelector } (), Write, [];
+    "electPreferredLeaders" => ElectPreferredLeaders { selector: Option<Selector> } (), Write, [];
 }
 
 struct Signature {

@@ -8,6 +8,7 @@ use crate::model::arguments::PartitionCount;
 use crate::model::config::Scope;
 use crate::model::selector::Selector;
 use crate::ops::lookup;
+use crate::ops::replicas::{cancel, elect};
 use crate::ops::topics::create::TooFewBrokers;
 use crate::ops::topics::{alter, create, delete, describe, grow, purge};
 use futures::FutureExt;
@@ -53,6 +54,12 @@ pub async fn respond(context: &Context, request: Request) -> Result<Reply> {
         }
         Request::ListReassignments { selector, options: () } => {
             many(&lookup::moves::list(context, &selector.unwrap_or_else(Selector::everything)).await?)
+        }
+        Request::CancelReassignments { selector, options: () } => {
+            many(&cancel::cancel_moves(context, &selector).boxed().await?)
+        }
+        Request::ElectPreferredLeaders { selector, options: () } => {
+            many(&elect::elect_preferred_leaders(context, &selector.unwrap_or_default()).boxed().await?)
         }
     }
 }

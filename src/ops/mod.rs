@@ -6,6 +6,7 @@
 
 pub mod configs;
 pub mod lookup;
+pub mod replicas;
 pub mod topics;
 
 #[cfg(test)]

@@ -1,0 +1,5 @@
+//! Moving replicas, throttling those moves, and electing leaders.
+
+pub mod cancel;
+pub mod elect;
+mod shown;
