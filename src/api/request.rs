@@ -9,6 +9,8 @@ use crate::model::selector::Selector;
 use crate::model::spec::TopicSpec;
 use crate::model::{Error, Result, TopicName};
 use crate::ops::replicas::cancel::CancelSelector;
+use crate::ops::replicas::reassign::{MoveOptions, RequestedMoves};
+use crate::ops::replicas::rebalance::RebalanceOptions;
 use crate::ops::topics::create::CreateOptions;
 use crate::ops::topics::delete::DeleteOptions;
 use crate::ops::topics::describe::DescribeOptions;
@@ -77,9 +79,12 @@ requests! {
     "deleteTopics" => DeleteTopics { names: Batch<TopicName> } DeleteOptions, Write, [DRY_RUN];
     "purgeTopic" => PurgeTopic { name: TopicName } PurgeOptions, Write, [DRY_RUN];
 
+    "planRebalance" => PlanRebalance {} RebalanceOptions, Read, [];
+    "reassign" => Reassign { moves: RequestedMoves } MoveOptions, Write, [DRY_RUN, ON_PROGRESS];
     "listReassignments" => ListReassignments { selector: Option<Selector> } (), Read, [];
     "cancelReassignments" => CancelReassignments { selector: CancelSelector } (), Write, [];
     "electPreferredLeaders" => ElectPreferredLeaders { selector: Option<Selector> } (), Write, [];
+    "clearThrottles" => ClearThrottles {} (), Write, [];
 }
 
 struct Signature {

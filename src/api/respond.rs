@@ -1,6 +1,6 @@
 //! From a request to its operation, and from the result to JSON. A request without an arm does not compile.
 
-use super::reply::{Reply, many, one};
+use super::reply::{Reply, many, one, with_list};
 use super::request::{Request, SpecByName};
 use crate::engine::{Batch, Context};
 use crate::model::Result;
@@ -8,7 +8,7 @@ use crate::model::arguments::PartitionCount;
 use crate::model::config::Scope;
 use crate::model::selector::Selector;
 use crate::ops::lookup;
-use crate::ops::replicas::{cancel, elect};
+use crate::ops::replicas::{cancel, elect, reassign, rebalance, throttle};
 use crate::ops::topics::create::TooFewBrokers;
 use crate::ops::topics::{alter, create, delete, describe, grow, purge};
 use futures::FutureExt;
@@ -52,6 +52,14 @@ pub async fn respond(context: &Context, request: Request) -> Result<Reply> {
         Request::PurgeTopic { name, options } => {
             changed(context, purge::purge_topic(context, &name, &options).boxed().await?)
         }
+        Request::PlanRebalance { options } => {
+            let mut plan = rebalance::plan_rebalance(context, options).boxed().await?;
+            let moves = std::mem::take(&mut plan.moves);
+            with_list(&plan, "moves", &moves)
+        }
+        Request::Reassign { moves, options } => {
+            changed_list(context, reassign::reassign(context, moves, &options).boxed().await?)
+        }
         Request::ListReassignments { selector, options: () } => {
             many(&lookup::moves::list(context, &selector.unwrap_or_else(Selector::everything)).await?)
         }
@@ -61,6 +69,7 @@ pub async fn respond(context: &Context, request: Request) -> Result<Reply> {
         Request::ElectPreferredLeaders { selector, options: () } => {
             many(&elect::elect_preferred_leaders(context, &selector.unwrap_or_default()).boxed().await?)
         }
+        Request::ClearThrottles { options: () } => one(&throttle::clear::clear_throttles(context).boxed().await?),
     }
 }
 

@@ -1,5 +1,11 @@
 //! Moving replicas, throttling those moves, and electing leaders.
 
 pub mod cancel;
+mod check;
 pub mod elect;
+pub mod reassign;
+pub mod rebalance;
 mod shown;
+mod start;
+pub mod throttle;
+pub mod waves;

@@ -51,7 +51,7 @@ const KNOWN: &[Known] = &[
     },
     Known {
         fault: "a move that has ended since the topic was read counts with its old and its new replicas",
-        checks: &[moves::MOVE_HAS_ENDED],
+        checks: &[moves::MOVE_HAS_ENDED, reruns::RERUN_SUCCEEDS],
         applies: has_seen_a_move_that_then_ended,
     },
 ];

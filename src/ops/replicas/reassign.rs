@@ -1,0 +1,118 @@
+//! Moving partitions to the brokers that the caller names.
+
+use super::check::{Need, assess, by_name, find_partition, topics_of};
+use super::throttle::Rate;
+use super::waves::{self, CheckedMoves, MoveRecord, MoveSettings};
+use crate::engine::Context;
+use crate::model::Result;
+use crate::model::input::{Fields, Input};
+use crate::model::moves::Move;
+use crate::model::selector::Selector;
+use crate::model::topic::expect_cluster;
+use crate::ops::lookup::moves;
+use crate::plan::throttle::Claim;
+use crate::{arguments, bail, options};
+use serde::Serialize;
+use std::collections::BTreeSet;
+
+options! {
+    pub struct MoveOptions checked by check {
+        "throttleBytesPerSecond" => throttle: Option<Rate> = None,
+        "wait" => wait: bool = true,
+    }
+}
+
+/// A list of moves, or the plan from `planRebalance`.
+pub struct RequestedMoves {
+    moves: Vec<Move>,
+    is_rebalance: bool,
+    cluster_id: Option<String>,
+}
+
+arguments! {
+    RequestedMoves => RequestedMoves::read_list_or_plan,
+}
+
+#[derive(Clone, Copy, Serialize)]
+#[serde(rename_all = "lowercase")]
+enum Status {
+    Completed,
+    Started,
+    Unchanged,
+}
+
+#[derive(Serialize)]
+pub struct Moved {
+    #[serde(flatten)]
+    step: Move,
+    status: Status,
+}
+
+impl MoveOptions {
+    fn check(&self, _: Fields) -> Result<()> {
+        if self.throttle.is_some() && !self.wait {
+            bail!(
+                InvalidArgument,
+                "A throttle needs wait: true, since only a call that waits can remove it afterwards."
+            );
+        }
+        Ok(())
+    }
+
+    pub fn settings(&self) -> MoveSettings {
+        MoveSettings { throttle: self.throttle.map(|Rate(rate)| Claim { rate, by_rebalance: false }), wait: self.wait }
+    }
+}
+
+impl RequestedMoves {
+    fn read_list_or_plan(input: Input) -> Result<Self> {
+        if input.value.is_array() {
+            return Ok(Self { moves: input.list(Move::read)?, is_rebalance: false, cluster_id: None });
+        }
+        let fields = input.fields(&["clusterId", "moves"])?;
+        let cluster_id = fields.optional("clusterId", |id| id.nullable(Input::string))?.flatten();
+        Ok(Self { moves: fields.required("moves", |moves| moves.list(Move::read))?, is_rebalance: true, cluster_id })
+    }
+}
+
+pub async fn reassign(context: &Context, requested: RequestedMoves, options: &MoveOptions) -> Result<Vec<Moved>> {
+    if requested.cluster_id.is_some() {
+        expect_cluster(requested.cluster_id.as_deref(), context.cluster().await?.id.as_deref(), "this address")?;
+    }
+    let mut settings = options.settings();
+    if let Some(claim) = &mut settings.throttle {
+        claim.by_rebalance = requested.is_rebalance;
+    }
+    check_and_move(context, requested.moves, settings, &mut MoveRecord::default()).await
+}
+
+/// Checks every move before it starts the first.
+pub async fn check_and_move(
+    context: &Context,
+    moves: Vec<Move>,
+    settings: MoveSettings,
+    record: &mut MoveRecord,
+) -> Result<Vec<Moved>> {
+    let mut seen = BTreeSet::new();
+    if let Some(twice) = moves.iter().find(|step| !seen.insert(step.at())) {
+        bail!(InvalidArgument, "Partition {} is moved twice in one call. Name it once.", twice.at());
+    }
+    let cluster = context.cluster().await?;
+    let topics = by_name(moves::topics_with_moves(context, &Selector::Names(topics_of(&moves))).await?);
+    let when_due = if settings.wait && !context.is_dry_run() { Status::Completed } else { Status::Started };
+
+    let (mut running, mut fresh, mut results) = (Vec::new(), Vec::new(), Vec::new());
+    for mut step in moves {
+        let need = assess(&step, &topics, &cluster)?;
+        let origin = find_partition(&topics, &step)?.origin();
+        step.from.get_or_insert_with(|| origin.clone());
+        match need {
+            Need::Nothing => {}
+            Need::Wait => running.push(Move { from: Some(origin), ..step.clone() }),
+            Need::Start => fresh.push(step.clone()),
+        }
+        results.push(Moved { step, status: if need == Need::Nothing { Status::Unchanged } else { when_due } });
+    }
+    waves::carry_out(context, &CheckedMoves { topics, running, fresh }, settings, record).await?;
+    Ok(results)
+}

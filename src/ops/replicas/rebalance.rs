@@ -1,0 +1,141 @@
+//! Planning the moves that drain some brokers and even out the rest.
+
+use super::check::topics_of;
+use super::throttle::ledgers;
+use crate::engine::{Context, optional};
+use crate::model::error::listing;
+use crate::model::moves::Move;
+use crate::model::selector::Selector;
+use crate::model::spec::RackMode;
+use crate::model::topic::{Cluster, Partition, Topic};
+use crate::model::{BrokerId, Error, Result, TopicName, panic};
+use crate::ops::lookup::{moves, select};
+use crate::placement::{Broker, Brokers, rebalance};
+use crate::{bail, error, options};
+use serde::Serialize;
+use std::collections::BTreeSet;
+
+/// Up to this many partitions, planning takes less time than handing it to another thread is worth.
+const QUICK_PLAN_PARTITIONS: usize = 1000;
+
+options! {
+    pub struct RebalanceOptions {
+        "topics" => topics: Option<Selector> = None,
+        "drain" => drain: Vec<BrokerId> = Vec::new(),
+    }
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct RebalancePlan {
+    cluster_id: Option<String>,
+    pub moves: Vec<Move>,
+}
+
+pub async fn plan_rebalance(context: &Context, options: RebalanceOptions) -> Result<RebalancePlan> {
+    let RebalanceOptions { topics: selector, drain } = options;
+    let cluster = context.cluster().await?;
+    let mut topics = moves::topics_with_moves(context, &Selector::everything()).await?;
+    refuse_strangers(context, &drain, &cluster, &topics).await?;
+    topics.retain(|topic| !topic.marked_for_deletion);
+    // A broker is only empty once Kafka's own topics have left it too.
+    let usual = if drain.is_empty() { Selector::default() } else { Selector::everything() };
+    let movable = movable(context, &selector.unwrap_or(usual), &topics).await?;
+    let staying = staying_brokers(&cluster, &drain)?;
+
+    let in_scope = topics.iter().filter(|topic| movable.contains(&topic.name)).collect();
+    let mut moves = unfinished_moves(context, in_scope, &drain, &cluster).await;
+    let size: usize = topics.iter().map(|topic| topic.partitions.len()).sum();
+    let plan = move || rebalance::plan(&staying, &topics, &drain, |name| movable.contains(name));
+    if size <= QUICK_PLAN_PARTITIONS {
+        moves.extend(plan()?);
+    } else {
+        // Planning a large cluster takes seconds, which the threads that serve other calls cannot spare.
+        let planning = tokio::task::spawn_blocking(|| panic::catch(plan));
+        let joined = context.within_deadline("Planning took too long.", planning).await?;
+        moves.extend(joined.map_err(|cause| error!(InternalError, "The planner did not finish: {cause}."))??);
+    }
+    Ok(RebalancePlan { cluster_id: cluster.id.clone(), moves })
+}
+
+fn staying_brokers(cluster: &Cluster, drain: &[BrokerId]) -> Result<Brokers> {
+    let staying = cluster.brokers.iter().filter(|broker| !drain.contains(&broker.id));
+    let staying: Vec<Broker> = staying.map(|broker| Broker { id: broker.id, rack: broker.rack.clone() }).collect();
+    if staying.is_empty() {
+        bail!(InvalidReplicationFactor, "Draining brokers {} would leave none. Add a broker first.", listing(drain));
+    }
+    Brokers::new(staying, RackMode::Safe)
+}
+
+/// The running moves that a plan has to wait for: those that leave a drained broker, and those that an interrupted
+/// rebalance may have started.
+async fn unfinished_moves(context: &Context, topics: Vec<&Topic>, drain: &[BrokerId], cluster: &Cluster) -> Vec<Move> {
+    let (mut draining, mut others) = (Vec::new(), Vec::new());
+    for topic in topics {
+        for partition in topic.partitions.iter().filter(|partition| partition.moving.is_some()) {
+            if partition.replicas.iter().any(|id| drain.contains(id)) {
+                draining.push(partition.running_move(&topic.name));
+            } else if may_be_rebalancing(partition, cluster) {
+                others.push(partition.running_move(&topic.name));
+            }
+        }
+    }
+    if !others.is_empty() {
+        draining.extend(without_others_throttled(context, others).await);
+    }
+    draining
+}
+
+/// A move that someone else has throttled may take days, and is none of this plan's business.
+async fn without_others_throttled(context: &Context, mut moves: Vec<Move>) -> Vec<Move> {
+    let claims = ledgers::claims_if_prompt(context).await;
+    let lists = ledgers::lists_of(context, topics_of(&moves)).await.unwrap_or_default();
+    moves.retain(|step| match claims.get(&step.at()) {
+        Some(claim) => claim.by_rebalance,
+        None => lists.get(&step.topic).is_none_or(|lists| lists.of(step.partition).next().is_none()),
+    });
+    moves
+}
+
+/// A rebalance never moves to a broker that is down, and never changes a factor, which only Kafka 2.4 and later show.
+fn may_be_rebalancing(partition: &Partition, cluster: &Cluster) -> bool {
+    let target = partition.target();
+    let shows_origin = partition.moving.as_ref().is_some_and(|moving| moving.adding.is_some());
+    (target.len() == partition.factor() || !shows_origin) && target.iter().all(|id| cluster.is_live(*id))
+}
+
+async fn movable(context: &Context, selector: &Selector, topics: &[Topic]) -> Result<BTreeSet<TopicName>> {
+    let admitted = topics.iter().filter(|topic| !topic.internal || selector.admits_internal(&topic.name));
+    let names: Vec<TopicName> = admitted.map(|topic| topic.name.clone()).collect();
+    if let Selector::Names(listed) = selector
+        && let Some(missing) = listed.iter().find(|name| names.binary_search(name).is_err())
+    {
+        return Err(Error::not_found(missing));
+    }
+    Ok(select::pick(context, selector, names).await?.into_iter().collect())
+}
+
+/// A slip in the id would plan a general rebalance, and then call the wrong broker empty.
+async fn refuse_strangers(context: &Context, drain: &[BrokerId], cluster: &Cluster, topics: &[Topic]) -> Result<()> {
+    for id in drain {
+        if cluster.is_live(*id) || holds_a_replica(*id, topics) {
+            continue;
+        }
+        // KRaft remembers a broker that has stopped.
+        let registered =
+            optional::ask_any_broker(context, |broker| async move { broker.registered_brokers().await }).await;
+        if !registered.is_some_and(|registered| registered.contains(id)) {
+            bail!(
+                InvalidArgument,
+                "Broker {id} is not in the cluster and holds no replica, so there is nothing to drain. The live \
+                 brokers are {}.",
+                listing(cluster.brokers.iter().take(20).map(|broker| broker.id))
+            );
+        }
+    }
+    Ok(())
+}
+
+fn holds_a_replica(broker: BrokerId, topics: &[Topic]) -> bool {
+    topics.iter().flat_map(|topic| &topic.partitions).any(|partition| partition.replicas.contains(&broker))
+}
