@@ -1,7 +1,7 @@
 //! Every call that talks to a cluster, with its arguments and options as Rust types.
 
 use crate::engine::{Batch, CallOptions};
-use crate::model::arguments::{Argument, Options, PartitionCount};
+use crate::model::arguments::{Argument, Options, PartitionCount, ReplicationFactor};
 use crate::model::config::Patch;
 use crate::model::input::{Fields, Input};
 use crate::model::options::read_timeout;
@@ -79,6 +79,8 @@ requests! {
     "deleteTopics" => DeleteTopics { names: Batch<TopicName> } DeleteOptions, Write, [DRY_RUN];
     "purgeTopic" => PurgeTopic { name: TopicName } PurgeOptions, Write, [DRY_RUN];
 
+    "setReplicationFactor" =>
+        SetReplicationFactor { name: TopicName, factor: ReplicationFactor } MoveOptions, Write, [DRY_RUN, ON_PROGRESS];
     "planRebalance" => PlanRebalance {} RebalanceOptions, Read, [];
     "reassign" => Reassign { moves: RequestedMoves } MoveOptions, Write, [DRY_RUN, ON_PROGRESS];
     "listReassignments" => ListReassignments { selector: Option<Selector> } (), Read, [];

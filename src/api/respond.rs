@@ -4,11 +4,11 @@ use super::reply::{Reply, many, one, with_list};
 use super::request::{Request, SpecByName};
 use crate::engine::{Batch, Context};
 use crate::model::Result;
-use crate::model::arguments::PartitionCount;
+use crate::model::arguments::{PartitionCount, ReplicationFactor};
 use crate::model::config::Scope;
 use crate::model::selector::Selector;
 use crate::ops::lookup;
-use crate::ops::replicas::{cancel, elect, reassign, rebalance, throttle};
+use crate::ops::replicas::{cancel, elect, factor, reassign, rebalance, throttle};
 use crate::ops::topics::create::TooFewBrokers;
 use crate::ops::topics::{alter, create, delete, describe, grow, purge};
 use futures::FutureExt;
@@ -51,6 +51,9 @@ pub async fn respond(context: &Context, request: Request) -> Result<Reply> {
         }
         Request::PurgeTopic { name, options } => {
             changed(context, purge::purge_topic(context, &name, &options).boxed().await?)
+        }
+        Request::SetReplicationFactor { name, factor: ReplicationFactor(factor), options } => {
+            changed(context, factor::set_factor(context, &name, factor, &options).boxed().await?)
         }
         Request::PlanRebalance { options } => {
             let mut plan = rebalance::plan_rebalance(context, options).boxed().await?;

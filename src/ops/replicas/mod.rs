@@ -3,6 +3,7 @@
 pub mod cancel;
 mod check;
 pub mod elect;
+pub mod factor;
 pub mod reassign;
 pub mod rebalance;
 mod shown;
