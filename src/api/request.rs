@@ -8,6 +8,8 @@ use crate::model::options::read_timeout;
 use crate::model::selector::Selector;
 use crate::model::spec::TopicSpec;
 use crate::model::{Error, Result, TopicName};
+use crate::ops::declare::apply::ApplyOptions;
+use crate::ops::declare::plan::PlanOptions;
 use crate::ops::replicas::cancel::CancelSelector;
 use crate::ops::replicas::reassign::{MoveOptions, RequestedMoves};
 use crate::ops::replicas::rebalance::RebalanceOptions;
@@ -17,6 +19,7 @@ use crate::ops::topics::describe::DescribeOptions;
 use crate::ops::topics::grow::GrowOptions;
 use crate::ops::topics::health::HealthOptions;
 use crate::ops::topics::purge::PurgeOptions;
+use crate::plan::step::Plan;
 use crate::{bail, error};
 use serde_json::Value;
 use std::collections::BTreeMap;
@@ -87,6 +90,10 @@ requests! {
     "cancelReassignments" => CancelReassignments { selector: CancelSelector } (), Write, [];
     "electPreferredLeaders" => ElectPreferredLeaders { selector: Option<Selector> } (), Write, [];
     "clearThrottles" => ClearThrottles {} (), Write, [];
+
+    "exportTopics" => ExportTopics { selector: Option<Selector> } (), Read, [];
+    "plan" => Plan { specs: Batch<TopicSpec> } PlanOptions, Read, [];
+    "apply" => Apply { plan: Plan } ApplyOptions, WriteIfNeeded, [DRY_RUN, ON_PROGRESS];
 }
 
 struct Signature {

@@ -7,6 +7,7 @@ use crate::model::Result;
 use crate::model::arguments::{PartitionCount, ReplicationFactor};
 use crate::model::config::Scope;
 use crate::model::selector::Selector;
+use crate::ops::declare::{apply, plan};
 use crate::ops::lookup;
 use crate::ops::replicas::{cancel, elect, factor, reassign, rebalance, throttle};
 use crate::ops::topics::create::TooFewBrokers;
@@ -73,6 +74,17 @@ pub async fn respond(context: &Context, request: Request) -> Result<Reply> {
             many(&elect::elect_preferred_leaders(context, &selector.unwrap_or_default()).boxed().await?)
         }
         Request::ClearThrottles { options: () } => one(&throttle::clear::clear_throttles(context).boxed().await?),
+        Request::ExportTopics { selector, options: () } => {
+            many(&plan::export_topics(context, &selector.unwrap_or_default()).await?)
+        }
+        Request::Plan { specs, options } => {
+            let mut plan = plan::plan(context, specs, &options).await?;
+            let steps = std::mem::take(&mut plan.steps);
+            with_list(&plan, "steps", &steps)
+        }
+        Request::Apply { plan, options } => {
+            changed_list(context, apply::apply(context, &plan, &options).boxed().await?)
+        }
     }
 }
 

@@ -5,6 +5,7 @@
 //! `replicas`, `declare`.
 
 pub mod configs;
+pub mod declare;
 pub mod lookup;
 pub mod replicas;
 pub mod topics;

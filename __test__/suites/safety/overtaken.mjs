@@ -9,9 +9,9 @@ const RETENTION = 'retention.ms'
 /** The pause after a patch is as long as the patch took, up to this. */
 const LONGEST_PAUSE_MS = 1000
 
-async function replace(admin, name, partitions = 1) {
+async function replace(admin, name, partitions = 1, replicas = [1]) {
   await admin.deleteTopic(name)
-  await admin.createTopic({ name, assignment: range(partitions).map(() => [1]) })
+  await admin.createTopic({ name, assignment: range(partitions).map(() => replicas) })
 }
 
 /** A write is judged when it is made. */
@@ -37,12 +37,14 @@ export function overtaken({ stage, cluster, admin, address, witness, route, test
       [{ config: { 'flush.ms': 5 } }, (name) => replace(admin, name)],
       [{ partitions: 4 }, (name) => replace(admin, name)],
       [{ partitions: 4 }, (name) => admin.increasePartitions(name, 2)],
-      [{ replicationFactor: 2 }, (name) => replace(admin, name)],
+      // Steps that raise a factor run together. One that lowers it comes later.
+      [{ replicationFactor: 1 }, (name) => replace(admin, name, 1, [1, 2]), [1, 2]],
       [null, (name) => admin.alterTopicConfig(name, { [RETENTION]: -1 })],
       [null, (name) => replace(admin, name)],
     ]
-    for (const [fields, change] of cases) {
-      const [slow, name] = [await fresh(), await fresh(day)]
+    for (const [fields, change, replicas = [1]] of cases) {
+      const slow = await fresh()
+      const { name } = await admin.createTopic({ name: unique(), assignment: [replicas], config: day })
       const specs = [{ name: slow, replicationFactor: 2 }, ...(fields ? [{ name, ...fields }] : [])]
       const plan = await admin.plan(specs, { prune: { topics: [name] } })
       let changed

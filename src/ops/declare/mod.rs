@@ -1,0 +1,7 @@
+//! Topics as code: planning against what is there, applying a plan, and a service's start-up.
+
+pub mod apply;
+mod factor_steps;
+pub mod plan;
+mod run;
+mod steps;
