@@ -1,21 +1,17 @@
-// Holds the declarations, the docs and the layering to the code.
+// Holds the declarations and the docs to the code.
 import assert from 'node:assert/strict'
-import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync } from 'node:fs'
+import { existsSync, mkdirSync, symlinkSync } from 'node:fs'
 import { createRequire } from 'node:module'
 import { dirname, join } from 'node:path'
 import { test } from 'node:test'
 import * as imported from 'kafka-topic-admin'
 import ts from 'typescript'
+import { fieldNames, optionNames } from '../dist/records.js'
 import { ROOT } from '../tools/run.mjs'
 import { ROUTE_TABLE } from './suites/table.mjs'
 import { exec, folderWith } from './support/helpers.mjs'
+import { filesIn, found, read } from './support/source.mjs'
 
-const read = (file) => readFileSync(join(ROOT, file), 'utf8')
-const found = (text, pattern) => [...new Set([...text.matchAll(pattern)].map((match) => match[1]))].sort()
-const filesIn = (folder, ending) =>
-  readdirSync(join(ROOT, folder), { recursive: true })
-    .filter((file) => file.endsWith(ending))
-    .map((file) => join(folder, file))
 const declarations = read('index.d.ts')
 const pages = ['README.md', 'CONTRIBUTING.md', 'CHANGELOG.md', ...filesIn('docs', '.md')]
 
@@ -51,7 +47,6 @@ test('error and warning codes are the same in Rust, the declarations and the doc
 })
 
 test('every field that a caller can pass is looked up on prototypes and proxies', () => {
-  const { FIELD_NAMES } = createRequire(import.meta.url)('../dist/records.js')
   const source = ts.createSourceFile('index.d.ts', declarations, ts.ScriptTarget.Latest, true)
   const named = new Map(source.statements.map((statement) => [statement.name.text, statement]))
   const [fields, visited] = [new Set(), new Set(['KnownConfig', 'Progress'])]
@@ -69,9 +64,25 @@ test('every field that a caller can pass is looked up on prototypes and proxies'
   assert.ok(fields.has('readOnly') && fields.has('prune'))
   // A saved step's risk is never read.
   assert.deepEqual(
-    [...fields].filter((name) => !FIELD_NAMES.includes(name)),
+    [...fields].filter((name) => !fieldNames().includes(name)),
     ['risk'],
   )
+})
+
+test('each call takes the same options in index.d.ts and in the addon', () => {
+  const file = join(ROOT, 'index.d.ts')
+  const program = ts.createProgram([file], { types: [], lib: ['lib.es2022.d.ts'] })
+  const checker = program.getTypeChecker()
+  const operations = found(declarations, /^ {2}(\w+): typeof/gm)
+  const declared = {}
+  for (const { name, parameters } of program.getSourceFile(file).statements.filter(ts.isFunctionDeclaration)) {
+    if (!operations.includes(name.text)) continue
+    const isByName = name.text === 'createTopic' && parameters[0].name.text === 'name'
+    const options = checker.getTypeFromTypeNode(parameters.at(-1).type).getProperties()
+    declared[isByName ? 'createTopicByName' : name.text] = options.map((option) => option.name).sort()
+  }
+  const taken = Object.entries(optionNames()).map(([name, options]) => [name, options.toSorted()])
+  assert.deepEqual(Object.fromEntries(taken), declared)
 })
 
 test('generated files are up to date, and both manifests have one version', async () => {
@@ -81,45 +92,6 @@ test('generated files are up to date, and both manifests have one version', asyn
     stderr: '',
   })
   assert.equal(/^version = "(.*)"/m.exec(read('Cargo.toml'))[1], JSON.parse(read('package.json')).version)
-})
-
-test('imports point one way', () => {
-  const allowed = {
-    model: [],
-    placement: ['model'],
-    plan: ['model'],
-    wire: ['model'],
-    brokers: ['model', 'wire'],
-    route: ['brokers', 'model', 'placement', 'wire'],
-    admin: ['api', 'brokers', 'engine', 'model', 'placement', 'plan', 'route', 'wire'],
-    binding: ['admin', 'model'],
-  }
-  const homes = {
-    napi: 'src/binding/',
-    zookeeper_async: 'src/route/zookeeper/session.rs',
-    kafka_protocol: 'src/(wire|brokers|route/broker)/',
-    tokio: 'src/(wire|brokers|route|admin|binding)/',
-  }
-  for (const [layer, below] of Object.entries(allowed)) {
-    for (const file of filesIn(`src/${layer}`, '.rs')) {
-      const used = found(read(file), /crate::(\w+)::/g)
-      assert.deepEqual(
-        used.filter((other) => other !== layer && !below.includes(other)),
-        [],
-        file,
-      )
-      for (const [library, home] of Object.entries(homes))
-        assert.ok(!read(file).includes(`${library}::`) || new RegExp(home).test(file), `${library} in ${file}`)
-    }
-  }
-  for (const file of filesIn('src/js/cli', '.ts')) {
-    const targets = found(read(file), /(?:from |import\()'(\.[^']*)'/g).map((path) => join(dirname(file), path))
-    assert.deepEqual(
-      targets.filter((path) => !/^(src\/js\/cli\/|(src\/js\/)?index$)/.test(path)),
-      [],
-      file,
-    )
-  }
 })
 
 test('every example in the docs type-checks or reads, and every link leads somewhere', async (t) => {

@@ -1,15 +1,11 @@
 //! Kafka topic administration for Node.js. `docs/architecture.md` has the map.
 
-pub mod admin;
-// Parts of these wait for the operations that are still in `admin`.
-#[allow(dead_code)]
 pub mod api;
 #[cfg(all(feature = "binding", not(test)))]
 mod binding;
 pub mod brokers;
 pub mod engine;
 pub mod model;
-#[allow(dead_code)]
 pub mod ops;
 pub mod placement;
 pub mod plan;

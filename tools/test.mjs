@@ -9,7 +9,7 @@ import { basename, join } from 'node:path'
 import { parseArgs } from 'node:util'
 import { ROOT, run } from './run.mjs'
 
-const WITHOUT_JAVA = ['files', 'memory', 'offline', 'project', 'testing', 'wrong-servers']
+const WITHOUT_JAVA = ['files', 'layout', 'memory', 'offline', 'project', 'testing', 'wrong-servers']
 const FAST_SIMULATION_HISTORIES = '100'
 
 const { values, positionals: picks } = readArguments()

@@ -24,9 +24,9 @@ use tokio_util::sync::CancellationToken;
 
 pub struct Admin {
     client: Arc<Client>,
-    pub(crate) route: Arc<dyn Route>,
+    route: Arc<dyn Route>,
     /// The local ZooKeeper, for an `Admin` that was given no address.
-    pub(crate) fallback: Option<Arc<dyn Route>>,
+    fallback: Option<Arc<dyn Route>>,
     /// Whichever of the two has answered first.
     chosen: OnceLock<Arc<dyn Route>>,
 }

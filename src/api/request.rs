@@ -9,6 +9,7 @@ use crate::model::selector::Selector;
 use crate::model::spec::TopicSpec;
 use crate::model::{Error, Result, TopicName};
 use crate::ops::declare::apply::ApplyOptions;
+use crate::ops::declare::ensure::EnsureOptions;
 use crate::ops::declare::plan::PlanOptions;
 use crate::ops::replicas::cancel::CancelSelector;
 use crate::ops::replicas::reassign::{MoveOptions, RequestedMoves};
@@ -94,6 +95,8 @@ requests! {
     "exportTopics" => ExportTopics { selector: Option<Selector> } (), Read, [];
     "plan" => Plan { specs: Batch<TopicSpec> } PlanOptions, Read, [];
     "apply" => Apply { plan: Plan } ApplyOptions, WriteIfNeeded, [DRY_RUN, ON_PROGRESS];
+    "ensureTopic" => EnsureTopic { spec: TopicSpec } EnsureOptions, WriteIfNeeded, [];
+    "ensureTopics" => EnsureTopics { specs: Batch<TopicSpec> } EnsureOptions, WriteIfNeeded, [];
 }
 
 struct Signature {

@@ -7,7 +7,7 @@ use crate::model::Result;
 use crate::model::arguments::{PartitionCount, ReplicationFactor};
 use crate::model::config::Scope;
 use crate::model::selector::Selector;
-use crate::ops::declare::{apply, plan};
+use crate::ops::declare::{apply, ensure, plan};
 use crate::ops::lookup;
 use crate::ops::replicas::{cancel, elect, factor, reassign, rebalance, throttle};
 use crate::ops::topics::create::TooFewBrokers;
@@ -84,6 +84,10 @@ pub async fn respond(context: &Context, request: Request) -> Result<Reply> {
         }
         Request::Apply { plan, options } => {
             changed_list(context, apply::apply(context, &plan, &options).boxed().await?)
+        }
+        Request::EnsureTopic { spec, options } => one(&ensure::ensure_topic(context, spec, &options).boxed().await?),
+        Request::EnsureTopics { specs, options } => {
+            many(&ensure::ensure_topics(context, specs, &options).boxed().await?.finish()?)
         }
     }
 }

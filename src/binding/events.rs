@@ -1,8 +1,8 @@
 //! What a call tells JavaScript, and what it asks of it.
 
-use crate::admin::call::{Caller, Progress, Warning};
-use crate::admin::reply::Reply;
-use crate::admin::{Token, TokenSource};
+use crate::api::reply::Reply;
+use crate::api::{Caller, Progress, Warning};
+use crate::api::{Token, TokenSource};
 use crate::model::{Result, TopicName};
 use crate::{bail, error};
 use async_trait::async_trait;

@@ -5,13 +5,12 @@
 
 mod events;
 
-use crate::admin::{Admin, offline};
+use crate::api::{Admin, offline};
 use crate::error;
-use crate::model::Result;
 use crate::model::input::Input;
 use crate::model::options::AdminOptions;
+use crate::model::{Result, panic};
 use events::{Events, Questions};
-use futures::FutureExt;
 use napi::Env;
 use napi::bindgen_prelude::{Object, Uint8Array};
 use napi_derive::napi;
@@ -25,8 +24,6 @@ use tokio_util::sync::CancellationToken;
 fn runtime() -> Result<&'static Runtime> {
     static RUNTIME: OnceLock<std::io::Result<Runtime>> = OnceLock::new();
     let start = || {
-        // The hook belongs to this addon alone. A panic becomes an error, and prints nothing.
-        std::panic::set_hook(Box::new(|_| {}));
         tokio::runtime::Builder::new_multi_thread().worker_threads(2).thread_name("kafka-topic").enable_all().build()
     };
     RUNTIME
@@ -47,17 +44,17 @@ fn outcome(result: Result<Value>) -> String {
     .to_string()
 }
 
+/// The facade calls this first, as it loads the addon.
 #[napi(catch_unwind)]
 pub fn version() -> &'static str {
+    panic::install_hook();
     env!("CARGO_PKG_VERSION")
 }
 
 #[napi(catch_unwind)]
 pub fn run_offline(operation: String, arguments: String, bytes: Option<Uint8Array>) -> String {
-    outcome(
-        parse(&arguments)
-            .and_then(|arguments| offline::run(&operation, &arguments, bytes.as_deref().unwrap_or_default())),
-    )
+    let bytes = bytes.as_deref().unwrap_or_default();
+    outcome(panic::catch(|| offline::run(&operation, &parse(&arguments)?, bytes)))
 }
 
 #[napi]
@@ -76,12 +73,11 @@ impl Client {
 
     #[napi(catch_unwind)]
     pub fn configure(&mut self, options: String) -> String {
-        let configured = parse(&options).and_then(|options| {
-            let options = AdminOptions::read(Input::new(&options, "options"))?;
+        outcome(panic::catch(AssertUnwindSafe(|| {
+            let options = AdminOptions::read(Input::new(&parse(&options)?, "options"))?;
             self.admin = Some(Arc::new(Admin::new(&options, self.questions.token_source())?));
             Ok(Value::Null)
-        });
-        outcome(configured)
+        })))
     }
 
     #[napi(catch_unwind)]
@@ -93,11 +89,7 @@ impl Client {
                 let admin = admin.ok_or_else(|| error!(Closed, "This Admin is closed. Make a new one."))?;
                 admin.run(&operation, &parse(&arguments)?, sink.clone(), signal).await
             };
-            let bug = || {
-                error!(InternalError, "The call ended unexpectedly. This is a bug.")
-                    .outcome(crate::model::Outcome::Unknown)
-            };
-            sink.finish(AssertUnwindSafe(run).catch_unwind().await.unwrap_or_else(|_| Err(bug())));
+            sink.finish(run.await);
         };
         match runtime() {
             Ok(runtime) => drop(runtime.spawn(work)),

@@ -1,19 +1,31 @@
 // Reads the caller's objects as JavaScript would: through prototypes, getters and proxies.
 // No `instanceof` here: Jest runs its tests in another realm.
 import { types } from 'node:util'
-import { invalidArgument, messageOf } from './error'
+import { AdminError, invalidArgument, messageOf } from './error'
+import { native, parse } from './native'
+
+/** The fields of specs, plans, selectors and an Admin's options, and those that a write has to refuse. */
+const ARGUMENT_FIELDS =
+  `action before beforeOffsets brokers ca cert clientId clusterId exclude expectedClusterId from id
+  include incarnation internal key mechanism moves name partition partitions passphrase password rack readOnly
+  rejectUnauthorized replicas replicationFactor sasl servername shift startIndex startPartition steps strict tls to token
+  topic username validateOnly verifyHostname version zookeeper zookeeperAuth`.split(/\s+/)
+
+let allFields: string[] | undefined
 
 /**
  * Every field that the API reads from an object. A proxy cannot be asked what it holds, and running every getter of a
  * class could do anything, so only these names are looked up. A test holds the list to `index.d.ts`.
  */
-export const FIELD_NAMES =
-  `action allow assignment before beforeOffsets brokers ca cert clientId clusterId config drain dryRun
-  eligibleLeaders exclude expectedClusterId expectedId from id ifExists ifNotExists incarnation include internal key
-  mechanism moves name offsets onProgress only partition partitions passphrase password placement prune rack rackAware
-  readOnly rejectUnauthorized replicas replicationFactor sasl servername shift signal sizes startIndex startPartition
-  steps strict throttleBytesPerSecond timeoutMs tls to token topic topics update username validateOnly verifyHostname
-  version wait zookeeper zookeeperAuth`.split(/\s+/)
+export function fieldNames(): string[] {
+  allFields ??= [...new Set([...ARGUMENT_FIELDS, ...Object.values(optionNames()).flat()])]
+  return allFields
+}
+
+/** The options of each call, as the addon's structs declare them. */
+export function optionNames(): Record<string, string[]> {
+  return parse<{ value: Record<string, string[]> }>(native().runOffline('optionNames', '{}')).value
+}
 
 export function tagOf(value: unknown): string {
   return Object.prototype.toString.call(value).slice('[object '.length, -1)
@@ -35,21 +47,21 @@ export function snapshot(record: Record<string, unknown>): Record<string, unknow
     if (inherited.length === 0) return own
     return { ...own, ...Object.fromEntries(inherited), $inherited: inherited.map(([name]) => name) }
   } catch (error) {
-    throw invalidArgument(`The arguments cannot be read: ${messageOf(error)}.`)
+    throw error instanceof AdminError ? error : invalidArgument(`The arguments cannot be read: ${messageOf(error)}.`)
   }
 }
 
 function inheritedFields(record: Record<string, unknown>, own: object): [string, unknown][] {
   const names = namesOnChain(record).filter((name) => !Object.hasOwn(own, name) && isFieldName(name))
   if (types.isProxy(record) || prototypesOf(record).some(types.isProxy)) {
-    names.push(...FIELD_NAMES.filter((name) => !Object.hasOwn(own, name) && answersTo(record, name)))
+    names.push(...fieldNames().filter((name) => !Object.hasOwn(own, name) && answersTo(record, name)))
   }
   return [...new Set(names)].map((name) => [name, record[name]])
 }
 
 /** Config keys are fields too, and all but one have a dot. */
 function isFieldName(name: string): boolean {
-  return FIELD_NAMES.includes(name) || name.includes('.') || name === 'preallocate'
+  return fieldNames().includes(name) || name.includes('.') || name === 'preallocate'
 }
 
 function namesOnChain(record: object): string[] {

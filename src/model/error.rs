@@ -1,4 +1,4 @@
-//! One error vocabulary for both routes.
+//! One error vocabulary for every route.
 
 use serde::Serialize;
 use serde_json::Value;
@@ -105,9 +105,6 @@ pub struct Details {
     pub field: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub results: Option<Vec<ItemResult>>,
-    /// The retry loop should try again.
-    #[serde(skip)]
-    pub transient: bool,
     /// `outcome` was read back from the cluster, so it holds even after a lost reply.
     #[serde(skip)]
     pub verified: bool,
@@ -133,15 +130,9 @@ impl Error {
             kafka_code: None,
             field: Vec::new(),
             results: None,
-            transient: false,
             verified: false,
             fault: None,
         }))
-    }
-
-    /// Not a failure yet: `reason` is what a wait is still waiting for.
-    pub fn pending(reason: String) -> Self {
-        Self::new(Code::Timeout, reason).transient()
     }
 
     pub fn not_found(name: &str) -> Self {
@@ -158,11 +149,6 @@ impl Error {
         error!(InternalTopic, "Topic '{name}' belongs to Kafka and is never {action} here.").topic(name)
     }
 
-    pub fn being_deleted(name: &str) -> Self {
-        Self::pending(format!("Topic '{name}' is still being deleted, which needs all its brokers to be up."))
-            .topic(name)
-    }
-
     pub fn deletion_disabled() -> Self {
         error!(DeletionDisabled, "This cluster does not delete topics. Set delete.topic.enable=true on its brokers.")
     }
@@ -177,11 +163,6 @@ impl Error {
 
     pub fn topic(mut self, name: &str) -> Self {
         self.topic = Some(name.to_owned());
-        self
-    }
-
-    pub fn transient(mut self) -> Self {
-        self.transient = true;
         self
     }
 
@@ -243,45 +224,6 @@ impl Display for Error {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str(&self.message)
     }
-}
-
-/// The same failure for each of `count` items.
-pub fn for_all<T>(count: usize, error: &Error) -> Vec<Result<T>> {
-    (0..count).map(|_| Err(error.clone())).collect()
-}
-
-/// Per-item results of a request that may also fail as a whole.
-pub fn spread<T>(count: usize, results: Result<Vec<Result<T>>>) -> Vec<Result<T>> {
-    results.unwrap_or_else(|error| for_all(count, &error))
-}
-
-/// The only result of a batch of one.
-pub fn only<T>(results: Vec<Result<T>>) -> Result<T> {
-    results.into_iter().next().unwrap_or_else(|| Err(error!(InternalError, "A request for one item gave no result.")))
-}
-
-/// All the values, or one error that lists every outcome in input order. `wrote` tells a success that changed
-/// something from one that did not.
-pub fn batch<T: Serialize>(names: &[String], results: Vec<Result<T>>, wrote: impl Fn(&T) -> bool) -> Result<Vec<T>> {
-    let errors: Vec<&Error> = results.iter().filter_map(|result| result.as_ref().err()).collect();
-    let Some(first) = errors.first() else { return results.into_iter().collect() };
-    let mut failure = match errors.iter().find(|error| error.code == Code::Aborted) {
-        Some(aborted) => Error::new(Code::Aborted, aborted.message.clone()),
-        None => error!(
-            BatchFailed,
-            "{} of {} failed; `results` lists every outcome. The first failure: {first}",
-            errors.len(),
-            results.len()
-        ),
-    };
-    let of_the_rest = if results.iter().flatten().any(wrote) { Outcome::Applied } else { Outcome::NotApplied };
-    failure.outcome = errors.iter().map(|error| error.outcome).fold(of_the_rest, Outcome::max);
-    let listed = names.iter().cloned().zip(results).map(|(name, result)| match result {
-        Ok(value) => ItemResult::Value { name, value: serde_json::to_value(value).unwrap_or_default() },
-        Err(error) => ItemResult::Error { name, error },
-    });
-    failure.results = Some(listed.collect());
-    Err(failure)
 }
 
 /// Foreign text made fit for a message: short, and with control characters escaped.

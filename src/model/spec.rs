@@ -2,7 +2,7 @@
 
 use super::config::{self, Config};
 use super::input::{Fields, Input};
-use super::{Assignment, BrokerId, Error, Result, TopicName, limits};
+use super::{Assignment, BrokerId, Result, TopicName, limits};
 use crate::{bail, error};
 use serde::Serialize;
 use std::collections::BTreeSet;
@@ -161,24 +161,4 @@ pub fn read_assignment(input: Input) -> Result<Assignment> {
         );
     }
     Ok(lists)
-}
-
-pub fn named_twice(name: &str) -> Error {
-    error!(InvalidArgument, "Topic '{name}' is named twice in one call. Name it once.").topic(name)
-}
-
-/// Fails the items of a batch that cannot stand beside another: all that share a name, and the later of two that
-/// collide. KRaft would create both of a colliding pair that arrived in one request.
-pub fn refuse_conflicts<T>(items: &mut [Result<T>], name_of: impl Fn(&T) -> &TopicName) {
-    let mut firsts = std::collections::BTreeMap::<String, (usize, TopicName)>::new();
-    for index in 0..items.len() {
-        let Ok(name) = items[index].as_ref().map(|item| name_of(item).clone()) else { continue };
-        let (first_index, first) = firsts.entry(name.collision_key()).or_insert_with(|| (index, name.clone()));
-        if *first != name {
-            items[index] = Err(Error::collision(&name, first));
-        } else if *first_index != index {
-            items[index] = Err(named_twice(&name));
-            items[*first_index] = Err(named_twice(&name));
-        }
-    }
 }

@@ -1,8 +1,8 @@
 //! The one place where the simulation touches the operations. Everything that comes back is JSON, as a user gets it.
 
-use crate::admin::Admin;
-use crate::admin::call::{Caller, Progress, Warning};
-use crate::admin::reply::Reply;
+use crate::api::Admin;
+use crate::api::reply::Reply;
+use crate::api::{Caller, Progress, Warning};
 use crate::model::input::Input;
 use crate::model::options::AdminOptions;
 use crate::model::{Result, TopicName};

@@ -1,6 +1,7 @@
 //! Topics as code: planning against what is there, applying a plan, and a service's start-up.
 
 pub mod apply;
+pub mod ensure;
 mod factor_steps;
 pub mod plan;
 mod run;

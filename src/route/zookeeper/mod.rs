@@ -26,7 +26,7 @@ use crate::model::config::{Settings, SettingsQuery};
 use crate::model::moves::{Move, Moving, PartitionRef};
 use crate::model::options::AdminOptions;
 use crate::model::topic::{Cluster, EligibleLeaders, ListedTopic, Topic};
-use crate::model::{Attempt, BrokerId, Error, TopicName};
+use crate::model::{Attempt, BrokerId, TopicName};
 use crate::wire::Dialer;
 use crate::wire::batcher::RequestBatcher;
 use async_trait::async_trait;
@@ -183,7 +183,8 @@ impl Writes for ZooKeeperRoute {
     }
 
     async fn cancel_moves(&self, partitions: Vec<PartitionRef>) -> Vec<Attempt<()>> {
-        vec![Err(cannot_cancel().into()); partitions.len()]
+        let refusal = error!(Unsupported, "ZooKeeper has no way to cancel a move.");
+        vec![Err(refusal.into()); partitions.len()]
     }
 
     async fn elect(&self, partitions: Vec<PartitionRef>) -> Vec<Attempt<bool>> {
@@ -215,8 +216,4 @@ async fn create_all(
 async fn patch_all(sessions: Arc<SessionManager>, changes: Vec<ConfigChange>, mode: Mode) -> Attempt<Vec<Attempt<()>>> {
     let zk = sessions.for_writing().await?;
     Ok(join_all(changes.iter().map(|change| configs::patch(&zk, change, mode))).await)
-}
-
-pub fn cannot_cancel() -> Error {
-    error!(Unsupported, "A move cannot be cancelled through ZooKeeper. Use the broker route, on Kafka 2.4 or later.")
 }

@@ -1,6 +1,7 @@
 //! The calls that need no cluster.
 
 use super::memory;
+use super::request::{no_such_operation, option_names};
 use crate::bail;
 use crate::model::config::catalogue::KEYS;
 use crate::model::input::{Fields, Input};
@@ -39,8 +40,9 @@ pub fn run(operation: &str, arguments: &Value, bytes: &[u8]) -> Result<Value> {
         "appendRecords" => json!(memory::append_records(arguments)?),
         "brokerConfig" => json!(memory::broker_config(arguments)?),
         "setBrokerConfig" => json!(memory::set_broker_config(arguments)?),
+        "optionNames" => json!(option_names()),
         "configKeys" => json!(KEYS),
-        _ => bail!(InternalError, "The addon has no operation '{operation}'. Reinstall the package."),
+        _ => return Err(no_such_operation(operation)),
     })
 }
 
