@@ -120,7 +120,7 @@ impl<'a> Run<'a> {
         refusal: &Error,
         refused: Instant,
     ) -> Attempt<Status> {
-        let actual = single(actual::try_of_each(context, vec![entry.step.topic.clone()]).await)?;
+        let actual = single(actual::try_of_each(context, vec![entry.step.topic.clone()]).await?)?;
         if !self.is_due(context, entry, actual.as_ref())? {
             return Ok(Status::Skipped);
         }

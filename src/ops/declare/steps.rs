@@ -72,7 +72,7 @@ struct ConfigSteps<'a> {
 impl PatchJudge for ConfigSteps<'_> {
     async fn changes(&mut self, context: &Context, topics: Vec<Resource>) -> Attempt<Vec<Attempt<ConfigChange>>> {
         let names: Vec<TopicName> = topics.iter().filter_map(Resource::topic).cloned().collect();
-        let actuals = actual::try_of_each(context, names.clone()).await;
+        let actuals = actual::try_of_each(context, names.clone()).await?;
         let mut judging = Vec::with_capacity(names.len());
         for (name, actual) in names.iter().zip(actuals) {
             judging.push(self.change_of(context, name, actual));
@@ -157,14 +157,14 @@ pub async fn delete(context: &Context, run: &Run<'_>, steps: Batch<&RunStep>) ->
 
 #[async_trait]
 impl DeletionJudge for Run<'_> {
-    async fn are_due(&self, context: &Context, topics: &[Topic]) -> Vec<Attempt<bool>> {
-        let actuals = actual::try_of_each(context, topics.iter().map(|topic| topic.name.clone()).collect()).await;
+    async fn are_due(&self, context: &Context, topics: &[Topic]) -> Attempt<Vec<Attempt<bool>>> {
+        let actuals = actual::try_of_each(context, topics.iter().map(|topic| topic.name.clone()).collect()).await?;
         let mut verdicts = Vec::with_capacity(topics.len());
         for (topic, actual) in topics.iter().zip(actuals) {
             // A plan that deletes a topic has no other step for it.
             let entry = self.steps_of(&topic.name).next().ok_or_else(|| Error::not_found(&topic.name));
             verdicts.push(actual.and_then(|actual| Ok(self.is_due(context, entry?, actual.as_ref())?)));
         }
-        verdicts
+        Ok(verdicts)
     }
 }

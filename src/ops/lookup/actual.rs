@@ -2,6 +2,7 @@
 
 use super::{moves, settings};
 use crate::engine::{Answer, Context};
+use crate::model::attempt::per_item;
 use crate::model::config::{Scope, Settings};
 use crate::model::topic::Topic;
 use crate::model::{Attempt, Code, Result, TopicName};
@@ -13,7 +14,8 @@ use std::collections::BTreeMap;
 /// failure.
 pub async fn of_each(context: &Context, names: Vec<TopicName>) -> Result<BTreeMap<TopicName, Actual>> {
     let mut actuals = BTreeMap::new();
-    for Answer { item: name, result } in context.read_each(names, |names| try_of_each(context, names)).await {
+    let attempt = |names: Vec<TopicName>| async move { per_item(names.len(), try_settled(context, names).await) };
+    for Answer { item: name, result } in context.read_each(names, attempt).await {
         if let Some(actual) = result? {
             actuals.insert(name, actual);
         }
@@ -21,16 +23,23 @@ pub async fn of_each(context: &Context, names: Vec<TopicName>) -> Result<BTreeMa
     Ok(actuals)
 }
 
-pub async fn try_of_each(context: &Context, names: Vec<TopicName>) -> Vec<Attempt<Option<Actual>>> {
+async fn try_settled(context: &Context, names: Vec<TopicName>) -> Attempt<Vec<Attempt<Option<Actual>>>> {
+    let actuals = try_of_each(context, names).await?;
+    moves::try_confirm_lag(context, actuals.iter().flatten().flatten().map(|actual| &actual.topic).collect()).await?;
+    Ok(actuals)
+}
+
+/// For the look before a write, which must not pause.
+pub async fn try_of_each(context: &Context, names: Vec<TopicName>) -> Attempt<Vec<Attempt<Option<Actual>>>> {
     let (topics, settings) = tokio::join!(
         context.route().topics(names.clone(), Detail::State),
         settings::try_of_each(context, &names, Scope::Inherited)
     );
     let mut actuals: Vec<_> =
         topics.into_iter().zip(settings).map(|(topic, settings)| combine(topic, settings)).collect();
-    moves::mark_if_lagging(context, actuals.iter_mut().flatten().flatten().map(|actual| &mut actual.topic).collect())
-        .await;
-    actuals
+    let topics = actuals.iter_mut().flatten().flatten().map(|actual| &mut actual.topic).collect();
+    moves::try_mark_lagging(context, topics).await?;
+    Ok(actuals)
 }
 
 fn combine(topic: Attempt<Option<Topic>>, settings: Attempt<Settings>) -> Attempt<Option<Actual>> {

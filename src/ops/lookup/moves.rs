@@ -3,14 +3,19 @@
 //! A broker's Metadata does not tell a replica that is being added from one that has fallen behind. So unless the route
 //! reads the cluster's own record, the controller has to be asked as well.
 
-use super::{select, topics};
-use crate::engine::{Context, optional};
+use super::select;
+use crate::engine::{Answer, Context};
+use crate::model::attempt::per_item;
 use crate::model::moves::{Moving, PartitionRef};
 use crate::model::selector::Selector;
-use crate::model::topic::Topic;
-use crate::model::{Attempt, Code, Result, TopicName};
+use crate::model::topic::{Partition, Topic};
+use crate::model::{Attempt, Code, Result, Setback, TopicName};
 use crate::route::Detail;
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+/// How long a broker gets to hear of the end of a move. It usually takes a few milliseconds.
+const SECOND_LOOK: Duration = Duration::from_millis(250);
 
 /// The running moves of the selected topics, sorted.
 pub async fn list(context: &Context, selector: &Selector) -> Result<Vec<Moving>> {
@@ -39,30 +44,71 @@ pub async fn is_seen_moving(context: &Context, name: &TopicName) -> Result<bool>
 
 /// The selected topics with their running moves marked, sorted by name. Fails where moves cannot be seen.
 pub async fn topics_with_moves(context: &Context, selector: &Selector) -> Result<Vec<Topic>> {
-    if context.capabilities().await?.reads_source {
-        return topics::selected(context, selector, Detail::State).await;
+    let names = select::candidates(context, selector).await?;
+    let attempt =
+        |names: Vec<TopicName>| async move { per_item(names.len(), try_settled_topics(context, names).await) };
+    let mut topics = Vec::with_capacity(names.len());
+    for Answer { item: name, result } in context.read_each(names, attempt).await {
+        topics.extend(select::require_if_listed(selector, &name, result?)?);
     }
-    let moves = context.read(|| context.route().moving(None)).await?;
-    let mut topics = topics::selected(context, selector, Detail::State).await?;
-    mark(topics.iter_mut().collect(), moves);
-    // A move that has started between the two reads would look finished.
-    mark_if_lagging(context, topics.iter_mut().collect()).await;
     Ok(topics)
 }
 
-/// Asks about the topics that have a replica out of sync. Without an answer, such a replica counts as behind.
-pub async fn mark_if_lagging(context: &Context, mut topics: Vec<&mut Topic>) {
-    topics.retain(|topic| has_unexplained_lag(topic));
-    if topics.is_empty() {
-        return;
-    }
-    let names: Vec<TopicName> = topics.iter().map(|topic| topic.name.clone()).collect();
-    if let Some(Ok(moves)) = optional::if_prompt(context, try_unmarked_moves(context, &names)).await {
-        mark(topics, moves);
-    }
+async fn try_settled_topics(context: &Context, names: Vec<TopicName>) -> Attempt<Vec<Attempt<Option<Topic>>>> {
+    let found = try_topics_with_moves(context, names).await?;
+    try_confirm_lag(context, found.iter().flatten().flatten().collect()).await?;
+    Ok(found)
 }
 
-pub fn mark(topics: Vec<&mut Topic>, moves: Vec<Moving>) {
+pub async fn try_topics_with_moves(context: &Context, names: Vec<TopicName>) -> Attempt<Vec<Attempt<Option<Topic>>>> {
+    let moves = try_unmarked_moves(context, &names).await?;
+    let mut found = context.route().topics(names, Detail::State).await;
+    mark(found.iter_mut().flatten().flatten().collect(), moves);
+    // A move that has started between the two reads would look finished.
+    try_mark_lagging(context, found.iter_mut().flatten().flatten().collect()).await?;
+    Ok(found)
+}
+
+/// Asks about the topics that have a replica out of sync. Where the release or the user's permissions hide moves, such
+/// a replica counts as behind.
+pub async fn try_mark_lagging(context: &Context, mut topics: Vec<&mut Topic>) -> Attempt<()> {
+    topics.retain(|topic| has_unexplained_lag(topic));
+    if topics.is_empty() {
+        return Ok(());
+    }
+    let names: Vec<TopicName> = topics.iter().map(|topic| topic.name.clone()).collect();
+    match try_unmarked_moves(context, &names).await {
+        Ok(moves) => mark(topics, moves),
+        Err(setback) if setback.has_code(Code::Unsupported) || setback.has_code(Code::NotAuthorized) => {}
+        Err(setback) => return Err(setback),
+    }
+    Ok(())
+}
+
+/// A broker that has yet to hear of the end of a move shows the old replicas together with the new ones, which are out
+/// of sync, while the controller lists no move. Only a second look tells that from a replica that really lags.
+pub async fn try_confirm_lag(context: &Context, mut topics: Vec<&Topic>) -> Attempt<()> {
+    topics.retain(|topic| topic.partitions.iter().any(may_have_just_moved));
+    if topics.is_empty() || context.try_capabilities().await?.reads_source {
+        return Ok(());
+    }
+    tokio::time::sleep(SECOND_LOOK).await;
+    let names = topics.iter().map(|topic| topic.name.clone()).collect();
+    for (before, now) in topics.iter().zip(context.route().topics(names, Detail::State).await) {
+        let Some(now) = now? else { continue };
+        for doubtful in before.partitions.iter().filter(|partition| may_have_just_moved(partition)) {
+            if now.partition(doubtful.id).is_none_or(|now| now.replicas != doubtful.replicas) {
+                return Err(Setback::not_yet(format!(
+                    "The replicas of {}-{} keep changing.",
+                    before.name, doubtful.id
+                )));
+            }
+        }
+    }
+    Ok(())
+}
+
+fn mark(topics: Vec<&mut Topic>, moves: Vec<Moving>) {
     let mut by_name: BTreeMap<TopicName, &mut Topic> =
         topics.into_iter().map(|topic| (topic.name.clone(), topic)).collect();
     for moving in moves {
@@ -72,7 +118,13 @@ pub fn mark(topics: Vec<&mut Topic>, moves: Vec<Moving>) {
     }
 }
 
-fn has_unexplained_lag(topic: &Topic) -> bool {
+/// A move does not end while a new replica's broker is down.
+fn may_have_just_moved(partition: &Partition) -> bool {
+    let is_behind = |id| !partition.isr.contains(id) && !partition.offline_replicas.contains(id);
+    partition.moving.is_none() && partition.replicas.iter().any(is_behind)
+}
+
+pub fn has_unexplained_lag(topic: &Topic) -> bool {
     topic
         .partitions
         .iter()

@@ -5,7 +5,6 @@ use crate::engine::{Change, Context, Verdict, Writer};
 use crate::model::moves::Move;
 use crate::model::{Attempt, Code, Outcome, Result, Setback, runs};
 use crate::ops::lookup::moves;
-use crate::route::Detail;
 use async_trait::async_trait;
 use std::time::Duration;
 use tokio::time::Instant;
@@ -47,12 +46,9 @@ impl Change for StartMoves<'_> {
 
     /// An earlier wave may have taken hours.
     async fn judge(&mut self, context: &Context) -> Attempt<Verdict<Vec<Move>, ()>> {
-        let (route, names) = (context.route(), topics_of(self.moves));
-        let (cluster, running) = tokio::try_join!(route.cluster(), route.moving(Some(&names)))?;
-        let found: Vec<_> = route.topics(names, Detail::State).await.into_iter().collect::<Attempt<_>>()?;
-        let mut topics = by_name(found.into_iter().flatten().collect());
-        moves::mark(topics.values_mut().collect(), running);
-        moves::mark_if_lagging(context, topics.values_mut().collect()).await;
+        let (cluster, found) =
+            tokio::try_join!(context.route().cluster(), moves::try_topics_with_moves(context, topics_of(self.moves)))?;
+        let topics = by_name(found.into_iter().filter_map(Attempt::transpose).collect::<Attempt<_>>()?);
         for topic in topics.values() {
             find_topic(self.checked, &topic.name)?.expect_same(topic)?;
         }

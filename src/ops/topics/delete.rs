@@ -31,7 +31,7 @@ pub struct Deleted {
 #[async_trait]
 pub trait DeletionJudge: Sync {
     /// One attempt. For each topic, whether it is still to be deleted.
-    async fn are_due(&self, context: &Context, topics: &[Topic]) -> Vec<Attempt<bool>>;
+    async fn are_due(&self, context: &Context, topics: &[Topic]) -> Attempt<Vec<Attempt<bool>>>;
 }
 
 /// A topic whose deletion has been asked for.
@@ -146,7 +146,7 @@ impl BatchChange for SendDeletes<'_> {
     async fn judge(&mut self, context: &Context, topics: Vec<&mut Topic>) -> Attempt<Vec<Attempt<Verdict<Topic, ()>>>> {
         let topics: Vec<Topic> = topics.into_iter().map(|topic| topic.clone()).collect();
         let are_due = match self.judge {
-            Some(judge) => judge.are_due(context, &topics).await,
+            Some(judge) => judge.are_due(context, &topics).await?,
             None => vec![Ok(true); topics.len()],
         };
         let verdicts = topics.into_iter().zip(are_due);

@@ -2,7 +2,7 @@
 
 use super::health::{self, HealthFilter};
 use super::logs::{self, LogDetails};
-use crate::engine::{Answer, Context, WarningCode};
+use crate::engine::{Answer, Context, WarningCode, optional};
 use crate::model::config::{Scope, Settings};
 use crate::model::moves::PartitionRef;
 use crate::model::selector::Selector;
@@ -39,7 +39,8 @@ pub async fn describe_topics(
 ) -> Result<Vec<Topic>> {
     let needs_config = options.config || only.is_some_and(|only| only.contains(&HealthFilter::WithOverrides));
     let mut topics = read_topics(context, selector, needs_config).await?;
-    moves::mark_if_lagging(context, topics.iter_mut().collect()).await;
+    // A description is needed most when the controller is down, so it does without the moves if it has to.
+    optional::if_prompt(context, moves::try_mark_lagging(context, topics.iter_mut().collect())).await;
     if let Some(only) = only {
         topics = health::filter(context, topics, only).await?;
     }

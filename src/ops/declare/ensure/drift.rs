@@ -2,13 +2,13 @@
 //!
 //! Drift never fails a start-up: whatever keeps it from being mended is a warning. Only an abort rejects.
 
-use crate::engine::{Context, WarningCode};
+use crate::engine::{Context, WarningCode, optional};
 use crate::error;
 use crate::model::config::{MIN_ISR, Scope};
 use crate::model::error::listing;
 use crate::model::spec::TopicSpec;
 use crate::model::topic::Topic;
-use crate::model::{Code, Error, Outcome, Result, TopicName};
+use crate::model::{Attempt, Code, Error, Outcome, Result, TopicName};
 use crate::ops::configs::min_isr;
 use crate::ops::declare::apply::{ApplyOptions, apply_steps, cause_of};
 use crate::ops::lookup::{moves, settings, topics};
@@ -42,7 +42,9 @@ pub async fn compare(context: &Context, spec: &TopicSpec, mut topic: Topic) -> R
     if topic.partitions.is_empty() {
         return Ok(Comparison { actual: Actual { topic, settings: Default::default() }, drift: Vec::new() });
     }
-    moves::mark_if_lagging(context, vec![&mut topic]).await;
+    if moves::has_unexplained_lag(&topic) {
+        topic = with_moves_if_prompt(context, topic).await;
+    }
     let settings = settings::if_readable(context, &spec.name, Scope::All).await?;
     topic.config = settings.as_ref().map(|settings| settings.overrides());
     let mut visible = spec.clone();
@@ -51,6 +53,27 @@ pub async fn compare(context: &Context, spec: &TopicSpec, mut topic: Topic) -> R
     }
     let actual = Actual { topic, settings: settings.unwrap_or_default() };
     Ok(Comparison { drift: diff::steps(&visible, Some(&actual), AT_START_UP), actual })
+}
+
+/// A service has to start while the controller is down too.
+async fn with_moves_if_prompt(context: &Context, topic: Topic) -> Topic {
+    let name = &topic.name;
+    match optional::if_prompt(context, context.read(|| try_with_moves(context, name))).await {
+        // Only the first read has been waited for, so a later one must not bring other partitions.
+        Some(Ok(now)) if now.id == topic.id && now.partitions.len() == topic.partitions.len() => now,
+        _ => {
+            let message = format!("Could not check whether '{name}' is being moved, so its factor may be misread.");
+            context.warn(WarningCode::CheckSkipped, Some(name), message);
+            topic
+        }
+    }
+}
+
+async fn try_with_moves(context: &Context, name: &TopicName) -> Attempt<Topic> {
+    let mut topic = topics::try_get(context, name, Detail::State).await?;
+    moves::try_mark_lagging(context, vec![&mut topic]).await?;
+    moves::try_confirm_lag(context, vec![&topic]).await?;
+    Ok(topic)
 }
 
 /// Applies what is allowed, and leaves in `comparison` the last that was seen. Returns whether it has changed anything.
