@@ -60,9 +60,12 @@ pub async fn change_factors(
     record: &mut MoveRecord,
 ) -> Result<Vec<Move>> {
     let mut moves = plan_moves(context, changes).await?;
+    let planned_on: Vec<&Topic> = changes.iter().map(|change| &change.topic).collect();
     let mut plans = 1;
     loop {
-        let Err(error) = check_and_move(context, moves.clone(), settings, record).await else { return Ok(moves) };
+        let Err(error) = check_and_move(context, moves.clone(), &planned_on, settings, record).await else {
+            return Ok(moves);
+        };
         let may_have_changed =
             matches!(error.code, Code::StalePlan | Code::ReassignmentInProgress | Code::InvalidAssignment);
         if !may_have_changed || plans == MOST_PLANS {

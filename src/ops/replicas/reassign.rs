@@ -8,7 +8,7 @@ use crate::model::Result;
 use crate::model::input::{Fields, Input};
 use crate::model::moves::Move;
 use crate::model::selector::Selector;
-use crate::model::topic::expect_cluster;
+use crate::model::topic::{Topic, expect_cluster};
 use crate::ops::lookup::moves;
 use crate::plan::throttle::Claim;
 use crate::{arguments, bail, options};
@@ -83,13 +83,15 @@ pub async fn reassign(context: &Context, requested: RequestedMoves, options: &Mo
     if let Some(claim) = &mut settings.throttle {
         claim.by_rebalance = requested.is_rebalance;
     }
-    check_and_move(context, requested.moves, settings, &mut MoveRecord::default()).await
+    check_and_move(context, requested.moves, &[], settings, &mut MoveRecord::default()).await
 }
 
-/// Checks every move before it starts the first.
+/// Checks every move before it starts the first. `planned_on` has the topics that the moves were worked out for, if
+/// that is known, so that a namesake is not moved.
 pub async fn check_and_move(
     context: &Context,
     moves: Vec<Move>,
+    planned_on: &[&Topic],
     settings: MoveSettings,
     record: &mut MoveRecord,
 ) -> Result<Vec<Moved>> {
@@ -99,6 +101,9 @@ pub async fn check_and_move(
     }
     let cluster = context.cluster().await?;
     let topics = by_name(moves::topics_with_moves(context, &Selector::Names(topics_of(&moves))).await?);
+    for before in planned_on {
+        topics.get(&before.name).map_or(Ok(()), |now| before.expect_same(now))?;
+    }
     let when_due = if settings.wait && !context.is_dry_run() { Status::Completed } else { Status::Started };
 
     let (mut running, mut fresh, mut results) = (Vec::new(), Vec::new(), Vec::new());

@@ -203,11 +203,19 @@ fn judge_moved(moves: &[Move], views: &[Topic], elapsed: Duration) -> Attempt<Ve
     let may_lag = elapsed < METADATA_LAG;
     for step in moves {
         let at = step.at();
+        if views.is_empty() {
+            let error = error!(TopicNotFound, "Topic '{}' was deleted while {at} was being moved.", at.topic);
+            return Err(error.topic(&at.topic).into());
+        }
         let shown: Vec<_> = views.iter().map(|view| view.partition(step.partition)).collect();
         if shown.iter().any(|partition| partition.is_none_or(|partition| partition.replicas != step.replicas)) {
-            let error = error!(StalePlan, "The move of {at} ended elsewhere: someone cancelled or replaced it.")
-                .topic(&at.topic);
-            return Err(if may_lag { Setback::Retry(error) } else { Setback::Failed(error) });
+            if may_lag {
+                return Err(Setback::not_yet(format!(
+                    "The move of {at} has ended, and not every broker shows its target."
+                )));
+            }
+            let error = error!(StalePlan, "The move of {at} ended elsewhere: someone cancelled or replaced it.");
+            return Err(error.topic(&at.topic).into());
         }
         // A partition that only gains replicas lists them from the start. What follows the move goes by who is in
         // sync, as the route's own view has it.
@@ -232,7 +240,7 @@ mod tests {
             (0, &[1, 2], &[1, 2], "done"),
             (0, &[1], &[1, 2], "not yet"),
             (10, &[1], &[1, 2], "done"),
-            (0, &[1, 2], &[1], "retry"),
+            (0, &[1, 2], &[1], "not yet"),
             (10, &[1, 2], &[1], "StalePlan"),
         ];
         for (row, (seconds, isr, replicas, expected)) in cases.into_iter().enumerate() {
