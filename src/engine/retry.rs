@@ -91,8 +91,9 @@ impl<'a, I, T> RetryLoop<'a, I, T> {
                 (None, Ok(())) => Err(error!(InternalError, "An item of a batch was left without an answer.")),
             };
             let outcome = match &result {
-                // An item that needs no write after a lost reply has most likely had ours.
-                Ok(_) if history.was_accepted || history.in_doubt => Outcome::Applied,
+                Ok(_) if history.was_accepted => Outcome::Applied,
+                // It needs no write any more, which may be our own doing or another client's.
+                Ok(_) if history.in_doubt => Outcome::Unknown,
                 Ok(_) => Outcome::NotApplied,
                 Err(error) if history.in_doubt && !error.verified => Outcome::Unknown,
                 Err(error) => error.outcome,

@@ -99,9 +99,13 @@ pub fn warn_if_too_few_in_sync(context: &Context, topic: &Topic, settings: &Sett
 
 /// A move stops writes if it ends below the minimum, or, where the minimum is capped, by adding replicas that count
 /// before they are in sync. The first is what the caller asked for, and there is no way round the second.
-pub async fn warn_if_moves_stop_writes(context: &Context, topics: &BTreeMap<TopicName, Topic>, moves: &[Move]) {
-    let minimums = minimums_if_prompt(context, topics.keys().cloned().collect()).await;
-    let mut known_rule = None;
+pub async fn warn_if_moves_stop_writes(
+    context: &Context,
+    topics: &BTreeMap<TopicName, Topic>,
+    moves: &[Move],
+) -> Result<()> {
+    let minimums = readable_minimums(context, topics.keys().cloned().collect()).await?;
+    let mut rules = Vec::new();
     let mut warned = BTreeSet::new();
     for step in moves {
         let partition = topics.get(&step.topic).and_then(|topic| topic.partition(step.partition));
@@ -110,11 +114,12 @@ pub async fn warn_if_moves_stop_writes(context: &Context, topics: &BTreeMap<Topi
         if is_safe_anywhere || warned.contains(&step.topic) {
             continue;
         }
-        let rule = match known_rule {
-            Some(rule) => rule,
-            None => *known_rule.insert(rule_of_cluster(context).await),
-        };
-        if let Some(when) = when_move_stops_writes(step, partition, minimum, rule) {
+        // Each rule has moves that are harmful under it alone, so both count where no broker says which it follows.
+        if rules.is_empty() {
+            rules =
+                rule_of_cluster(context).await.map_or(vec![MinIsrRule::Literal, MinIsrRule::Capped], |rule| vec![rule]);
+        }
+        if let Some(when) = rules.iter().find_map(|rule| when_move_stops_writes(step, partition, minimum, *rule)) {
             let at = step.at();
             let message =
                 format!("With {MIN_ISR}={minimum}, {at} refuses acks=all writes {when}. Lower that first to avoid it.");
@@ -122,6 +127,7 @@ pub async fn warn_if_moves_stop_writes(context: &Context, topics: &BTreeMap<Topi
             warned.insert(&step.topic);
         }
     }
+    Ok(())
 }
 
 /// `None` too for a partition that refuses writes already.
@@ -144,14 +150,15 @@ fn when_move_stops_writes(
     }
 }
 
-/// Without the topics whose minimum cannot be found out soon.
-async fn minimums_if_prompt(context: &Context, names: Vec<TopicName>) -> BTreeMap<TopicName, usize> {
-    let read = optional::if_prompt(context, settings::try_of_each(context, &names, SCOPE)).await.unwrap_or_default();
+/// Unlike [`in_force`] it leaves out what cannot be found out, since a move needs no permission to read configs.
+async fn readable_minimums(context: &Context, names: Vec<TopicName>) -> Result<BTreeMap<TopicName, usize>> {
     let (mut minimums, mut inheriting) = (BTreeMap::new(), Vec::new());
-    for (name, settings) in names.into_iter().zip(read) {
-        match settings.ok().and_then(|settings| settings.min_isr()) {
-            Some(minimum) => minimums.extend([(name, minimum)]),
-            None => inheriting.push(name),
+    for Answer { item: name, result } in settings::of_each(context, names, SCOPE).await {
+        match result.map(|settings| settings.min_isr()) {
+            Ok(Some(minimum)) => minimums.extend([(name, minimum)]),
+            Ok(None) => inheriting.push(name),
+            Err(error) if context.deadline().stopped().is_some() => return Err(error),
+            Err(_) => {}
         }
     }
     if let Some(first) = inheriting.first()
@@ -159,7 +166,7 @@ async fn minimums_if_prompt(context: &Context, names: Vec<TopicName>) -> BTreeMa
     {
         minimums.extend(inheriting.into_iter().map(|name| (name, minimum)));
     }
-    minimums
+    Ok(minimums)
 }
 
 /// `None` for a value that Kafka will refuse anyway, and, with a warning, for a default that is out of sight.
@@ -189,7 +196,8 @@ async fn why_writes_stop(
     if minimum <= 1 || first_stopped(topic, minimum, factor_by_then, MinIsrRule::Literal).is_none() {
         return None;
     }
-    let (id, state) = first_stopped(topic, minimum, factor_by_then, rule_of_cluster(context).await)?;
+    let (id, state) =
+        first_stopped(topic, minimum, factor_by_then, rule_of_cluster(context).await.unwrap_or(MinIsrRule::Literal))?;
     Some(format!(
         "With {MIN_ISR}={minimum}, {}-{id} refuses acks=all writes: it would have {} of {} replicas in sync.",
         topic.name, state.in_sync, state.replicas
@@ -216,13 +224,14 @@ fn first_stopped(
     None
 }
 
-/// Literal unless every broker that answers is recent enough, and at least one does.
-async fn rule_of_cluster(context: &Context) -> MinIsrRule {
+/// Literal unless every broker that answers is recent enough. `None` if none answers.
+async fn rule_of_cluster(context: &Context) -> Option<MinIsrRule> {
     let brokers = optional::brokers(context).await.unwrap_or_default();
     let mut asking = Vec::new();
     for broker in brokers.values() {
         asking.push(optional::if_prompt(context, broker.caps_min_isr()));
     }
     let answers: Vec<bool> = join_all(asking).await.into_iter().flatten().flatten().collect();
-    if answers.is_empty() || answers.contains(&false) { MinIsrRule::Literal } else { MinIsrRule::Capped }
+    let rule = if answers.contains(&false) { MinIsrRule::Literal } else { MinIsrRule::Capped };
+    (!answers.is_empty()).then_some(rule)
 }

@@ -113,7 +113,7 @@ impl Phase {
     fn of(entry: &RunStep, repeats_configs: bool) -> Option<Self> {
         let phase = match entry.step.action {
             Action::Create { .. } => Self::Create,
-            Action::SetReplicationFactor { from, to } if to > from => Self::MoreReplicas,
+            Action::SetReplicationFactor { from, to } if to > from && !entry.awaits_lower_min_isr => Self::MoreReplicas,
             Action::SetConfig(_) | Action::UnsetConfig(_) => Self::Config,
             Action::SetReplicationFactor { .. } => Self::FewerReplicas,
             Action::AddPartitions { .. } | Action::Impossible { .. } => Self::Partitions,

@@ -53,6 +53,9 @@ pub struct RunStep {
     /// With the risk that it had when the run began.
     pub step: Step,
     pub was_done_at_start: bool,
+    /// It takes replicas from some partitions, which the present `min.insync.replicas` forbids. That can be so even for
+    /// a step that raises the factor, if the partitions differ.
+    pub awaits_lower_min_isr: bool,
     /// The real run has found it still to do when its turn came.
     was_due: AtomicBool,
 }
@@ -73,6 +76,10 @@ impl<'a> Run<'a> {
             run.steps.push(RunStep {
                 step: Step { risk, ..step.clone() },
                 was_done_at_start: state == StepState::Done,
+                awaits_lower_min_isr: run
+                    .first_seen
+                    .get(&step.topic)
+                    .is_some_and(|actual| drops_below_min_isr(step, actual)),
                 was_due: AtomicBool::new(false),
             });
         }
@@ -134,6 +141,11 @@ impl RunStep {
     pub fn status(&self) -> Status {
         if self.was_due.load(Ordering::Relaxed) { Status::Applied } else { Status::Skipped }
     }
+}
+
+fn drops_below_min_isr(step: &Step, Actual { topic, settings }: &Actual) -> bool {
+    let Some(factor) = step.action.factor() else { return false };
+    settings.min_isr() > Some(factor) && topic.partitions.iter().any(|partition| partition.factor() > factor)
 }
 
 /// For a step that is left out because of `failure`.

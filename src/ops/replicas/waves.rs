@@ -93,7 +93,7 @@ pub async fn carry_out(
         if running.is_empty() {
             start::validate(context, first).await?;
         }
-        min_isr::warn_if_moves_stop_writes(context, topics, fresh).await;
+        min_isr::warn_if_moves_stop_writes(context, topics, fresh).await?;
     }
     if context.is_dry_run() {
         return rehearse(context, checked, settings.throttle).await;
