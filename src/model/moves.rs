@@ -75,4 +75,9 @@ impl Moving {
     pub fn at(&self) -> PartitionRef {
         PartitionRef::new(&self.topic, self.partition)
     }
+
+    /// Whether it takes the same partition to other brokers.
+    pub fn is_elsewhere_than(&self, step: &Move) -> bool {
+        self.topic == step.topic && self.partition == step.partition && self.replicas != step.replicas
+    }
 }

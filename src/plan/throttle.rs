@@ -75,6 +75,10 @@ impl<'a> Ledger<'a> {
         Self { settings, claims, rates }
     }
 
+    pub fn claim_on(&self, at: &PartitionRef) -> Option<Claim> {
+        self.claims.get(at).copied()
+    }
+
     pub fn into_claims(self) -> BTreeMap<PartitionRef, Claim> {
         self.claims
     }

@@ -27,6 +27,15 @@ pub struct Lists {
     wildcards: Vec<Side>,
 }
 
+impl ListEntry {
+    /// A move's present replicas are throttled as leaders, and its new ones as followers.
+    pub fn needed_by(step: &Move) -> impl Iterator<Item = Self> {
+        let leaders = step.from.iter().flatten().map(|broker| (Side::Leader, *broker));
+        let followers = step.added().map(|broker| (Side::Follower, broker));
+        leaders.chain(followers).map(|(side, broker)| Self { side, partition: step.partition, broker })
+    }
+}
+
 impl Lists {
     pub fn read(settings: &Settings) -> Self {
         let mut lists = Self::default();
@@ -53,6 +62,10 @@ impl Lists {
         !self.wildcards.is_empty()
     }
 
+    pub fn covers(&self, entry: &ListEntry) -> bool {
+        self.wildcards.contains(&entry.side) || self.entries.contains(entry)
+    }
+
     pub fn of(&self, partition: i32) -> impl Iterator<Item = ListEntry> {
         self.entries.iter().copied().filter(move |entry| entry.partition == partition)
     }
@@ -63,16 +76,12 @@ impl Lists {
         self.of(partition).any(|entry| entry.side == Side::Follower && !replicas.contains(&entry.broker))
     }
 
-    /// The patch that throttles each move's present replicas as leaders, and its new ones as followers.
+    /// The patch that lists what these moves need.
     pub fn adding<'m>(&self, moves: impl Iterator<Item = &'m Move>) -> Patch {
         let mut entries = self.entries.clone();
-        for step in moves {
-            let sources = step.from.iter().flatten().map(|broker| (Side::Leader, *broker));
-            for (side, broker) in sources.chain(step.added().map(|broker| (Side::Follower, broker))) {
-                let entry = ListEntry { side, partition: step.partition, broker };
-                if !self.wildcards.contains(&side) && !entries.contains(&entry) {
-                    entries.push(entry);
-                }
+        for entry in moves.flat_map(ListEntry::needed_by) {
+            if !self.wildcards.contains(&entry.side) && !entries.contains(&entry) {
+                entries.push(entry);
             }
         }
         self.patch_to(&entries)

@@ -50,7 +50,8 @@ pub async fn apply(context: &Context, plan: &Plan, options: &ApplyOptions) -> Re
     let is_throttled = options.throttle.is_some();
     if (is_throttled || moves_replicas) && context.may_write() {
         let looks_like_rerun = is_throttled && (moves_replicas || plan.steps.is_empty());
-        release::leftovers(context, if looks_like_rerun { Look::Thorough } else { Look::Quick }).await?;
+        release::leftovers(context, if looks_like_rerun { Look::Thorough } else { Look::Quick }, Default::default())
+            .await?;
     }
     Ok(steps)
 }

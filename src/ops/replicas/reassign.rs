@@ -6,7 +6,7 @@ use super::waves::{self, CheckedMoves, MoveRecord, MoveSettings};
 use crate::engine::Context;
 use crate::model::Result;
 use crate::model::input::{Fields, Input};
-use crate::model::moves::Move;
+use crate::model::moves::{Move, PartitionRef};
 use crate::model::selector::Selector;
 use crate::model::topic::{Topic, expect_cluster};
 use crate::ops::lookup::moves;
@@ -95,14 +95,15 @@ pub async fn check_and_move(
     settings: MoveSettings,
     record: &mut MoveRecord,
 ) -> Result<Vec<Moved>> {
-    let mut seen = BTreeSet::new();
-    if let Some(twice) = moves.iter().find(|step| !seen.insert(step.at())) {
+    let mut partitions = BTreeSet::new();
+    if let Some(twice) = moves.iter().find(|step| !partitions.insert(step.at())) {
         bail!(InvalidArgument, "Partition {} is moved twice in one call. Name it once.", twice.at());
     }
     let cluster = context.cluster().await?;
     let topics = by_name(moves::topics_with_moves(context, &Selector::Names(topics_of(&moves))).await?);
     for before in planned_on {
         topics.get(&before.name).map_or(Ok(()), |now| before.expect_same(now))?;
+        partitions.extend(before.partitions.iter().map(|partition| PartitionRef::new(&before.name, partition.id)));
     }
     let when_due = if settings.wait && !context.is_dry_run() { Status::Completed } else { Status::Started };
 
@@ -118,6 +119,6 @@ pub async fn check_and_move(
         }
         results.push(Moved { step, status: if need == Need::Nothing { Status::Unchanged } else { when_due } });
     }
-    waves::carry_out(context, &CheckedMoves { topics, running, fresh }, settings, record).await?;
+    waves::carry_out(context, &CheckedMoves { topics, running, fresh, partitions }, settings, record).await?;
     Ok(results)
 }

@@ -3,7 +3,9 @@
 use super::check::{Topics, topics_of};
 use super::shown::until_shown;
 use super::start::{self, METADATA_LAG, in_waves};
-use super::throttle::{Throttle, impose, release};
+use super::throttle::Throttle;
+use super::throttle::impose::{self, Stage};
+use super::throttle::release::{self, Look};
 use crate::engine::{Context, ProgressCounter, Unit, optional};
 use crate::model::attempt::per_item;
 use crate::model::moves::{Move, PartitionRef};
@@ -28,6 +30,8 @@ pub struct CheckedMoves {
     pub topics: Topics,
     pub running: Vec<Move>,
     pub fresh: Vec<Move>,
+    /// All that the call is about, those that need no move too.
+    pub partitions: BTreeSet<PartitionRef>,
 }
 
 /// How far a run has come with each topic, for a caller that reports on each by itself.
@@ -40,7 +44,7 @@ pub struct MoveRecord {
 
 struct Wave<'a> {
     moves: &'a [Move],
-    is_running: bool,
+    stage: Stage,
     checked: &'a Topics,
 }
 
@@ -73,8 +77,8 @@ impl CheckedMoves {
     /// Those that are running come first, since ZooKeeper takes no others until they have ended.
     fn waves(&self) -> Vec<Wave<'_>> {
         let mut waves = Vec::new();
-        for (moves, is_running) in [(&self.running, true), (&self.fresh, false)] {
-            waves.extend(in_waves(moves).into_iter().map(|moves| Wave { moves, is_running, checked: &self.topics }));
+        for (moves, stage) in [(&self.running, Stage::Running), (&self.fresh, Stage::BeforeStart)] {
+            waves.extend(in_waves(moves).into_iter().map(|moves| Wave { moves, stage, checked: &self.topics }));
         }
         waves
     }
@@ -86,7 +90,7 @@ pub async fn carry_out(
     settings: MoveSettings,
     record: &mut MoveRecord,
 ) -> Result<()> {
-    let CheckedMoves { topics, running, fresh } = checked;
+    let CheckedMoves { topics, running, fresh, partitions } = checked;
     record.unfinished = Some(running.iter().chain(fresh).map(Move::at).collect());
     if let Some(first) = in_waves(fresh).first() {
         // A refusal is best heard before a throttle is written.
@@ -113,7 +117,8 @@ pub async fn carry_out(
         record.note_wave(&wave, part.writes().outcome(), result.is_ok());
         result?;
     }
-    release::leftovers(context, settings.throttle.map_or(release::Look::Quick, |_| release::Look::Thorough)).await
+    let look = if settings.throttle.is_some() { Look::Thorough } else { Look::Quick };
+    release::leftovers(context, look, partitions.clone()).await
 }
 
 async fn rehearse(context: &Context, checked: &CheckedMoves, claim: Option<Claim>) -> Result<()> {
@@ -122,7 +127,7 @@ async fn rehearse(context: &Context, checked: &CheckedMoves, claim: Option<Claim
     }
     if let Some(claim) = claim {
         for wave in checked.waves() {
-            impose::prepare(context, wave.moves, claim, wave.is_running).await?;
+            impose::prepare(context, wave.moves, wave.checked, claim, wave.stage).await?;
         }
     }
     Ok(())
@@ -140,7 +145,7 @@ async fn check_permission(context: &Context) -> Result<()> {
 
 async fn run_wave(context: &Context, wave: &Wave<'_>, claim: Option<Claim>, progress: &ProgressCounter) -> Result<()> {
     let throttle = match claim {
-        Some(claim) => impose::prepare(context, wave.moves, claim, wave.is_running).await?,
+        Some(claim) => impose::prepare(context, wave.moves, wave.checked, claim, wave.stage).await?,
         None => None,
     };
     let moved = move_under(context, throttle.as_ref(), wave, progress).await;
@@ -159,14 +164,14 @@ async fn move_under(
     progress: &ProgressCounter,
 ) -> Result<()> {
     if let Some(throttle) = throttle {
-        impose::impose(context, throttle).await?;
+        impose::impose(context, throttle, wave.stage).await?;
         impose::await_brokers(context, throttle).await?;
     }
-    if !wave.is_running {
+    if wave.stage == Stage::BeforeStart {
         start::start(context, wave.moves, wave.checked).await?;
         // Until they ran, another call could take these moves for over, and raise or remove their throttle.
         if let Some(throttle) = throttle {
-            impose::impose(context, throttle).await?;
+            impose::impose(context, throttle, Stage::Running).await?;
         }
     }
     until_ended(context, wave.moves, progress).await?;

@@ -7,45 +7,60 @@ use crate::bail;
 use crate::brokers::Broker;
 use crate::engine::{Context, WarningCode, optional};
 use crate::model::attempt::single;
-use crate::model::config::Settings;
+use crate::model::config::{Patch, Settings};
 use crate::model::moves::{Move, PartitionRef};
 use crate::model::{BrokerId, Code, Result};
-use crate::ops::replicas::check::topics_of;
+use crate::ops::replicas::check::{Topics, topics_of};
 use crate::plan::throttle::{Claim, Ledger, Update};
+use crate::plan::throttle_lists::ListEntry;
 use futures::future::join_all;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
+/// Whether a wave's moves are running, as far as the call knows.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Stage {
+    BeforeStart,
+    Running,
+}
+
 /// Looks at what is there, and checks that the throttle can be set. `None` for a wave that copies nothing.
-pub async fn prepare(context: &Context, wave: &[Move], claim: Claim, is_running: bool) -> Result<Option<Throttle>> {
+pub async fn prepare(
+    context: &Context,
+    wave: &[Move],
+    checked: &Topics,
+    claim: Claim,
+    stage: Stage,
+) -> Result<Option<Throttle>> {
     let moves: Vec<Move> = wave.iter().filter(|step| step.added().next().is_some()).cloned().collect();
     if moves.is_empty() {
         return Ok(None);
     }
-    let mut throttle = Throttle::new(moves, claim);
+    let is_running = stage == Stage::Running;
+    let mut throttle = Throttle::new(moves, checked, claim);
     let brokers = ledgers::settings_of(context, throttled_brokers(context, &throttle).await?).await?;
     refuse_hidden_rates(&brokers)?;
     let claims = ledgers::claims_in(brokers.values());
     if is_running && claim.by_rebalance {
         leave_to_their_owners(context, &mut throttle.moves, &claims);
     }
-    note_foreign_entries(context, &mut throttle, &claims, is_running).await?;
+    note_owners(context, &mut throttle, &claims, is_running).await?;
 
     let rehearsal = context.rehearsal();
-    match claim_rates(&rehearsal, &throttle).await {
+    match claim_rates(&rehearsal, &throttle, stage).await {
         Err(error) if matches!(error.code, Code::InvalidConfig | Code::InvalidArgument | Code::PolicyViolation) => {
-            do_without_notes(&rehearsal, &mut throttle).await?;
+            do_without_notes(&rehearsal, &mut throttle, stage).await?;
         }
         checked => checked?,
     }
-    lists::add_entries(&rehearsal, &throttle.moves).await?;
+    lists::add_entries(&rehearsal, &throttle).await?;
     Ok(Some(throttle))
 }
 
 /// Writes only what is missing, so it can be repeated.
-pub async fn impose(context: &Context, throttle: &Throttle) -> Result<()> {
-    lists::add_entries(context, &throttle.moves).await?;
-    claim_rates(context, throttle).await
+pub async fn impose(context: &Context, throttle: &Throttle, stage: Stage) -> Result<()> {
+    lists::add_entries(context, throttle).await?;
+    claim_rates(context, throttle, stage).await
 }
 
 /// A write to ZooKeeper reaches the brokers a moment later, in which a move would copy at full speed. They take changes
@@ -57,8 +72,8 @@ pub async fn await_brokers(context: &Context, throttle: &Throttle) -> Result<()>
     let brokers = optional::brokers(context).await.unwrap_or_default();
     let mut waits = Vec::new();
     for (id, broker) in &brokers {
-        if let Some(partition) = throttle.partitions_on(*id).into_iter().next() {
-            waits.push(until_claimed(*id, &**broker, partition));
+        if let Some(step) = throttle.moves_on(*id).next() {
+            waits.push(until_claimed(*id, &**broker, step.at()));
         }
     }
     optional::if_prompt(context, join_all(waits)).await;
@@ -75,9 +90,9 @@ async fn until_claimed(id: BrokerId, broker: &dyn Broker, partition: PartitionRe
 }
 
 /// For a cluster whose policy refuses keys that it does not know.
-async fn do_without_notes(rehearsal: &Context, throttle: &mut Throttle) -> Result<()> {
+async fn do_without_notes(rehearsal: &Context, throttle: &mut Throttle, stage: Stage) -> Result<()> {
     throttle.unwritten_notes = Some(UnwrittenNotes::default());
-    claim_rates(rehearsal, throttle).await?;
+    claim_rates(rehearsal, throttle, stage).await?;
     // The rehearsal has noted claims that it has not made.
     throttle.unwritten_notes = Some(UnwrittenNotes::default());
     let message = "The brokers refuse the notes by which a later run knows this throttle. If this call is interrupted, \
@@ -95,51 +110,78 @@ fn leave_to_their_owners(context: &Context, moves: &mut Vec<Move>, claims: &Clai
     }
 }
 
-async fn note_foreign_entries(
-    context: &Context,
-    throttle: &mut Throttle,
-    claims: &Claims,
-    is_running: bool,
-) -> Result<()> {
+/// Works out whose the entries are that these partitions have already.
+async fn note_owners(context: &Context, throttle: &mut Throttle, claims: &Claims, is_running: bool) -> Result<()> {
     let lists = ledgers::lists_of(context, topics_of(&throttle.moves)).await?;
-    for step in throttle.moves.iter().filter(|step| !claims.contains_key(&step.at())) {
+    for step in &throttle.moves {
         let Some(lists) = lists.get(&step.topic) else { continue };
-        // A run that was interrupted before its claims has left entries for a move that never started.
-        if !is_running && lists.awaits_move(step.partition, step.from.as_deref().unwrap_or_default()) {
+        if claims.contains_key(&step.at()) {
+            throttle.inherited.insert(step.at());
             continue;
         }
-        for entry in lists.of(step.partition) {
-            throttle.foreign_entries.insert((step.topic.clone(), entry));
-            throttle.foreign_moves.extend(is_running.then(|| step.at()));
+        let listed: BTreeSet<ListEntry> = lists.of(step.partition).collect();
+        if is_running && (!listed.is_empty() || lists.has_wildcard()) {
+            throttle.foreign_moves.get_mut().insert(step.at());
         }
+        // A run of this very move that was interrupted before its claims has left exactly its entries.
+        let needed: BTreeSet<ListEntry> = ListEntry::needed_by(step).collect();
+        let is_leftover = !is_running && needed.iter().all(|entry| lists.covers(entry));
+        let own = needed.into_iter().filter(|entry| is_leftover || !listed.contains(entry));
+        throttle.own_entries.extend(own.map(|entry| (step.topic.clone(), entry)));
     }
     Ok(())
 }
 
-async fn claim_rates(context: &Context, throttle: &Throttle) -> Result<()> {
+async fn claim_rates(context: &Context, throttle: &Throttle, stage: Stage) -> Result<()> {
     let brokers = throttled_brokers(context, throttle).await?;
-    ledgers::update(context, brokers, Some(throttle), &|id, ledger, traffic| {
-        claim_on(context, throttle, id, ledger, traffic)
-    })
-    .await
+    let claim =
+        |id, ledger: Ledger, traffic: &Traffic| Claimant { context, throttle, stage }.claim(id, ledger, traffic);
+    ledgers::update(context, brokers, Some(throttle), &claim).await
 }
 
-fn claim_on(context: &Context, throttle: &Throttle, broker: BrokerId, ledger: Ledger, traffic: &Traffic) -> Update {
-    let partitions = throttle.partitions_on(broker);
-    let are_foreign = partitions.iter().any(|at| throttle.foreign_moves.contains(at));
-    let update = ledger.claim(&partitions, throttle.claim, &traffic.throttled_on(broker), are_foreign);
-    if update.kept && !context.is_rehearsal() {
-        let rate = throttle.claim.rate;
-        let message =
-            format!("Broker {broker} keeps a lower rate than {rate} bytes a second while another move depends on it.");
-        context.warn(WarningCode::ThrottleKept, None, message);
+struct Claimant<'a> {
+    context: &'a Context,
+    throttle: &'a Throttle,
+    stage: Stage,
+}
+
+impl Claimant<'_> {
+    /// Someone else may have started to move one of our partitions since they were checked.
+    fn claim(&self, broker: BrokerId, ledger: Ledger, traffic: &Traffic) -> Update {
+        let Throttle { claim, foreign_moves, .. } = self.throttle;
+        let running = traffic.throttled_on(broker);
+        let mut foreign_moves = foreign_moves.lock();
+        let mut partitions = Vec::new();
+        for step in self.throttle.moves_on(broker) {
+            let (at, earlier) = (step.at(), ledger.claim_on(&step.at()));
+            let is_anothers_claim = claim.by_rebalance && earlier.is_some_and(|earlier| !earlier.by_rebalance);
+            if traffic.is_moving_elsewhere(step) || (traffic.is_moving(&at) && is_anothers_claim) {
+                continue;
+            }
+            if self.stage == Stage::BeforeStart && running.contains(&at) && earlier.is_none() {
+                foreign_moves.insert(at.clone());
+            }
+            partitions.push(at);
+        }
+        if partitions.is_empty() {
+            return Update { patch: Patch::new(), kept: false };
+        }
+        let are_foreign = partitions.iter().any(|at| foreign_moves.contains(at));
+        let update = ledger.claim(&partitions, *claim, &running, are_foreign);
+        if update.kept && !self.context.is_rehearsal() {
+            let rate = claim.rate;
+            let message = format!(
+                "Broker {broker} keeps a lower rate than {rate} bytes a second while another move depends on it."
+            );
+            self.context.warn(WarningCode::ThrottleKept, None, message);
+        }
+        update
     }
-    update
 }
 
 async fn throttled_brokers(context: &Context, throttle: &Throttle) -> Result<Vec<BrokerId>> {
     let mut brokers = ledgers::live_brokers(context).await?;
-    brokers.retain(|id| !throttle.partitions_on(*id).is_empty());
+    brokers.retain(|id| throttle.moves_on(*id).next().is_some());
     Ok(brokers)
 }
 

@@ -4,7 +4,7 @@ use super::wave::{Throttle, UnwrittenNotes};
 use crate::engine::{Answer, Context, WarningCode, optional};
 use crate::model::config::{Resource, Scope, Settings, SettingsQuery, THROTTLED_REPLICAS};
 use crate::model::error::Fault;
-use crate::model::moves::{Moving, PartitionRef};
+use crate::model::moves::{Move, Moving, PartitionRef};
 use crate::model::{Attempt, BrokerId, Code, Result, Setback, TopicName};
 use crate::ops::configs::patch::{PatchJudge, patch_each};
 use crate::ops::configs::shown::PatchKind;
@@ -50,6 +50,11 @@ impl Traffic {
 
     pub fn is_moving(&self, at: &PartitionRef) -> bool {
         self.moves.iter().any(|moving| moving.topic == at.topic && moving.partition == at.partition)
+    }
+
+    /// Whether the partition is on its way to other brokers than `step` names.
+    pub fn is_moving_elsewhere(&self, step: &Move) -> bool {
+        self.moves.iter().any(|moving| moving.is_elsewhere_than(step))
     }
 
     /// The moves that this broker's rate holds back.

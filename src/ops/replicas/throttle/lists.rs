@@ -1,15 +1,17 @@
 //! Patching the topics' lists of throttled replicas.
 
 use super::ledgers::{LISTS, patch_unless_gone, try_unchanged};
+use super::wave::Throttle;
 use crate::engine::Context;
 use crate::model::config::{Patch, Resource, Settings};
-use crate::model::moves::{Move, PartitionRef};
-use crate::model::{Attempt, Result, TopicName};
+use crate::model::moves::{Moving, PartitionRef};
+use crate::model::topic::Topic;
+use crate::model::{Attempt, Error, Result, TopicName};
 use crate::ops::configs::patch::PatchJudge;
 use crate::ops::lookup::moves;
-use crate::ops::replicas::check::topics_of;
+use crate::ops::replicas::check::{find_topic, topics_of};
 use crate::plan::throttle_lists::Lists;
-use crate::route::ConfigChange;
+use crate::route::{ConfigChange, Detail};
 use async_trait::async_trait;
 use std::collections::BTreeSet;
 
@@ -17,8 +19,8 @@ use std::collections::BTreeSet;
 pub type Trim<'a> = &'a (dyn Fn(&TopicName, &Settings, &BTreeSet<PartitionRef>) -> Patch + Sync);
 
 /// Writes only the entries that are missing.
-pub async fn add_entries(context: &Context, moves: &[Move]) -> Result<()> {
-    patch_unless_gone(context, resources(topics_of(moves)), &mut AddEntries { moves }).await
+pub async fn add_entries(context: &Context, throttle: &Throttle) -> Result<()> {
+    patch_unless_gone(context, resources(topics_of(&throttle.moves)), &mut AddEntries { throttle }).await
 }
 
 pub async fn remove_entries(context: &Context, names: Vec<TopicName>, trim: Trim<'_>) -> Result<()> {
@@ -30,18 +32,38 @@ fn resources(names: Vec<TopicName>) -> Vec<Resource> {
 }
 
 struct AddEntries<'a> {
-    moves: &'a [Move],
+    throttle: &'a Throttle,
 }
 
 #[async_trait]
 impl PatchJudge for AddEntries<'_> {
     async fn changes(&mut self, context: &Context, topics: Vec<Resource>) -> Attempt<Vec<Attempt<ConfigChange>>> {
-        let mut changes = try_unchanged(context, topics, LISTS).await;
-        for change in changes.iter_mut().flatten() {
-            let moves = self.moves.iter().filter(|step| Some(&step.topic) == change.resource.topic());
-            change.patch = Lists::read(&change.before).adding(moves);
-        }
-        Ok(changes)
+        let names: Vec<TopicName> = topics.iter().filter_map(Resource::topic).cloned().collect();
+        let (changes, found, running) = tokio::join!(
+            try_unchanged(context, topics, LISTS),
+            context.route().topics(names.clone(), Detail::Layout),
+            context.route().moving(Some(&names))
+        );
+        let running = running?;
+        let reads = names.iter().zip(changes).zip(found);
+        Ok(reads.map(|((name, change), now)| Ok(self.change_of(name, now?, &change?.before, &running)?)).collect())
+    }
+}
+
+impl AddEntries<'_> {
+    /// A namesake gets no entries, and neither does a partition that someone else has begun to move.
+    fn change_of(
+        &self,
+        name: &TopicName,
+        now: Option<Topic>,
+        lists: &Settings,
+        running: &[Moving],
+    ) -> Result<ConfigChange> {
+        let now = now.ok_or_else(|| Error::not_found(name))?;
+        find_topic(&self.throttle.topics, name)?.expect_same(&now)?;
+        let of_topic = self.throttle.moves.iter().filter(|step| step.topic == *name);
+        let ours = of_topic.filter(|step| !running.iter().any(|moving| moving.is_elsewhere_than(step)));
+        Ok(ConfigChange::of_topic(&now, lists.clone(), Lists::read(lists).adding(ours)))
     }
 }
 

@@ -40,9 +40,10 @@ pub async fn own(context: &Context, throttle: &Throttle) -> Result<()> {
     Release { context, own: Some(throttle), ours: throttle.partitions() }.run().await
 }
 
-/// At the end of a call that may be the rerun of one that left a throttle.
-pub async fn leftovers(context: &Context, look: Look) -> Result<()> {
-    release_or_warn(context, look, Partitions::new()).await
+/// At the end of a call that may be the rerun of one that left a throttle. `settled` has the partitions that the call
+/// has brought to where they belong, so that no earlier plan for them is still to start.
+pub async fn leftovers(context: &Context, look: Look, settled: Partitions) -> Result<()> {
+    release_or_warn(context, look, settled).await
 }
 
 /// Moves without a throttle would crawl under one that an earlier move of their partitions has left.
@@ -122,8 +123,7 @@ impl Release<'_> {
     fn without_entries(&self, over: &Partitions, name: &TopicName, lists: &Settings, moving: &Partitions) -> Patch {
         Lists::read(lists).removing(|entry| {
             let at = PartitionRef::new(name, entry.partition);
-            let is_foreign = self.own.is_some_and(|own| own.is_foreign(name, entry));
-            over.contains(&at) && !moving.contains(&at) && !is_foreign
+            over.contains(&at) && !moving.contains(&at) && self.own.is_none_or(|own| own.may_remove(&at, entry))
         })
     }
 

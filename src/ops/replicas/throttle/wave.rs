@@ -3,6 +3,7 @@
 use crate::model::config::{Entry, Patch, Settings, Source};
 use crate::model::moves::{Move, PartitionRef};
 use crate::model::{BrokerId, TopicName};
+use crate::ops::replicas::check::{Topics, by_name, topics_of};
 use crate::plan::throttle::{Claim, is_note};
 use crate::plan::throttle_lists::ListEntry;
 use parking_lot::Mutex;
@@ -12,10 +13,14 @@ pub struct Throttle {
     /// Those that copy data. Each `from` holds its present replicas.
     pub(super) moves: Vec<Move>,
     pub(super) claim: Claim,
-    /// The entries for these partitions that someone else had written, and that stay.
-    pub(super) foreign_entries: BTreeSet<(TopicName, ListEntry)>,
-    /// The moves that were running under someone else's throttle.
-    pub(super) foreign_moves: BTreeSet<PartitionRef>,
+    /// Their topics, as the moves were checked against them.
+    pub(super) topics: Topics,
+    /// The entries that this call may remove when it is done.
+    pub(super) own_entries: BTreeSet<(TopicName, ListEntry)>,
+    /// The partitions that an earlier run has claimed. Nothing records which of their entries that run has listed.
+    pub(super) inherited: BTreeSet<PartitionRef>,
+    /// The moves that were found running under someone else's throttle, at first or at any look since.
+    pub(super) foreign_moves: Mutex<BTreeSet<PartitionRef>>,
     /// `None` unless the cluster refuses our notes.
     pub(super) unwritten_notes: Option<UnwrittenNotes>,
 }
@@ -25,8 +30,17 @@ pub struct Throttle {
 pub(super) struct UnwrittenNotes(Mutex<BTreeMap<BrokerId, Vec<String>>>);
 
 impl Throttle {
-    pub(super) fn new(moves: Vec<Move>, claim: Claim) -> Self {
-        Self { moves, claim, foreign_entries: BTreeSet::new(), foreign_moves: BTreeSet::new(), unwritten_notes: None }
+    pub(super) fn new(moves: Vec<Move>, checked: &Topics, claim: Claim) -> Self {
+        let topics = topics_of(&moves).into_iter().filter_map(|name| checked.get(&name).cloned()).collect();
+        Self {
+            moves,
+            claim,
+            topics: by_name(topics),
+            own_entries: BTreeSet::new(),
+            inherited: BTreeSet::new(),
+            foreign_moves: Mutex::default(),
+            unwritten_notes: None,
+        }
     }
 
     pub(super) fn partitions(&self) -> BTreeSet<PartitionRef> {
@@ -34,12 +48,14 @@ impl Throttle {
     }
 
     /// Those that this broker sends or receives.
-    pub(super) fn partitions_on(&self, broker: BrokerId) -> Vec<PartitionRef> {
-        self.moves.iter().filter(|step| involves(step, broker)).map(Move::at).collect()
+    pub(super) fn moves_on(&self, broker: BrokerId) -> impl Iterator<Item = &Move> {
+        self.moves.iter().filter(move |step| involves(step, broker))
     }
 
-    pub(super) fn is_foreign(&self, topic: &TopicName, entry: &ListEntry) -> bool {
-        self.foreign_entries.contains(&(topic.clone(), *entry))
+    /// Whether an entry of a move that is over is to go.
+    pub(super) fn may_remove(&self, at: &PartitionRef, entry: &ListEntry) -> bool {
+        let is_of_this_wave = self.moves.iter().any(|step| step.topic == at.topic && step.partition == at.partition);
+        !is_of_this_wave || self.inherited.contains(at) || self.own_entries.contains(&(at.topic.clone(), *entry))
     }
 }
 
