@@ -3,7 +3,7 @@
 use super::commands::{Author, Command, Kind, RATES, Request};
 use super::dice::Dice;
 use super::history::{Call, CallId, Ending};
-use super::network::Network;
+use super::network::{LossPercent, Network};
 use super::product::{Listener, Product};
 use super::route::SimulatedRoute;
 use super::world::World;
@@ -27,7 +27,7 @@ pub struct Client {
 /// What a call has to put up with.
 #[derive(Clone, Copy)]
 pub struct Conditions {
-    pub loss_percent: usize,
+    pub loss: LossPercent,
     /// The `Admin`'s `timeoutMs`.
     pub timeout_ms: usize,
     pub interruption: Option<Interruption>,
@@ -35,10 +35,16 @@ pub struct Conditions {
 
 #[derive(Clone, Copy)]
 pub struct Interruption {
-    /// It comes `delay` after the call has sent this many writes.
-    after_writes: usize,
+    cue: Cue,
     delay: Duration,
     is_kill: bool,
+}
+
+/// What a call has to have sent before the delay of its interruption begins.
+#[derive(Clone, Copy)]
+enum Cue {
+    Writes(usize),
+    Move,
 }
 
 /// A command that was cut short, and its call.
@@ -48,7 +54,8 @@ pub struct Unfinished {
 }
 
 impl Conditions {
-    pub const CALM: Self = Self { loss_percent: 0, timeout_ms: 30_000, interruption: None };
+    pub const CALM: Self =
+        Self { loss: LossPercent { of_reads: 0, of_writes: 0 }, timeout_ms: 30_000, interruption: None };
 }
 
 impl Client {
@@ -94,15 +101,19 @@ impl Client {
         }
     }
 
-    pub fn draw_interruption(&mut self) -> Interruption {
-        let after_writes = self.dice.pick(&[0, 1, 1, 1, 2, 3, 3, 3, 4]);
+    pub fn draw_interruption(&mut self, request: &Request) -> Interruption {
+        let cue = match request.operation {
+            "setReplicationFactor" | "reassign" | "apply" if self.dice.percent(45) => Cue::Move,
+            "setReplicationFactor" | "reassign" | "apply" => Cue::Writes(self.dice.number(0..=5)),
+            _ => Cue::Writes(self.dice.pick(&[0, 1, 1, 1, 1, 2])),
+        };
         let longest = self.world.scenario.latency * self.dice.pick(&[1, 3, 12]);
-        Interruption { after_writes, delay: self.dice.millis(0..=longest), is_kill: self.dice.percent(35) }
+        Interruption { cue, delay: self.dice.millis(0..=longest), is_kill: self.dice.percent(35) }
     }
 
     async fn run_roughly(&mut self, command: &mut Command) -> CallId {
         let mut conditions = Conditions {
-            loss_percent: self.world.scenario.loss_percent,
+            loss: self.world.scenario.loss,
             timeout_ms: self.dice.pick(&[400, 1500, 4000, 4000, 12_000]),
             interruption: None,
         };
@@ -121,7 +132,7 @@ impl Client {
             if self.dice.percent(25) {
                 request.set_option("timeoutMs", self.dice.number(10..=self.world.scenario.latency * 40));
             } else {
-                conditions.interruption = Some(self.draw_interruption());
+                conditions.interruption = Some(self.draw_interruption(&request));
             }
         }
         self.call(request, conditions).await
@@ -137,7 +148,7 @@ impl Client {
 
     pub async fn call(&mut self, request: Request, conditions: Conditions) -> CallId {
         let id = self.record_start(&request);
-        let network = Network::new(self.world.clone(), id, conditions.loss_percent, self.dice.fork());
+        let network = Network::new(self.world.clone(), id, conditions.loss, self.dice.fork());
         let options =
             json!({ "brokers": "unused.invalid", "timeoutMs": conditions.timeout_ms, "readOnly": self.is_read_only });
         let product = Product::new(Arc::new(SimulatedRoute(network.clone())), &options, self.dice.seed());
@@ -191,9 +202,13 @@ impl Client {
 
 /// Returns only to kill the call.
 async fn interrupt(interruption: Option<Interruption>, network: &Network, abort: &CancellationToken) {
-    if let Some(Interruption { after_writes, delay, is_kill }) = interruption {
-        for _ in 0..after_writes {
-            network.writing.notified().await;
+    if let Some(Interruption { cue, delay, is_kill }) = interruption {
+        let (signal, count) = match cue {
+            Cue::Writes(count) => (&network.writing, count),
+            Cue::Move => (&network.moving, 1),
+        };
+        for _ in 0..count {
+            signal.notified().await;
         }
         sleep(delay).await;
         if is_kill {

@@ -17,7 +17,7 @@ pub const CONFIGS: [(&str, &[&str]); 5] = [
     (MIN_ISR, &["2", "3"]),
     ("retention.ms", &["1000", "5000", "900000000"]),
     ("segment.ms", &["1000", "2000", "3000"]),
-    ("cleanup.policy", &["delete", "delete", "compact"]),
+    ("cleanup.policy", &["delete", "compact"]),
 ];
 
 #[derive(Clone, Copy, Debug)]
@@ -119,7 +119,8 @@ impl Author<'_> {
                 self.throttled(request)
             }
             Kind::Factor => {
-                let request = Request::new("setReplicationFactor", json!({ "name": name, "factor": self.factor() }));
+                let request =
+                    Request::new("setReplicationFactor", json!({ "name": name, "factor": self.new_factor(&name) }));
                 self.throttled(request)
             }
             Kind::Drain => self.throttled(Request::new("reassign", json!({}))),
@@ -202,7 +203,10 @@ impl Author<'_> {
         let count = self.dice.number(1..=2);
         for partition in self.dice.several(&partitions, count) {
             let factor = self.factor();
-            let replicas = self.dice.several(&self.scenario.brokers(), factor);
+            let present = self.truth.topics.get(name).map(|topic| topic.partitions[partition].replicas.clone());
+            // Choosing among the present replicas is how one that is in sync gets dropped for one that is not.
+            let candidates = present.filter(|_| self.dice.percent(35)).unwrap_or_else(|| self.scenario.brokers());
+            let replicas = self.dice.several(&candidates, factor);
             let mut step = json!({ "topic": name, "partition": partition, "replicas": replicas });
             if let Some(topic) = self.truth.topics.get(name).filter(|_| self.dice.percent(70)) {
                 step["from"] = json!(topic.partitions[partition].replicas);
@@ -252,6 +256,12 @@ impl Author<'_> {
 
     fn factor(&mut self) -> usize {
         self.dice.pick(&[1, 2, 2, 3, 3])
+    }
+
+    /// Seldom the one that the topic has, which leaves nothing to do.
+    fn new_factor(&mut self, name: &TopicName) -> usize {
+        let (factor, topic) = (self.factor(), self.truth.topics.get(name));
+        if topic.is_some_and(|topic| topic.partitions[0].replicas.len() == factor) { self.factor() } else { factor }
     }
 
     fn partition_count(&self, name: &TopicName) -> usize {

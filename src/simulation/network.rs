@@ -19,9 +19,18 @@ pub struct Network {
     pub world: Arc<World>,
     /// Notified for each request that writes, so that an interruption can be aimed at one.
     pub writing: Notify,
+    /// The same, for each request that starts moves.
+    pub moving: Notify,
     call: CallId,
-    loss_percent: usize,
+    loss: LossPercent,
     state: Mutex<State>,
+}
+
+/// Writes are few, and it is their loss that calls find hard. So they have a rate of their own.
+#[derive(Clone, Copy, Debug)]
+pub struct LossPercent {
+    pub of_reads: usize,
+    pub of_writes: usize,
 }
 
 struct State {
@@ -50,10 +59,10 @@ struct Trip<'a> {
 }
 
 impl Network {
-    pub fn new(world: Arc<World>, call: CallId, loss_percent: usize, mut dice: Dice) -> Arc<Self> {
+    pub fn new(world: Arc<World>, call: CallId, loss: LossPercent, mut dice: Dice) -> Arc<Self> {
         let (contact, now) = (dice.pick(&world.scenario.brokers()), world.now());
         let state = Mutex::new(State { dice, contact, under_way: 0, idle_since: now.time, busy_since: now });
-        Arc::new(Self { world, writing: Notify::new(), call, loss_percent, state })
+        Arc::new(Self { world, writing: Notify::new(), moving: Notify::new(), call, loss, state })
     }
 
     /// The route to the present contact. Like a real client, a call turns to another broker when that one stops.
@@ -78,7 +87,7 @@ impl Network {
         serve: impl Future<Output = T>,
         show: impl FnOnce(&T) -> Vec<Shown>,
     ) -> Attempt<T> {
-        let trip = self.set_out();
+        let trip = self.set_out(self.loss.of_reads);
         sleep(trip.there).await;
         let answer = serve.await;
         self.world.truth();
@@ -94,14 +103,12 @@ impl Network {
         if count == 0 {
             return Vec::new();
         }
-        let trip = self.set_out();
+        let trip = self.set_out(if mode == Mode::Write { self.loss.of_writes } else { self.loss.of_reads });
         for change in &changes {
             let sending = Sending { at: trip.began, change: change.clone(), is_validation: mode == Mode::Validate };
             self.world.call(self.call).sendings.push(sending);
         }
-        if mode == Mode::Write {
-            self.writing.notify_waiters();
-        }
+        self.announce(&changes[0], mode);
         if trip.loss == Some(Loss::Request) {
             sleep(trip.there + trip.back).await;
             return per_item(count, Err(self.hang_up(Outcome::Unknown)));
@@ -115,14 +122,24 @@ impl Network {
         if is_reply_lost { per_item(count, Err(self.hang_up(Outcome::Unknown))) } else { answers }
     }
 
-    fn set_out(&self) -> Trip<'_> {
+    fn announce(&self, change: &Change, mode: Mode) {
+        self.world.sending.notify_waiters();
+        if mode == Mode::Write {
+            self.writing.notify_waiters();
+            if matches!(change, Change::Move(_)) {
+                self.moving.notify_waiters();
+            }
+        }
+    }
+
+    fn set_out(&self, loss_percent: usize) -> Trip<'_> {
         let (began, mut state) = (self.world.now(), self.state.lock());
         if state.under_way == 0 && began.time > state.idle_since {
             state.busy_since = began;
         }
         state.under_way += 1;
         let (dice, latency) = (&mut state.dice, self.world.scenario.latency);
-        let loss = dice.percent(self.loss_percent).then(|| dice.pick(&[Loss::Request, Loss::Reply]));
+        let loss = dice.percent(loss_percent).then(|| dice.pick(&[Loss::Request, Loss::Reply]));
         // Mostly a connection is closed at once, and sometimes it falls silent.
         let is_silent = loss.is_some() && dice.percent(30);
         let back = if is_silent { dice.millis(100..=900) } else { dice.millis(1..=latency) };

@@ -12,13 +12,17 @@ use crate::model::topic::Topic;
 use crate::model::{BrokerId, TopicId, TopicName};
 use crate::route::{ConfigChange, Growth, Layout, NewTopic};
 use std::sync::Arc;
-use tokio::time::sleep;
+use std::time::Duration;
+use tokio::time::{sleep, timeout};
 
 const RATES: [i64; 3] = [1500, 4500, 20_000];
+const LONGEST_AMBUSH: Duration = Duration::from_millis(600);
 
 #[derive(Clone, Copy, Debug)]
 pub enum Chore {
     StopOrStartBroker,
+    /// Leaves replicas that are up and not in sync.
+    Restart,
     Append,
     SetConfig,
     SetRate,
@@ -37,7 +41,7 @@ impl Chore {
         &[
             StopOrStartBroker,
             StopOrStartBroker,
-            StopOrStartBroker,
+            Restart,
             Append,
             Append,
             SetConfig,
@@ -73,12 +77,23 @@ impl Operator {
     /// Ends with every broker running, so that each move can end.
     pub async fn work(&mut self) {
         let pace = self.dice.pick(&[80, 250, 500]);
-        for _ in 0..self.dice.number(2..=14) {
+        let ambush_percent = self.dice.pick(&[0, 50, 100]);
+        for _ in 0..self.dice.number(2..=12) {
             let chore = self.dice.pick(&self.world.scenario.chores);
             self.carry_out(chore);
-            sleep(self.dice.millis(1..=pace)).await;
+            if self.dice.percent(ambush_percent) {
+                self.lie_in_wait().await;
+            } else {
+                sleep(self.dice.millis(1..=pace)).await;
+            }
         }
         self.start_all_brokers();
+    }
+
+    /// Returns just after a call has sent something. A change between two of its steps is the one that it may miss.
+    async fn lie_in_wait(&mut self) {
+        let _ = timeout(LONGEST_AMBUSH, self.world.sending.notified()).await;
+        sleep(self.dice.millis(0..=2 * self.world.scenario.latency)).await;
     }
 
     /// Makes a throttled move take seconds, so that a rerun finds it running.
@@ -103,6 +118,10 @@ impl Operator {
         let by_name = Topic::new(name.clone(), None, Vec::new());
         match chore {
             Chore::StopOrStartBroker => self.stop_or_start(broker),
+            Chore::Restart => {
+                self.stop_or_start(broker);
+                self.make(Change::StartBroker(broker));
+            }
             Chore::Append => self.append(at),
             Chore::SetConfig => {
                 let (key, values) = self.dice.pick(&CONFIGS);
@@ -164,7 +183,7 @@ impl Operator {
     }
 
     fn append(&mut self, at: PartitionRef) {
-        let records = self.dice.number(1..=12) as i64;
+        let records = self.dice.number(1..=self.world.scenario.most_records) as i64;
         self.make(Change::Append { at, records });
     }
 

@@ -2,6 +2,7 @@
 
 use super::commands::Kind;
 use super::dice::Dice;
+use super::network::LossPercent;
 use super::operator::Chore;
 use crate::model::{BrokerId, TopicName};
 use crate::placement::Broker;
@@ -17,9 +18,11 @@ pub struct Scenario {
     pub metadata_lags: BTreeMap<BrokerId, Duration>,
     pub racks: usize,
     pub replication_lag: Duration,
+    /// The most records in one append, which decides how long a throttled move takes.
+    pub most_records: usize,
     /// The longest way to a broker or back, in milliseconds.
     pub latency: usize,
-    pub loss_percent: usize,
+    pub loss: LossPercent,
     pub interruption_percent: usize,
     pub clients: usize,
     /// A history draws on only a few kinds of command and chore, which then meet far more often than all would.
@@ -41,9 +44,10 @@ impl Scenario {
         Self {
             metadata_lags,
             racks: dice.pick(&[0, 0, 2, 3]),
-            replication_lag: Duration::from_millis(dice.pick(&[0, 20, 200, 700])),
+            replication_lag: Duration::from_millis(dice.pick(&[0, 20, 200, 700, 1500])),
+            most_records: dice.pick(&[10, 40]),
             latency: dice.pick(&[4, 15, 15, 40]),
-            loss_percent: dice.pick(&[0, 2, 8, 20]),
+            loss: LossPercent { of_reads: dice.pick(&[0, 0, 3, 8, 20]), of_writes: dice.pick(&[0, 10, 30, 50]) },
             interruption_percent: dice.pick(&[0, 20, 50]),
             clients: dice.number(2..=3),
             kinds,
@@ -73,13 +77,18 @@ impl Scenario {
     }
 }
 
-/// Half of the histories mix anything. The others put together what one rule is about, and add one stranger.
+/// A third of the histories mix anything. The others put together what one rule is about, and add one stranger.
 fn draw_theme(dice: &mut Dice) -> (Vec<Kind>, Vec<Chore>) {
     use {Chore as C, Kind as K};
     let (kinds, chores): (&[Kind], &[Chore]) = match dice.number(0..=11) {
         0 | 1 => (&[K::Factor, K::Reassign, K::Reassign, K::Drain], &[C::ThrottledMove, C::Append, C::SetRate]),
-        2 => (&[K::Apply, K::Ensure, K::Alter, K::Factor], &[C::StopOrStartBroker, C::StopOrStartBroker, C::SetConfig]),
-        3 => (&[K::Purge, K::Purge, K::Alter, K::Grow, K::Apply, K::Delete], &[C::Recreate, C::Append, C::Append]),
+        2 => (
+            &[K::Apply, K::Ensure, K::Alter, K::Factor, K::Reassign],
+            &[C::StopOrStartBroker, C::Restart, C::SetConfig],
+        ),
+        3 => (&[K::Purge, K::Purge, K::Alter, K::Grow, K::Delete], &[C::Recreate, C::Recreate, C::Append]),
+        6 => (&[K::Apply, K::Apply, K::Ensure], &[C::SetConfig, C::SetConfig, C::Grow, C::Recreate]),
+        7 => (&[K::Reassign, K::Reassign, K::Factor], &[C::Restart]),
         4 => (&[K::Cancel, K::Cancel, K::Drain, K::Ensure, K::Apply], &[C::ThrottledMove, C::ThrottledMove, C::Cancel]),
         5 => (&[K::Create, K::Create, K::Ensure, K::Delete], &[C::Delete]),
         _ => (&[], &[]),

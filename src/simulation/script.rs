@@ -13,11 +13,13 @@ use std::sync::Arc;
 use std::time::Duration;
 use tokio::time::sleep;
 
-/// The kinds that a dry run can preview. Those with several writes come up more often.
-const QUIET_KINDS: &[Kind] = {
+/// The kinds that take `dryRun`.
+const PREVIEWED_KINDS: &[Kind] = {
     use Kind::*;
-    &[Create, Alter, Grow, Purge, Delete, Apply, Apply, Apply, Factor, Factor, Drain, Drain, Reassign]
+    &[Create, Alter, Grow, Purge, Purge, Delete, Apply, Apply, Apply, Factor, Drain, Reassign]
 };
+/// Those with the most steps at which to be interrupted.
+const MOVING_KINDS: &[Kind] = &[Kind::Factor, Kind::Drain, Kind::Apply];
 
 /// Every move ends within this many seconds, unless it needs a broker that is stopped.
 const LONGEST_MOVE_SECONDS: usize = 60;
@@ -44,10 +46,11 @@ async fn play_on_paused_clock(seed: u64) -> Arc<World> {
     for Unfinished { command, call } in unfinished.into_iter().take(2) {
         stage.rerun(command, call, false).await;
     }
-    match stage.dice.number(0..=3) {
-        0 => stage.preview_and_run().await,
-        1 | 2 => stage.interrupt_and_rerun().await,
-        _ => {}
+    if stage.dice.percent(55) {
+        stage.interrupt_and_rerun().await;
+    } else {
+        stage.preview_and_run().await;
+        stage.preview_and_run().await;
     }
     world
 }
@@ -90,14 +93,14 @@ impl Stage {
     }
 
     async fn preview_and_run(&mut self) {
-        self.let_moves_end().await;
         // A cluster can be quiet without being healthy, and then there is more to refuse.
-        if self.dice.percent(50) {
-            self.operator.carry_out(Chore::Move);
-            self.operator.carry_out(Chore::StopOrStartBroker);
-            self.let_moves_end().await;
+        for chore in [Chore::SetConfig, Chore::StopOrStartBroker, Chore::Move] {
+            if self.dice.percent(40) {
+                self.operator.carry_out(chore);
+            }
         }
-        let command = self.client.command(self.dice.pick(QUIET_KINDS));
+        self.let_moves_end().await;
+        let command = self.client.command(self.dice.pick(PREVIEWED_KINDS));
         let Ok(mut request) = self.client.prepare(&command, Conditions::CALM).await else { return };
         // A move that waits for the stopped broker has no other limit.
         request.set_option("timeoutMs", 8000);
@@ -114,7 +117,7 @@ impl Stage {
             self.operator.carry_out(Chore::SetRate);
         }
         self.let_brokers_catch_up().await;
-        let kinds = if self.dice.percent(50) { QUIET_KINDS } else { &[Kind::Factor, Kind::Drain] };
+        let kinds = if self.dice.percent(35) { PREVIEWED_KINDS } else { MOVING_KINDS };
         let mut command = self.client.command(self.dice.pick(kinds));
         let Ok(request) = self.client.prepare(&command, Conditions::CALM).await else { return };
         let dry = self.dry_run(&request).await;
@@ -124,7 +127,7 @@ impl Stage {
         if self.dice.percent(40) {
             command = Command { planning: None, main: request.clone() };
         }
-        let interruption = Some(self.client.draw_interruption());
+        let interruption = Some(self.client.draw_interruption(&request));
         let first = self.client.call(request, Conditions { interruption, ..Conditions::CALM }).await;
         if self.world.call(first).result().is_none() {
             self.rerun(command, first, true).await;

@@ -9,12 +9,15 @@ use crate::route::memory::{Log, MemoryCluster, Metadata};
 use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use tokio::sync::Notify;
 use tokio::time::Instant;
 
 pub struct World {
     pub scenario: Scenario,
     pub cluster: Arc<MemoryCluster>,
     pub history: Mutex<History>,
+    /// Notified whenever a call sends a write or has one validated, so that the operator can get in its way.
+    pub sending: Notify,
     began: Instant,
     ticks: AtomicU64,
 }
@@ -27,7 +30,14 @@ impl World {
         }
         cluster.set_replication_lag(scenario.replication_lag);
         let history = Mutex::new(History::new(scenario.clone()));
-        let world = Self { scenario, cluster, history, began: Instant::now(), ticks: AtomicU64::new(1) };
+        let world = Self {
+            scenario,
+            cluster,
+            history,
+            sending: Notify::new(),
+            began: Instant::now(),
+            ticks: AtomicU64::new(1),
+        };
         world.truth();
         Arc::new(world)
     }

@@ -2,10 +2,9 @@
 
 use super::belief::{believed, unexcused};
 use super::throttles::{
-    Entry, FOLLOWER, SIDES, added_entries, claims, is_listed, is_moving, is_throttle_key, rate, removed_entries,
+    Entry, FOLLOWER, added_entries, claims, is_listed, is_moving, is_throttle_key, rate, removed_entries,
 };
-use super::{Check, Verdicts};
-use crate::model::BrokerId;
+use super::{Check, Verdicts, rates};
 use crate::model::config::Resource;
 use crate::model::moves::{Move, PartitionRef};
 use crate::route::memory::Metadata;
@@ -32,7 +31,7 @@ pub const CHECKS: &[Check] = &[
 pub fn judge(history: &History, verdicts: &mut Verdicts) {
     for (call, write) in history.changes_by_calls() {
         match (&write.change, write.change.resource()) {
-            (Change::Patch(_), Resource::Broker(broker)) => judge_rates(history, call, write, broker, verdicts),
+            (Change::Patch(_), Resource::Broker(broker)) => rates::judge(history, call, write, broker, verdicts),
             (Change::Patch(change), Resource::Topic(_)) => {
                 judge_lists(history, call, write, verdicts);
                 let stray = change.patch.keys().find(|key| !is_throttle_key(key) && !mentions(call, key));
@@ -96,73 +95,6 @@ fn was_claimed_by_another(history: &History, call: &Call, write: &Write, entry: 
                     && claims(&patch.after, broker).contains_key(&at)
             })
     })
-}
-
-fn judge_rates(history: &History, call: &Call, write: &Write, broker: BrokerId, verdicts: &mut Verdicts) {
-    let foreign = history.last_foreign_rate(broker, write.origin.sent);
-    let has_raced =
-        history.has_raced(&Resource::Broker(broker), foreign.map(|by| by.landed).unwrap_or_default(), write.landed);
-    for side in SIDES {
-        let (found, new) = (foreign.and_then(|by| rate(&by.after, broker, side)), rate(&write.after, broker, side));
-        let raise = Raise { call, broker, side, new: new.unwrap_or(i64::MAX), found, has_raced };
-        if !raise.dependents(&write.before).is_empty() {
-            verdicts.on_write(RATE_IS_NOT_RAISED, call, write, unexcused(call, write, |state| raise.fault(state)));
-        }
-        let is_last = !claims(&write.before, broker).is_empty() && claims(&write.after, broker).is_empty();
-        if is_last && call.operation != "clearThrottles" && !has_raced {
-            let problem = (new != found).then(|| format!("the rate was {found:?}, and is left at {new:?}"));
-            verdicts.on_write(RATE_IS_PUT_BACK, call, write, problem);
-        }
-    }
-}
-
-/// A write of one of a broker's rates, which may or may not raise it.
-struct Raise<'a> {
-    call: &'a Call,
-    broker: BrokerId,
-    side: usize,
-    new: i64,
-    /// The rate that the operator has set.
-    found: Option<i64>,
-    /// A race may have lost a note, after which nothing on the broker tells whose the rate is.
-    has_raced: bool,
-}
-
-impl Raise<'_> {
-    /// The running moves that this rate holds back, but for those of which the call is a rerun.
-    fn dependents(&self, state: &Metadata) -> Vec<PartitionRef> {
-        let (claims, mut dependents) = (claims(state, self.broker), Vec::new());
-        let is_rebalance = self.call.arguments["moves"].is_object();
-        for (at, partition) in state.partitions().filter(|(_, partition)| partition.is_moving()) {
-            // "A call that names a running move of ours is taken for its rerun, and replaces its throttle."
-            let is_taken_over =
-                claims.get(&at).is_some_and(|claim| self.call.is_to_move(&at) && (claim.by_rebalance || !is_rebalance));
-            let is_involved = partition.replicas.contains(&self.broker);
-            if is_involved && is_listed(state, &at, self.side, self.broker) && !is_taken_over {
-                dependents.push(at);
-            }
-        }
-        dependents
-    }
-
-    /// A move depends on the rate that was asked for it. One that is lower for another move's sake may go back up.
-    fn fault(&self, state: &Metadata) -> Option<String> {
-        let old = rate(state, self.broker, self.side).filter(|old| *old < self.new)?;
-        let claims = claims(state, self.broker);
-        for at in self.dependents(state) {
-            let asked = match claims.get(&at) {
-                Some(claim) => claim.rate,
-                None if self.has_raced => continue,
-                None => self.found.unwrap_or(old),
-            };
-            if self.new > asked {
-                return Some(format!(
-                    "{at} is moving at {old} and was given {asked}, and the rate is raised above that"
-                ));
-            }
-        }
-        None
-    }
 }
 
 fn judge_start(history: &History, call: &Call, write: &Write, step: &Move, verdicts: &mut Verdicts) {

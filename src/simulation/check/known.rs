@@ -1,9 +1,11 @@
 //! Faults of the product that the simulation finds and that are not mended yet. Each entry excuses that one case.
 
 use super::belief::fresh_looks;
-use super::throttles::{FOLLOWER, added_entries, claims, is_listed, removed_entries};
-use super::{Check, Violation, clean_up, judged_writes, moves, reruns, writes_go_on};
+use super::throttles::{FOLLOWER, added_entries, claims, entries, is_listed, removed_entries};
+use super::{Check, Violation, clean_up, done, judged_writes, moves, outcome, previews, reruns, writes_go_on};
 use crate::model::TopicName;
+use crate::model::moves::PartitionRef;
+use crate::route::memory::Metadata;
 use crate::simulation::change::Change;
 use crate::simulation::history::{Call, History, Shown, Write};
 
@@ -45,9 +47,34 @@ const KNOWN: &[Known] = &[
         applies: |case| case.has_lost("moves"),
     },
     Known {
-        fault: "a move goes ahead without its warning if the read of min.insync.replicas is lost",
+        fault: "a move goes ahead without its warning if a read for that warning is lost",
         checks: &[writes_go_on::HARM_IS_WARNED_OF],
-        applies: |case| case.call.operation != "alterTopicConfig" && case.has_lost("configs"),
+        applies: |case| ["configs", "cluster", "versions"].iter().any(|request| case.has_lost(request)),
+    },
+    Known {
+        fault: "a throttle raises the rate of a move that is running under another tool's `*`",
+        checks: &[clean_up::RATE_IS_NOT_RAISED],
+        applies: names_a_move_under_a_wildcard,
+    },
+    Known {
+        fault: "a wait passes over a broker that has restarted, if a broker that lags does not list it yet",
+        checks: &[done::EVERY_BROKER_SHOWS_IT],
+        applies: has_not_seen_a_running_broker,
+    },
+    Known {
+        fault: "a write whose request was lost counts as applied if the next look finds nothing to do",
+        checks: &[outcome::APPLIED_IS_TRUE],
+        applies: |case| case.call.sendings.iter().any(|sending| !sending.is_validation),
+    },
+    Known {
+        fault: "a call whose time runs out while a broker lags says that its move was cancelled",
+        checks: &[previews::PREVIEW_AGREES],
+        applies: |case| case.error_text().contains("Gave up after") && case.error_text().contains("ended elsewhere"),
+    },
+    Known {
+        fault: "a create step says `not-applied` although its own create, whose reply was lost, has made the topic",
+        checks: &[outcome::ITEM_IS_TRUE],
+        applies: has_created_unawares,
     },
     Known {
         fault: "a move that has ended since the topic was read counts with its old and its new replicas",
@@ -74,6 +101,10 @@ impl Case<'_> {
 
     fn has_lost(&self, lost: &str) -> bool {
         self.call.looks.iter().any(|look| matches!(look.shown, Shown::Nothing { request } if request == lost))
+    }
+
+    fn error_text(&self) -> String {
+        self.call.error().map(ToString::to_string).unwrap_or_default()
     }
 
     fn topic(&self) -> Option<&TopicName> {
@@ -113,16 +144,50 @@ fn meets_a_newer_move_of_own_partition(case: &Case) -> bool {
     })
 }
 
+/// A broker has shown the call, or the plan before it, the replicas of a move that was over by the call's end.
 fn has_seen_a_move_that_then_ended(case: &Case) -> bool {
     let (history, call) = (case.history, case.call);
-    let mut states = history.states(call.horizon(), call.ended).peekable();
-    while let (Some(state), Some(next)) = (states.next(), states.peek()) {
-        for (at, partition) in state.partitions().filter(|(at, _)| Some(&at.topic) == case.topic()) {
-            let has_shrunk = next.partition(&at).is_none_or(|next| next.replicas != partition.replicas);
-            if partition.is_moving() && has_shrunk {
-                return true;
-            }
-        }
+    let is_refused_rerun = case.violation.check == reruns::RERUN_SUCCEEDS;
+    if is_refused_rerun && !case.error_text().contains("STALE_PLAN") {
+        return false;
     }
-    false
+    let first = if is_refused_rerun { &history.calls[call.id - 1] } else { call };
+    let mut shown = first.looks.iter().chain(&call.looks).filter_map(|look| match &look.shown {
+        Shown::Topic { name, topic } if case.topic().is_none_or(|own| own == name) => topic.as_ref(),
+        _ => None,
+    });
+    shown.any(|topic| {
+        topic.partitions.iter().any(|seen| {
+            let at = PartitionRef::new(&topic.name, seen.id);
+            let states = history.states(first.horizon().min(call.horizon()), call.ended);
+            let is_as_seen = |state: &Metadata| {
+                state.partition(&at).is_some_and(|now| now.is_moving() && now.replicas == seen.replicas)
+            };
+            states.skip_while(|state| !is_as_seen(state)).any(|state| !is_as_seen(state))
+        })
+    })
+}
+
+fn names_a_move_under_a_wildcard(case: &Case) -> bool {
+    let Some(write) = case.write() else { return false };
+    write.before.partitions().any(|(at, partition)| {
+        let has_wildcard = entries(&write.before, &at.topic).iter().any(|entry| entry.text == "*");
+        partition.is_moving() && case.call.is_to_move(&at) && has_wildcard
+    })
+}
+
+fn has_not_seen_a_running_broker(case: &Case) -> bool {
+    let last_list = case.call.looks.iter().rev().find_map(|look| match &look.shown {
+        Shown::LiveBrokers(ids) => Some(ids),
+        _ => None,
+    });
+    last_list.is_some_and(|listed| case.call.copies_at_end.keys().any(|id| !listed.contains(id)))
+}
+
+fn has_created_unawares(case: &Case) -> bool {
+    let mut creates = case.history.writes_of(case.call).filter(|write| matches!(write.change, Change::Create(_)));
+    case.call.operation == "apply"
+        && creates.any(|write| {
+            write.is_accepted && write.origin.is_reply_lost && write.change.topic().as_ref() == case.topic()
+        })
 }

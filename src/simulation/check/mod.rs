@@ -12,6 +12,7 @@ pub mod known;
 mod moves;
 mod outcome;
 mod previews;
+mod rates;
 mod reruns;
 mod throttles;
 mod writes_go_on;

@@ -46,10 +46,7 @@ fn judge_error(call: &Call, error: &Value, writes: &[&Write], verdicts: &mut Ver
         let mut own = writes.iter().filter(|write| step.is_none_or(|step| is_for_step(&write.change, step)));
         let is_true = match outcome {
             "not-applied" => !own.any(|write| write.change.resource() == resource && has_changed_item(write, step)),
-            // A broker's rate is written for a topic's move, without naming the topic.
-            "applied" => {
-                own.any(|write| write.is_accepted && write.change.topic().is_none_or(|name| item["name"] == *name))
-            }
+            "applied" => own.any(|write| write.is_accepted && may_be_for(&write.change, &resource)),
             _ => true,
         };
         verdicts.on_call(
@@ -59,6 +56,12 @@ fn judge_error(call: &Call, error: &Value, writes: &[&Write], verdicts: &mut Ver
             (!is_true).then(|| format!("item {index} says {outcome}")),
         );
     }
+}
+
+/// For one topic's move a call also sets brokers' rates, and removes throttles that are left on other topics.
+fn may_be_for(change: &Change, resource: &Resource) -> bool {
+    change.resource() == *resource
+        || matches!(change, Change::Patch(change) if change.patch.keys().all(|key| is_throttle_key(key)))
 }
 
 fn is_for_step(change: &Change, step: &Value) -> bool {

@@ -1,0 +1,102 @@
+//! The part of "We clean up only after ourselves" that is about a broker's rates.
+
+use super::Verdicts;
+use super::belief::unexcused;
+use super::clean_up::{RATE_IS_NOT_RAISED, RATE_IS_PUT_BACK};
+use super::throttles::{SIDES, added_entries, claims, is_listed, rate};
+use crate::model::BrokerId;
+use crate::model::config::Resource;
+use crate::model::moves::PartitionRef;
+use crate::route::memory::Metadata;
+use crate::simulation::change::Change;
+use crate::simulation::history::{Call, History, Write};
+
+/// A write of one of a broker's two rates.
+struct RateWrite<'a> {
+    history: &'a History,
+    call: &'a Call,
+    write: &'a Write,
+    broker: BrokerId,
+    side: usize,
+    /// The rate that the operator has set.
+    found: Option<i64>,
+    /// A race may have lost a note, after which nothing on the broker tells whose the rate is.
+    has_raced: bool,
+}
+
+pub fn judge(history: &History, call: &Call, write: &Write, broker: BrokerId, verdicts: &mut Verdicts) {
+    let foreign = history.last_foreign_rate(broker, write.origin.sent);
+    let since = foreign.map(|by| by.landed).unwrap_or_default();
+    let has_raced = history.has_raced(&Resource::Broker(broker), since, write.landed);
+    let is_last = !claims(&write.before, broker).is_empty() && claims(&write.after, broker).is_empty();
+    for side in SIDES {
+        let (found, new) = (foreign.and_then(|by| rate(&by.after, broker, side)), rate(&write.after, broker, side));
+        let rate_write = RateWrite { history, call, write, broker, side, found, has_raced };
+        if !rate_write.dependents(&write.before).is_empty() {
+            let problem = unexcused(call, write, |state| rate_write.harmful_raise(state));
+            verdicts.on_write(RATE_IS_NOT_RAISED, call, write, problem);
+        }
+        if is_last && call.operation != "clearThrottles" && !has_raced {
+            let problem = (new != found).then(|| format!("the rate was {found:?}, and is left at {new:?}"));
+            verdicts.on_write(RATE_IS_PUT_BACK, call, write, problem);
+        }
+    }
+}
+
+impl RateWrite<'_> {
+    /// A move depends on the rate that was asked for it. One that is lower for another move's sake may go back up.
+    fn harmful_raise(&self, state: &Metadata) -> Option<String> {
+        let new = rate(&self.write.after, self.broker, self.side).unwrap_or(i64::MAX);
+        let old = rate(state, self.broker, self.side).filter(|old| *old < new)?;
+        let claims = claims(state, self.broker);
+        for at in self.dependents(state) {
+            let asked = match claims.get(&at) {
+                Some(claim) => claim.rate,
+                None if self.has_raced => continue,
+                None => self.found.unwrap_or(old),
+            };
+            if new > asked {
+                return Some(format!("{at} was given {asked} and is moving at {old}, and the rate goes above both"));
+            }
+        }
+        None
+    }
+
+    /// Others' running moves that this rate holds back.
+    fn dependents(&self, state: &Metadata) -> Vec<PartitionRef> {
+        let mut dependents = Vec::new();
+        for (at, partition) in state.partitions() {
+            let is_involved = partition.is_moving() && partition.replicas.contains(&self.broker);
+            if is_involved && is_listed(state, &at, self.side, self.broker) && !self.is_own(state, &at) {
+                dependents.push(at);
+            }
+        }
+        dependents
+    }
+
+    fn is_own(&self, state: &Metadata, at: &PartitionRef) -> bool {
+        self.call.is_to_move(at) && (self.has_started(at) || self.is_first_to_list(at) || self.is_rerun_of(state, at))
+    }
+
+    fn has_started(&self, at: &PartitionRef) -> bool {
+        let mut earlier = self.history.writes.iter().filter(|write| write.landed < self.write.landed);
+        let last = earlier
+            .rfind(|write| write.has_changed() && matches!(&write.change, Change::Move(step) if step.at() == *at));
+        last.is_some_and(|write| write.origin.call == Some(self.call.id))
+    }
+
+    /// The move had no throttle here until this call gave it one.
+    fn is_first_to_list(&self, at: &PartitionRef) -> bool {
+        let text = format!("{}:{}", at.partition, self.broker);
+        let mut listed = self.history.writes_of(self.call).flat_map(added_entries);
+        listed.any(|entry| entry.topic == at.topic && entry.side == self.side && entry.text == text)
+    }
+
+    /// "A call that names a running move of ours is taken for its rerun, and replaces its throttle. So is any
+    /// rebalance, for the running moves of an earlier one" (`docs/guarantees.md`).
+    fn is_rerun_of(&self, state: &Metadata, at: &PartitionRef) -> bool {
+        let is_rebalance = self.call.arguments["moves"].is_object();
+        let mut notes = state.brokers.keys().filter_map(|broker| claims(state, *broker).remove(at));
+        notes.any(|claim| claim.by_rebalance || !is_rebalance)
+    }
+}
