@@ -62,7 +62,7 @@ fn every_history_keeps_the_rules() {
 
 #[test]
 fn a_seed_gives_the_same_history_twice() {
-    for seed in setting("SIMULATION_SEED").map_or(0..25, |seed| seed..seed + 1) {
+    for seed in setting("SIMULATION_SEED").map_or(0..50, |seed| seed..seed + 1) {
         let [first, second] = [seed, seed].map(|seed| report::whole(&script::play(seed)));
         let difference = first.lines().zip(second.lines()).find(|(one, other)| one != other);
         assert!(first == second, "Seed {seed} gives two histories, which part at {difference:#?}");

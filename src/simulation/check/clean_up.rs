@@ -59,7 +59,7 @@ fn judge_lists(history: &History, call: &Call, write: &Write, verdicts: &mut Ver
         verdicts.on_write(RUNNING_MOVE_STAYS_LISTED, call, write, problem);
         if call.operation != "clearThrottles" && !was_claimed_by_another(history, call, write, entry) {
             let is_others = history.writer_of_entry(entry, write.landed).is_some_and(|by| by.origin.call.is_none())
-                && !has_listed_unawares(history, call, entry);
+                && !history.has_listed(call, entry);
             verdicts.on_write(
                 OTHERS_ENTRIES_STAY,
                 call,
@@ -68,12 +68,6 @@ fn judge_lists(history: &History, call: &Call, write: &Write, verdicts: &mut Ver
             );
         }
     }
-}
-
-/// The operator may have listed the very same entry between the call's look and its write.
-fn has_listed_unawares(history: &History, call: &Call, entry: &Entry) -> bool {
-    let mut patches = history.writes_of(call).filter(|write| write.change.topic().as_ref() == Some(&entry.topic));
-    patches.any(|write| entry.is_in(&write.after) && !entry.is_in(&believed(call, write)))
 }
 
 fn throttles_running_move(entry: &Entry, state: &Metadata) -> Option<String> {

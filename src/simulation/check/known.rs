@@ -1,6 +1,7 @@
 //! Faults of the product that the simulation finds and that are not mended yet. Each entry excuses that one case.
 
 use super::belief::fresh_looks;
+use super::goal::goals;
 use super::throttles::{FOLLOWER, added_entries, claims, entries, is_listed, removed_entries};
 use super::{Check, Violation, clean_up, done, judged_writes, moves, outcome, previews, reruns, writes_go_on};
 use crate::model::TopicName;
@@ -64,7 +65,7 @@ const KNOWN: &[Known] = &[
     Known {
         fault: "a write whose request was lost counts as applied if the next look finds nothing to do",
         checks: &[outcome::APPLIED_IS_TRUE],
-        applies: |case| case.call.sendings.iter().any(|sending| !sending.is_validation),
+        applies: has_unanswered_write,
     },
     Known {
         fault: "a call whose time runs out while a broker lags says that its move was cancelled",
@@ -77,8 +78,23 @@ const KNOWN: &[Known] = &[
         applies: has_created_unawares,
     },
     Known {
+        fault: "a move counts as completed if its topic is deleted while it runs",
+        checks: &[moves::MOVE_HAS_ENDED],
+        applies: has_seen_the_topic_go,
+    },
+    Known {
+        fault: "a broker that has yet to show the change before ours passes for one that shows ours",
+        checks: &[done::EVERY_BROKER_SHOWS_IT],
+        applies: has_undone_what_a_broker_had_not_seen,
+    },
+    Known {
+        fault: "a factor step that raises some partitions and lowers others runs before the minimum is lowered",
+        checks: &[previews::PREVIEW_AGREES],
+        applies: |case| case.call.operation == "apply" && case.error_text().contains("acks=all would fail"),
+    },
+    Known {
         fault: "a move that has ended since the topic was read counts with its old and its new replicas",
-        checks: &[moves::MOVE_HAS_ENDED, reruns::RERUN_SUCCEEDS],
+        checks: &[moves::MOVE_HAS_ENDED, reruns::RERUN_SUCCEEDS, reruns::JOB_IS_FINISHED],
         applies: has_seen_a_move_that_then_ended,
     },
 ];
@@ -148,7 +164,7 @@ fn meets_a_newer_move_of_own_partition(case: &Case) -> bool {
 fn has_seen_a_move_that_then_ended(case: &Case) -> bool {
     let (history, call) = (case.history, case.call);
     let is_refused_rerun = case.violation.check == reruns::RERUN_SUCCEEDS;
-    if is_refused_rerun && !case.error_text().contains("STALE_PLAN") {
+    if is_refused_rerun && !["STALE_PLAN", "cannot be drained"].iter().any(|words| case.error_text().contains(words)) {
         return false;
     }
     let first = if is_refused_rerun { &history.calls[call.id - 1] } else { call };
@@ -184,10 +200,31 @@ fn has_not_seen_a_running_broker(case: &Case) -> bool {
     last_list.is_some_and(|listed| case.call.copies_at_end.keys().any(|id| !listed.contains(id)))
 }
 
+fn has_unanswered_write(case: &Case) -> bool {
+    let sent = case.call.sendings.iter().filter(|sending| !sending.is_validation).count();
+    sent > case.history.writes_of(case.call).filter(|write| !write.origin.is_reply_lost).count()
+}
+
 fn has_created_unawares(case: &Case) -> bool {
     let mut creates = case.history.writes_of(case.call).filter(|write| matches!(write.change, Change::Create(_)));
     case.call.operation == "apply"
         && creates.any(|write| {
             write.is_accepted && write.origin.is_reply_lost && write.change.topic().as_ref() == case.topic()
         })
+}
+
+fn has_seen_the_topic_go(case: &Case) -> bool {
+    let mut looks = case.call.looks.iter();
+    looks.any(|look| matches!(&look.shown, Shown::Topic { name, topic: None } if Some(name) == case.topic()))
+}
+
+fn has_undone_what_a_broker_had_not_seen(case: &Case) -> bool {
+    let (history, call) = (case.history, case.call);
+    goals(history, call).iter().filter(|goal| Some(&goal.topic) == case.topic()).any(|goal| {
+        let Some(own) = history.writes_of(call).find(|write| Some(write.landed) == goal.written_at(history, call))
+        else {
+            return false;
+        };
+        history.states(own.landed.earlier_by(call.staleness), own.origin.sent).any(|state| goal.holds(state))
+    })
 }

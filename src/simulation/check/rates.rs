@@ -3,7 +3,7 @@
 use super::Verdicts;
 use super::belief::unexcused;
 use super::clean_up::{RATE_IS_NOT_RAISED, RATE_IS_PUT_BACK};
-use super::throttles::{SIDES, added_entries, claims, is_listed, rate};
+use super::throttles::{Entry, SIDES, claims, is_listed, rate};
 use crate::model::BrokerId;
 use crate::model::config::Resource;
 use crate::model::moves::PartitionRef;
@@ -52,7 +52,7 @@ impl RateWrite<'_> {
         for at in self.dependents(state) {
             let asked = match claims.get(&at) {
                 Some(claim) => claim.rate,
-                None if self.has_raced => continue,
+                None if self.has_raced || self.has_passed_over_broker(state, &at) => continue,
                 None => self.found.unwrap_or(old),
             };
             if new > asked {
@@ -88,8 +88,15 @@ impl RateWrite<'_> {
     /// The move had no throttle here until this call gave it one.
     fn is_first_to_list(&self, at: &PartitionRef) -> bool {
         let text = format!("{}:{}", at.partition, self.broker);
-        let mut listed = self.history.writes_of(self.call).flat_map(added_entries);
-        listed.any(|entry| entry.topic == at.topic && entry.side == self.side && entry.text == text)
+        self.history.has_listed(self.call, &Entry { topic: at.topic.clone(), side: self.side, text })
+    }
+
+    /// A move of ours has no rate on a broker that was down when it was throttled, and its call has warned of that.
+    fn has_passed_over_broker(&self, state: &Metadata, at: &PartitionRef) -> bool {
+        let claimed_on = state.brokers.keys().filter(|broker| claims(state, **broker).contains_key(at));
+        let mut claimings =
+            claimed_on.filter_map(|broker| self.history.writer_of_claim(*broker, at, self.write.landed));
+        claimings.any(|write| !write.before.is_running(self.broker))
     }
 
     /// "A call that names a running move of ours is taken for its rerun, and replaces its throttle. So is any

@@ -6,7 +6,7 @@ use crate::model::moves::PartitionRef;
 use crate::model::{BrokerId, TopicName};
 use crate::route::memory::Metadata;
 use crate::simulation::change::Change;
-use crate::simulation::history::{History, Moment, Write};
+use crate::simulation::history::{Call, History, Moment, Write};
 use std::collections::{BTreeMap, BTreeSet};
 
 const NOTE_PREFIX: &str = "kafka-topic-admin.";
@@ -131,6 +131,17 @@ impl History {
     pub(super) fn writer_of_entry(&self, entry: &Entry, moment: Moment) -> Option<&Write> {
         let mut patches = self.patches_until(Resource::Topic(entry.topic.clone()), moment);
         patches.find(|write| added_entries(write).contains(entry))
+    }
+
+    /// Whether the call has added the entry, as far as it could tell. The operator may have listed the very same one
+    /// between its look and its write.
+    pub(super) fn has_listed(&self, call: &Call, entry: &Entry) -> bool {
+        let mut writes = self.writes_of(call).filter(|write| write.change.topic().as_ref() == Some(&entry.topic));
+        writes.any(|write| {
+            matches!(write.change, Change::Patch(_))
+                && entry.is_in(&write.after)
+                && !entry.is_in(&believed(call, write))
+        })
     }
 
     pub(super) fn writer_of_claim(&self, broker: BrokerId, at: &PartitionRef, moment: Moment) -> Option<&Write> {
