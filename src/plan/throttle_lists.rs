@@ -70,21 +70,17 @@ impl Lists {
         self.entries.iter().copied().filter(move |entry| entry.partition == partition)
     }
 
-    /// Whether the entries are for a move that has yet to start, or was cancelled: they name a broker as a follower
-    /// that is not among the partition's `replicas`.
-    pub fn awaits_move(&self, partition: i32, replicas: &[BrokerId]) -> bool {
-        self.of(partition).any(|entry| entry.side == Side::Follower && !replicas.contains(&entry.broker))
+    /// Whether the entries are for a move that has yet to start, or was cancelled: they name a follower that is not
+    /// among the partition's `replicas`. Once another follower has arrived, only one that is `claimed` counts, since
+    /// the rest may be left from an earlier plan.
+    pub fn awaits_move(&self, partition: i32, replicas: &[BrokerId], claimed: &[BrokerId]) -> bool {
+        let followers = self.of(partition).filter(|entry| entry.side == Side::Follower).map(|entry| entry.broker);
+        let (arrived, awaited): (Vec<BrokerId>, Vec<BrokerId>) = followers.partition(|id| replicas.contains(id));
+        awaited.iter().any(|id| arrived.is_empty() || claimed.contains(id))
     }
 
-    /// The patch that lists what these moves need.
-    pub fn adding<'m>(&self, moves: impl Iterator<Item = &'m Move>) -> Patch {
-        let mut entries = self.entries.clone();
-        for entry in moves.flat_map(ListEntry::needed_by) {
-            if !self.wildcards.contains(&entry.side) && !entries.contains(&entry) {
-                entries.push(entry);
-            }
-        }
-        self.patch_to(&entries)
+    pub fn adding(&self, entries: &[ListEntry]) -> Patch {
+        self.patch_to(&[&self.entries, entries].concat())
     }
 
     /// The patch that removes these entries, and leaves a `*` alone.

@@ -101,8 +101,8 @@ fn run_one(seed: u64, run: &Mutex<Run>) {
     let mut run = run.lock();
     run.tally.add(&history, &verdicts.exercised);
     for violation in &verdicts.violations {
-        if let Some(known) = check::known::find(&history, violation) {
-            run.tally.add_excused(known.fault, seed);
+        if let Some(limit) = check::limits::find(&history, violation) {
+            run.tally.add_excused(limit.name, seed);
         } else {
             let reports = run.failures.entry(violation.check).or_default();
             reports.entry(seed).or_insert_with(|| report::failure(seed, &history, violation));

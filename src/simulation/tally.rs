@@ -54,8 +54,8 @@ impl Tally {
         self.writes += history.writes.len();
     }
 
-    pub fn add_excused(&mut self, fault: &'static str, seed: u64) {
-        let excused = self.excused.entry(fault).or_insert(Excused { count: 0, first_seed: seed });
+    pub fn add_excused(&mut self, limit: &'static str, seed: u64) {
+        let excused = self.excused.entry(limit).or_insert(Excused { count: 0, first_seed: seed });
         excused.count += 1;
         excused.first_seed = excused.first_seed.min(seed);
     }
@@ -92,8 +92,8 @@ impl std::fmt::Display for Tally {
                 writeln!(f, "{:>8}  {check}", count(&self.exercised, check))?;
             }
         }
-        for (fault, Excused { count, first_seed }) in &self.excused {
-            write!(f, "\nKnown, {count} times from seed {first_seed} on: {fault}")?;
+        for (limit, Excused { count, first_seed }) in &self.excused {
+            write!(f, "\nExcused {count} times from seed {first_seed} on: {limit}")?;
         }
         Ok(())
     }

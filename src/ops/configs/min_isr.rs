@@ -212,8 +212,10 @@ fn first_stopped(
     rule: MinIsrRule,
 ) -> Option<(i32, Replication)> {
     for partition in &topic.partitions {
-        let at_first = factor_by_then.map_or(Replication::of(partition), Replication::whole);
-        let is_moving = factor_by_then.is_none() && partition.moving.is_some();
+        // A partition that has the factor already is not moved, and stays as much behind as it is.
+        let resized = factor_by_then.filter(|factor| *factor != partition.factor());
+        let at_first = resized.map_or(Replication::of(partition), Replication::whole);
+        let is_moving = resized.is_none() && partition.moving.is_some();
         let after_move = is_moving.then(|| Replication::whole(partition.target().len()));
         if let Some(state) =
             [Some(at_first), after_move].into_iter().flatten().find(|state| !state.takes_writes(minimum, rule))

@@ -129,10 +129,7 @@ async fn grow(context: &Context, run: &Run<'_>, entry: &RunStep) -> Result<Statu
         return Ok(Status::Applied);
     };
     match error.code {
-        // The plan's own move ends before this step's turn.
-        Code::ReassignmentInProgress if context.is_dry_run() && run.planned_factor(&before.name).is_some() => {
-            Ok(Status::Applied)
-        }
+        Code::ReassignmentInProgress if context.is_dry_run() && has_only_own_moves(run, before) => Ok(Status::Applied),
         Code::InvalidPartitions | Code::TopicNotFound => {
             let status = run.skip_if_done(context, entry, error).await?;
             if !context.is_dry_run() {
@@ -143,6 +140,12 @@ async fn grow(context: &Context, run: &Run<'_>, entry: &RunStep) -> Result<Statu
         }
         _ => Err(error),
     }
+}
+
+/// The plan's factor step waits for its own moves before the growth's turn, and for no others.
+fn has_only_own_moves(run: &Run<'_>, topic: &Topic) -> bool {
+    let Some(factor) = run.planned_factor(&topic.name) else { return false };
+    topic.partitions.iter().all(|partition| partition.moving.is_none() || partition.factor() != factor)
 }
 
 pub async fn delete(context: &Context, run: &Run<'_>, steps: Batch<&RunStep>) -> Batch<Status> {

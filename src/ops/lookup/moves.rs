@@ -94,18 +94,20 @@ pub async fn try_confirm_lag(context: &Context, mut topics: Vec<&Topic>) -> Atte
     }
     tokio::time::sleep(SECOND_LOOK).await;
     let names = topics.iter().map(|topic| topic.name.clone()).collect();
-    for (before, now) in topics.iter().zip(context.route().topics(names, Detail::State).await) {
-        let Some(now) = now? else { continue };
-        for doubtful in before.partitions.iter().filter(|partition| may_have_just_moved(partition)) {
-            if now.partition(doubtful.id).is_none_or(|now| now.replicas != doubtful.replicas) {
-                return Err(Setback::not_yet(format!(
-                    "The replicas of {}-{} keep changing.",
-                    before.name, doubtful.id
-                )));
-            }
-        }
+    let mut again: Vec<Option<Topic>> =
+        context.route().topics(names, Detail::State).await.into_iter().collect::<Attempt<_>>()?;
+    try_mark_lagging(context, again.iter_mut().flatten().collect()).await?;
+    match topics.iter().zip(&again).find(|(before, now)| !now.as_ref().is_some_and(|now| lags_as_before(before, now))) {
+        Some((changed, _)) => Err(Setback::not_yet(format!("The replicas of '{}' keep changing.", changed.name))),
+        None => Ok(()),
     }
-    Ok(())
+}
+
+fn lags_as_before(before: &Topic, now: &Topic) -> bool {
+    let mut doubtful = before.partitions.iter().filter(|partition| may_have_just_moved(partition));
+    before.id == now.id
+        && doubtful
+            .all(|old| now.partition(old.id).is_some_and(|now| now.replicas == old.replicas && now.moving.is_none()))
 }
 
 fn mark(topics: Vec<&mut Topic>, moves: Vec<Moving>) {

@@ -38,6 +38,7 @@ pub struct CheckedMoves {
 #[derive(Default)]
 pub struct MoveRecord {
     written: BTreeMap<TopicName, Outcome>,
+    begun: BTreeSet<TopicName>,
     /// `None` until the moves have been checked.
     unfinished: Option<BTreeSet<PartitionRef>>,
 }
@@ -56,17 +57,24 @@ impl MoveRecord {
 
     /// Whether a wave with one of the topic's moves has had its turn.
     pub fn has_begun(&self, topic: &TopicName) -> bool {
-        self.written.contains_key(topic)
+        self.begun.contains(topic)
     }
 
     pub fn has_finished(&self, topic: &TopicName) -> bool {
         self.unfinished.as_ref().is_some_and(|left| left.iter().all(|at| at.topic != *topic))
     }
 
-    fn note_wave(&mut self, wave: &Wave, written: Outcome, has_ended: bool) {
-        for step in wave.moves {
+    fn note_writes(&mut self, moves: &[Move], written: Outcome) {
+        for step in moves {
             self.written.insert(step.topic.clone(), written.max(self.outcome(&step.topic)));
-            if has_ended && let Some(left) = &mut self.unfinished {
+        }
+    }
+
+    fn note_wave(&mut self, moves: &[Move], written: Outcome, has_ended: bool) {
+        self.note_writes(moves, written);
+        self.begun.extend(topics_of(moves));
+        if has_ended && let Some(left) = &mut self.unfinished {
+            for step in moves {
                 left.remove(&step.at());
             }
         }
@@ -103,7 +111,10 @@ pub async fn carry_out(
         return rehearse(context, checked, settings.throttle).await;
     }
     if settings.throttle.is_none() && !fresh.is_empty() {
-        release::before_unthrottled(context, fresh).await?;
+        let part = context.part();
+        let released = release::before_unthrottled(&part, fresh).await;
+        record.note_writes(fresh, part.writes().outcome());
+        released?;
     }
     if !settings.wait {
         return if fresh.is_empty() { Ok(()) } else { start::start(context, fresh, topics).await };
@@ -114,7 +125,7 @@ pub async fn carry_out(
     for wave in checked.waves() {
         let part = context.part();
         let result = run_wave(&part, &wave, settings.throttle, &progress).await;
-        record.note_wave(&wave, part.writes().outcome(), result.is_ok());
+        record.note_wave(wave.moves, part.writes().outcome(), result.is_ok());
         result?;
     }
     let look = if settings.throttle.is_some() { Look::Thorough } else { Look::Quick };

@@ -1,6 +1,6 @@
 //! Resolved means done, a create has at most one winner, and every call ends.
 
-use super::goal::{Goal, State, first_seen, goals};
+use super::goal::{Goal, State, goals};
 use super::json::{self, items};
 use super::{Check, Verdicts};
 use crate::model::config::Resource;
@@ -70,8 +70,9 @@ fn judge_purge(history: &History, call: &Call, result: &Value, verdicts: &mut Ve
     let name = json::name(&result["name"]);
     // A topic that has been deleted meanwhile has no records left.
     let Some(topic) = history.state_at(call.ended).topics.get(&name) else { return };
-    // Brokers that lag may all have shown an earlier topic of that name, which is then the one that was purged.
-    if first_seen(call, &name) != Some(topic.id) {
+    // A memory cluster takes records for a topic that its leader has yet to hear of, which no real one acknowledges.
+    let known_to_all = history.state_at(call.started.earlier_by(history.scenario.longest_lag()));
+    if known_to_all.topics.get(&name).is_none_or(|known| known.id != topic.id) {
         return;
     }
     for (at, _) in history.state_at(call.started).partitions().filter(|(at, _)| at.topic == name) {

@@ -8,7 +8,7 @@ mod doubt;
 mod goal;
 mod json;
 mod judged_writes;
-pub mod known;
+pub mod limits;
 mod moves;
 mod outcome;
 mod previews;

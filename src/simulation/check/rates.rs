@@ -53,6 +53,7 @@ impl RateWrite<'_> {
             let asked = match claims.get(&at) {
                 Some(claim) => claim.rate,
                 None if self.has_raced || self.has_passed_over_broker(state, &at) => continue,
+                None if self.is_throttled_by_chance(&at) => continue,
                 None => self.found.unwrap_or(old),
             };
             if new > asked {
@@ -79,10 +80,23 @@ impl RateWrite<'_> {
     }
 
     fn has_started(&self, at: &PartitionRef) -> bool {
+        self.starter(at) == Some(self.call.id)
+    }
+
+    /// The call that has started the move, or `None` for the operator.
+    fn starter(&self, at: &PartitionRef) -> Option<usize> {
         let mut earlier = self.history.writes.iter().filter(|write| write.landed < self.write.landed);
         let last = earlier
             .rfind(|write| write.has_changed() && matches!(&write.change, Change::Move(step) if step.at() == *at));
-        last.is_some_and(|write| write.origin.call == Some(self.call.id))
+        last?.origin.call
+    }
+
+    /// Nobody has asked for a rate for this move: it runs under entries that a call has listed for a move of its own.
+    fn is_throttled_by_chance(&self, at: &PartitionRef) -> bool {
+        let entry =
+            Entry { topic: at.topic.clone(), side: self.side, text: format!("{}:{}", at.partition, self.broker) };
+        let lister = self.history.writer_of_entry(&entry, self.write.landed).and_then(|write| write.origin.call);
+        lister.is_some() && self.starter(at).is_some_and(|call| self.history.calls[call].throttle().is_none())
     }
 
     /// The move had no throttle here until this call gave it one.

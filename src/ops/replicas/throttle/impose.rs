@@ -125,9 +125,9 @@ async fn note_owners(context: &Context, throttle: &mut Throttle, claims: &Claims
         }
         // A run of this very move that was interrupted before its claims has left exactly its entries.
         let needed: BTreeSet<ListEntry> = ListEntry::needed_by(step).collect();
-        let is_leftover = !is_running && needed.iter().all(|entry| lists.covers(entry));
-        let own = needed.into_iter().filter(|entry| is_leftover || !listed.contains(entry));
-        throttle.own_entries.extend(own.map(|entry| (step.topic.clone(), entry)));
+        if !is_running && listed.is_subset(&needed) && needed.iter().all(|entry| lists.covers(entry)) {
+            throttle.note_own_entries(&step.topic, listed);
+        }
     }
     Ok(())
 }

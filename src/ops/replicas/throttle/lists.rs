@@ -10,7 +10,7 @@ use crate::model::{Attempt, Error, Result, TopicName};
 use crate::ops::configs::patch::PatchJudge;
 use crate::ops::lookup::moves;
 use crate::ops::replicas::check::{find_topic, topics_of};
-use crate::plan::throttle_lists::Lists;
+use crate::plan::throttle_lists::{ListEntry, Lists};
 use crate::route::{ConfigChange, Detail};
 use async_trait::async_trait;
 use std::collections::BTreeSet;
@@ -46,7 +46,9 @@ impl PatchJudge for AddEntries<'_> {
         );
         let running = running?;
         let reads = names.iter().zip(changes).zip(found);
-        Ok(reads.map(|((name, change), now)| Ok(self.change_of(name, now?, &change?.before, &running)?)).collect())
+        Ok(reads
+            .map(|((name, change), now)| Ok(self.change_of(context, name, now?, &change?.before, &running)?))
+            .collect())
     }
 }
 
@@ -54,16 +56,23 @@ impl AddEntries<'_> {
     /// A namesake gets no entries, and neither does a partition that someone else has begun to move.
     fn change_of(
         &self,
+        context: &Context,
         name: &TopicName,
         now: Option<Topic>,
-        lists: &Settings,
+        settings: &Settings,
         running: &[Moving],
     ) -> Result<ConfigChange> {
         let now = now.ok_or_else(|| Error::not_found(name))?;
         find_topic(&self.throttle.topics, name)?.expect_same(&now)?;
         let of_topic = self.throttle.moves.iter().filter(|step| step.topic == *name);
         let ours = of_topic.filter(|step| !running.iter().any(|moving| moving.is_elsewhere_than(step)));
-        Ok(ConfigChange::of_topic(&now, lists.clone(), Lists::read(lists).adding(ours)))
+        let lists = Lists::read(settings);
+        let missing: Vec<ListEntry> =
+            ours.flat_map(ListEntry::needed_by).filter(|entry| !lists.covers(entry)).collect();
+        if !context.is_dry_run() {
+            self.throttle.note_own_entries(name, missing.iter().copied());
+        }
+        Ok(ConfigChange::of_topic(&now, settings.clone(), lists.adding(&missing)))
     }
 }
 

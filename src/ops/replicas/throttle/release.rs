@@ -12,7 +12,7 @@ use crate::ops::lookup::{moves, settings, topics};
 use crate::plan::throttle::{Ledger, Update};
 use crate::plan::throttle_lists::Lists;
 use crate::route::Detail;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// Two calls that release at once can each write back the other's claim, which the next pass finds.
 const MOST_PASSES: usize = 3;
@@ -81,11 +81,17 @@ impl Release<'_> {
     }
 
     /// Returns the partitions whose throttles it has set out to remove.
-    async fn pass(&self, mut candidates: Partitions) -> Result<Partitions> {
+    async fn pass(&self, unclaimed: Partitions) -> Result<Partitions> {
         let context = self.context;
         let brokers = ledgers::settings_of(context, ledgers::live_brokers(context).await?).await?;
-        candidates.extend(ledgers::claims_in(brokers.values()).into_keys());
-        let over = self.those_over(candidates).await?;
+        let mut claimed_on: BTreeMap<PartitionRef, Vec<BrokerId>> =
+            unclaimed.into_iter().map(|at| (at, Vec::new())).collect();
+        for (id, settings) in &brokers {
+            for at in Ledger::read(settings).into_claims().into_keys() {
+                claimed_on.entry(at).or_default().push(*id);
+            }
+        }
+        let over = self.those_over(&claimed_on).await?;
         if over.is_empty() {
             return Ok(over);
         }
@@ -102,18 +108,18 @@ impl Release<'_> {
 
     /// Another call's claim is left alone if its move has not started, since it may be about to, or if this user may
     /// not look at its topic.
-    async fn those_over(&self, candidates: Partitions) -> Result<Partitions> {
-        let (context, names) = (self.context, names_of(&candidates));
+    async fn those_over(&self, claimed_on: &BTreeMap<PartitionRef, Vec<BrokerId>>) -> Result<Partitions> {
+        let (context, names) = (self.context, names_of(claimed_on.keys()));
         if names.is_empty() {
-            return Ok(candidates);
+            return Ok(Partitions::new());
         }
         let lists = settings::of_each(context, names.clone(), LISTS).await;
         let topics = topics::find_each(context, names.clone(), Detail::Layout).await;
         let moving = context.read(|| moves::try_moving_partitions(context, &names)).await?;
         let mut over = Partitions::new();
-        for at in candidates.difference(&moving) {
+        for (at, claimed) in claimed_on.iter().filter(|(at, _)| !moving.contains(at)) {
             let index = names.partition_point(|name| *name < at.topic);
-            if self.ours.contains(at) || has_ended(at, &topics[index].result, &lists[index].result)? {
+            if self.ours.contains(at) || has_ended(at, claimed, &topics[index].result, &lists[index].result)? {
                 over.insert(at.clone());
             }
         }
@@ -142,14 +148,20 @@ impl Release<'_> {
 }
 
 /// Sorted, and each once.
-fn names_of(partitions: &Partitions) -> Vec<TopicName> {
-    let mut names: Vec<TopicName> = partitions.iter().map(|at| at.topic.clone()).collect();
+fn names_of<'a>(partitions: impl IntoIterator<Item = &'a PartitionRef>) -> Vec<TopicName> {
+    let mut names: Vec<TopicName> = partitions.into_iter().map(|at| at.topic.clone()).collect();
     names.dedup();
     names
 }
 
-/// For a partition that is not moving: whether its move is behind it, and not ahead.
-fn has_ended(at: &PartitionRef, topic: &Result<Option<Topic>>, lists: &Result<Settings>) -> Result<bool> {
+/// For a partition that is not moving: whether its move is behind it, and not ahead. `claimed` are the brokers that
+/// have a claim on it.
+fn has_ended(
+    at: &PartitionRef,
+    claimed: &[BrokerId],
+    topic: &Result<Option<Topic>>,
+    lists: &Result<Settings>,
+) -> Result<bool> {
     match (topic, lists) {
         (Ok(None), _) => Ok(true),
         (Err(error), _) | (_, Err(error)) if error.code == Code::NotAuthorized || error.is_damaged() => Ok(false),
@@ -157,7 +169,8 @@ fn has_ended(at: &PartitionRef, topic: &Result<Option<Topic>>, lists: &Result<Se
         (Err(error), _) | (_, Err(error)) => Err(error.clone()),
         (Ok(Some(topic)), Ok(lists)) => {
             let partition = topic.partition(at.partition);
-            Ok(partition.is_none_or(|partition| !Lists::read(lists).awaits_move(at.partition, &partition.replicas)))
+            Ok(partition
+                .is_none_or(|partition| !Lists::read(lists).awaits_move(at.partition, &partition.replicas, claimed)))
         }
     }
 }

@@ -15,8 +15,8 @@ pub struct Throttle {
     pub(super) claim: Claim,
     /// Their topics, as the moves were checked against them.
     pub(super) topics: Topics,
-    /// The entries that this call may remove when it is done.
-    pub(super) own_entries: BTreeSet<(TopicName, ListEntry)>,
+    /// The entries that this call has listed, or has taken over from an interrupted run of the same move.
+    own_entries: Mutex<BTreeSet<(TopicName, ListEntry)>>,
     /// The partitions that an earlier run has claimed. Nothing records which of their entries that run has listed.
     pub(super) inherited: BTreeSet<PartitionRef>,
     /// The moves that were found running under someone else's throttle, at first or at any look since.
@@ -36,7 +36,7 @@ impl Throttle {
             moves,
             claim,
             topics: by_name(topics),
-            own_entries: BTreeSet::new(),
+            own_entries: Mutex::default(),
             inherited: BTreeSet::new(),
             foreign_moves: Mutex::default(),
             unwritten_notes: None,
@@ -52,10 +52,14 @@ impl Throttle {
         self.moves.iter().filter(move |step| involves(step, broker))
     }
 
+    pub(super) fn note_own_entries(&self, topic: &TopicName, entries: impl IntoIterator<Item = ListEntry>) {
+        self.own_entries.lock().extend(entries.into_iter().map(|entry| (topic.clone(), entry)));
+    }
+
     /// Whether an entry of a move that is over is to go.
     pub(super) fn may_remove(&self, at: &PartitionRef, entry: &ListEntry) -> bool {
         let is_of_this_wave = self.moves.iter().any(|step| step.topic == at.topic && step.partition == at.partition);
-        !is_of_this_wave || self.inherited.contains(at) || self.own_entries.contains(&(at.topic.clone(), *entry))
+        !is_of_this_wave || self.inherited.contains(at) || self.own_entries.lock().contains(&(at.topic.clone(), *entry))
     }
 }
 

@@ -1,0 +1,194 @@
+//! What looks like a breach, and is a limit that `docs/guarantees.md` states. Each entry excuses that one case.
+
+use super::goal::goals;
+use super::throttles::{Entry, FOLLOWER, claims, entries, removed_entries};
+use super::{Check, Violation, clean_up, done, judged_writes, moves, reruns};
+use crate::model::TopicName;
+use crate::model::moves::PartitionRef;
+use crate::route::memory::Metadata;
+use crate::simulation::history::{Call, History, Shown};
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+/// How long a call gives a broker to hear of the end of a move.
+const SECOND_LOOK: Duration = Duration::from_millis(250);
+
+pub struct Limit {
+    pub name: &'static str,
+    checks: &'static [Check],
+    applies: fn(&Case) -> bool,
+}
+
+const LIMITS: &[Limit] = &[
+    Limit {
+        name: "a broker that has just restarted is not waited for if it was last seen down",
+        checks: &[done::EVERY_BROKER_SHOWS_IT],
+        applies: has_not_seen_a_running_broker,
+    },
+    Limit {
+        name: "a broker that has yet to show the change before ours can pass for one that shows ours",
+        checks: &[done::EVERY_BROKER_SHOWS_IT],
+        applies: has_undone_what_a_broker_had_not_seen,
+    },
+    Limit {
+        name: "a broker that is far behind shows a move that has ended as replicas that lag",
+        checks: &[
+            moves::MOVE_HAS_ENDED,
+            reruns::RERUN_SUCCEEDS,
+            reruns::JOB_IS_FINISHED,
+            clean_up::MOVE_STARTS_THROTTLED,
+        ],
+        applies: |case| case.call.staleness >= SECOND_LOOK && has_seen_a_move_that_then_ended(case),
+    },
+    Limit {
+        name: "a call that names no id is about the topic that has the name when its first read settles",
+        checks: &[judged_writes::SAME_TOPIC],
+        applies: has_found_a_namesake_at_its_second_look,
+    },
+    Limit {
+        name: "entries that are exactly those of the move are taken for an interrupted run's",
+        checks: &[clean_up::OTHERS_ENTRIES_STAY],
+        applies: has_found_exactly_its_entries,
+    },
+    Limit {
+        name: "entries stay if their run ended before its notes, and the rerun moves elsewhere",
+        checks: &[reruns::FIRST_THROTTLE_GOES],
+        applies: has_entries_without_notes,
+    },
+    Limit {
+        name: "a throttle stays while others' entries make its partition look as if a move were about to start",
+        checks: &[reruns::FIRST_THROTTLE_GOES],
+        applies: is_listed_for_another_move,
+    },
+];
+
+struct Case<'a> {
+    history: &'a History,
+    call: &'a Call,
+    violation: &'a Violation,
+}
+
+pub fn find(history: &History, violation: &Violation) -> Option<&'static Limit> {
+    let case = Case { history, call: &history.calls[violation.call], violation };
+    LIMITS.iter().find(|limit| limit.checks.contains(&violation.check) && (limit.applies)(&case))
+}
+
+impl Case<'_> {
+    fn error_text(&self) -> String {
+        self.call.error().map(ToString::to_string).unwrap_or_default()
+    }
+
+    fn topic(&self) -> Option<&TopicName> {
+        self.violation.resource.as_ref()?.topic()
+    }
+}
+
+fn has_not_seen_a_running_broker(case: &Case) -> bool {
+    let last_list = case.call.looks.iter().rev().find_map(|look| match &look.shown {
+        Shown::LiveBrokers(ids) => Some(ids),
+        _ => None,
+    });
+    let (history, call) = (case.history, case.call);
+    let was_stopped = |id| history.states(call.started, call.ended).any(|state| !state.is_running(id));
+    call.copies_at_end.keys().any(|id| {
+        last_list.is_some_and(|listed| !listed.contains(id))
+            || (was_stopped(*id) && call.has_warned("BROKERS_UNREACHABLE"))
+    })
+}
+
+fn has_undone_what_a_broker_had_not_seen(case: &Case) -> bool {
+    let (history, call) = (case.history, case.call);
+    goals(history, call).iter().filter(|goal| Some(&goal.topic) == case.topic()).any(|goal| {
+        let Some(own) = history.writes_of(call).find(|write| Some(write.landed) == goal.written_at(history, call))
+        else {
+            return false;
+        };
+        history.states(own.landed.earlier_by(call.staleness), own.origin.sent).any(|state| goal.holds(state))
+    })
+}
+
+/// A broker has shown the call, or the plan before it, the replicas of a move that was over by the call's end.
+fn has_seen_a_move_that_then_ended(case: &Case) -> bool {
+    let (history, call) = (case.history, case.call);
+    let is_refused_rerun = case.violation.check == reruns::RERUN_SUCCEEDS;
+    if is_refused_rerun && !["STALE_PLAN", "cannot be drained"].iter().any(|words| case.error_text().contains(words)) {
+        return false;
+    }
+    let first = if is_refused_rerun { &history.calls[call.id - 1] } else { call };
+    let mut shown = first.looks.iter().chain(&call.looks).filter_map(|look| match &look.shown {
+        Shown::Topic { name, topic } if case.topic().is_none_or(|own| own == name) => topic.as_ref(),
+        _ => None,
+    });
+    shown.any(|topic| {
+        topic.partitions.iter().any(|seen| {
+            let at = PartitionRef::new(&topic.name, seen.id);
+            let states = history.states(first.horizon().min(call.horizon()), call.ended);
+            let is_as_seen = |state: &Metadata| {
+                state.partition(&at).is_some_and(|now| now.is_moving() && now.replicas == seen.replicas)
+            };
+            states.skip_while(|state| !is_as_seen(state)).any(|state| !is_as_seen(state))
+        })
+    })
+}
+
+/// Only a replica that is out of sync makes a call read a topic again before it relies on it.
+fn has_found_a_namesake_at_its_second_look(case: &Case) -> bool {
+    let mut shown = case.call.looks.iter().filter_map(|look| match &look.shown {
+        Shown::Topic { name, topic } if Some(name) == case.topic() => Some(topic.as_ref()),
+        _ => None,
+    });
+    let (Some(Some(first)), Some(second)) = (shown.next(), shown.next()) else { return false };
+    let is_lagging = first.partitions.iter().any(|partition| partition.isr.len() < partition.replicas.len());
+    let names_no_id = matches!(case.call.operation, "reassign" | "setReplicationFactor");
+    names_no_id && is_lagging && second.is_none_or(|second| second.id != first.id)
+}
+
+/// Of each partition that loses an operator's entry, the call removes just those that it has found there together.
+fn has_found_exactly_its_entries(case: &Case) -> bool {
+    let (history, call) = (case.history, case.call);
+    let Some(write) = history.writes_of(call).find(|write| write.landed == case.violation.at) else { return false };
+    let removed = BTreeSet::from_iter(removed_entries(write));
+    let is_operators =
+        |entry: &&Entry| history.writer_of_entry(entry, write.landed).is_some_and(|by| by.origin.call.is_none());
+    removed.iter().filter(is_operators).filter_map(Entry::partition).all(|at| {
+        let first_patch = history.writes_of(call).find(|own| own.change.topic().as_ref() == Some(&at.topic));
+        let mut before = history.states(call.horizon(), first_patch.unwrap_or(write).origin.sent);
+        let removed = of_partition(removed.clone(), &at);
+        call.is_to_move(&at) && before.any(|state| of_partition(entries(state, &at.topic), &at) == removed)
+    })
+}
+
+fn of_partition(mut entries: BTreeSet<Entry>, at: &PartitionRef) -> BTreeSet<Entry> {
+    entries.retain(|entry| entry.partition().as_ref() == Some(at));
+    entries
+}
+
+/// A partition that still has our claim is listed with a follower that is no replica, by another than the first run.
+fn is_listed_for_another_move(case: &Case) -> bool {
+    let (history, Some(name)) = (case.history, case.topic()) else { return false };
+    let first = history.reruns.iter().find(|rerun| rerun.again == case.call.id).map(|rerun| rerun.first);
+    let end = history.state_at(case.call.ended);
+    entries(end, name).iter().filter(|entry| entry.side == FOLLOWER).any(|entry| {
+        let Some(at) = entry.partition() else { return false };
+        let is_replica =
+            end.partition(&at).is_some_and(|now| now.replicas.iter().any(|id| entry.text.ends_with(&format!(":{id}"))));
+        let is_claimed = end.brokers.keys().any(|id| claims(end, *id).contains_key(&at));
+        let is_others = history.writer_of_entry(entry, case.call.ended).is_some_and(|by| by.origin.call != first);
+        is_claimed && !is_replica && is_others && !case.call.is_to_move(&at)
+    })
+}
+
+/// The rerun has found the topic's entries, and no note on any broker that points to them.
+fn has_entries_without_notes(case: &Case) -> bool {
+    let (history, Some(name)) = (case.history, case.topic()) else { return false };
+    let (start, end) = (history.state_at(case.call.started), history.state_at(case.call.ended));
+    let claimed: BTreeSet<PartitionRef> = [start, end]
+        .iter()
+        .flat_map(|state| state.brokers.keys().flat_map(|id| claims(state, *id).into_keys()))
+        .collect();
+    let mut left = entries(end, name)
+        .into_iter()
+        .filter(|entry| history.writer_of_entry(entry, case.call.ended).is_some_and(|by| by.origin.call.is_some()))
+        .peekable();
+    left.peek().is_some() && left.all(|entry| entry.partition().is_some_and(|at| !claimed.contains(&at)))
+}
