@@ -72,6 +72,11 @@ test('a properties file reads the same in UTF-8, in marked UTF-16 and in Java’
     assert.equal(readCommandConfig(join(folder, name), false).clientId, clientId, name)
 })
 
+test('a properties file in UTF-16 without a mark is refused, and not read as empty', (t) => {
+  const folder = folderWith(t, { client: utf16('security.protocol=SSL\n') })
+  assert.throws(() => readCommandConfig(join(folder, 'client'), false), /UTF-16 without a byte-order mark/)
+})
+
 test('Strimzi manifests read as Helm renders and kubectl dumps them', async (t) => {
   assert.deepEqual(await read(t, fixture('strimzi.yaml')), [
     { name: 'rendered', partitions: 3, replicationFactor: 2, config: { 'retention.ms': '604800000' } },

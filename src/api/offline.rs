@@ -9,6 +9,7 @@ use crate::model::spec::{RackMode, TopicSpec, read_factor, read_partitions};
 use crate::model::{Assignment, Result, limits, partitioner};
 use crate::placement::kafka::{self, Start};
 use crate::placement::{Broker, Brokers};
+use encoding_rs::{UTF_8, UTF_16BE, UTF_16LE};
 use serde_json::{Value, json};
 
 /// `bytes` is the one argument that does not travel as JSON.
@@ -23,6 +24,7 @@ pub fn run(operation: &str, arguments: &Value, bytes: &[u8]) -> Result<Value> {
             };
             json!(partitioner::partition_for(bytes, count as u32))
         }
+        "decodeText" => decode_text(arguments, bytes)?,
         "readSpec" => json!(arguments.required("spec", TopicSpec::read)?),
         "readFileOptions" => {
             let options = arguments.optional("options", |options| options.fields(&["strict"]))?.unwrap_or_default();
@@ -44,6 +46,13 @@ pub fn run(operation: &str, arguments: &Value, bytes: &[u8]) -> Result<Value> {
         "configKeys" => json!(KEYS),
         _ => return Err(no_such_operation(operation)),
     })
+}
+
+/// Node has no decoder that goes by the byte-order mark.
+fn decode_text(arguments: Fields, bytes: &[u8]) -> Result<Value> {
+    let encodings = [("utf-8", UTF_8), ("utf-16le", UTF_16LE), ("utf-16be", UTF_16BE)];
+    let (text, _, is_malformed) = arguments.required("unmarked", |name| name.one_of(&encodings))?.decode(bytes);
+    Ok(json!({ "text": text, "isMalformed": is_malformed }))
 }
 
 fn assign_replicas(arguments: Fields) -> Result<Assignment> {

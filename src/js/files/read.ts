@@ -6,6 +6,7 @@ import type * as Api from '../../../index'
 import { warn } from '../diagnostics'
 import { type AdminError, invalidArgument, messageOf } from '../error'
 import { offline } from '../offline'
+import { decodeText } from '../text'
 import type { Skipped } from './bystanders'
 import { invalidFile, parseDocuments } from './documents'
 import { type Declaration, type Finding, findingsIn } from './formats'
@@ -92,10 +93,9 @@ async function findingsOf(file: string): Promise<Finding[]> {
 async function readText(file: string): Promise<string> {
   const bytes = await reading(file, buffer(createReadStream(file, { end: MOST_BYTES })))
   if (bytes.length > MOST_BYTES) throw invalidFile({ file }, `larger than ${MOST_BYTES >> 20} MiB. Split it.`)
-  // YAML's own rule: a byte-order mark, or the zero half of a first ASCII character, gives the encoding.
-  const encoding =
-    bytes[0] === 0xfe || bytes[0] === 0 ? 'utf-16be' : bytes[0] === 0xff || bytes[1] === 0 ? 'utf-16le' : 'utf-8'
-  return new TextDecoder(encoding).decode(bytes).replace(/\r\n?/g, '\n')
+  // Without a mark, YAML goes by the zero half of a first ASCII character (YAML 1.2, section 5.2).
+  const unmarked = bytes[0] === 0 ? 'utf-16be' : bytes[1] === 0 ? 'utf-16le' : 'utf-8'
+  return decodeText(bytes, unmarked).text.replace(/\r\n?/g, '\n')
 }
 
 function reading<T>(file: string, work: Promise<T>): Promise<T> {

@@ -1,10 +1,12 @@
 // plan, apply and export.
+
 import { mkdtemp, readFile, realpath, rm, stat, writeFile } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
 import { join, sep } from 'node:path'
 import { buffer } from 'node:stream/consumers'
 import type * as Api from '../../../../index'
 import { readTopicFiles } from '../../index'
+import { decodeText } from '../../text'
 import { safe, toJson } from '../output'
 import { diff } from './diff'
 import { count } from './format'
@@ -102,11 +104,7 @@ async function savedPlan([file = '', ...others]: string[], flags: Planning): Pro
   let saved: Partial<Api.Plan> | null
   try {
     if (others.length > 0 || !(await stat(file)).isFile()) return undefined
-    const bytes = await readFile(file)
-    // PowerShell's > writes UTF-16.
-    saved = JSON.parse(
-      new TextDecoder(bytes[0] === 0xff ? 'utf-16le' : bytes[0] === 0xfe ? 'utf-16be' : 'utf-8').decode(bytes),
-    )
+    saved = JSON.parse(decodeText(await readFile(file)).text)
   } catch {
     // The topic file reader will say what is wrong with it.
     return undefined

@@ -1,7 +1,7 @@
-import { isUtf8 } from 'node:buffer'
 import { readFileSync } from 'node:fs'
 import { parseLines } from 'dot-properties'
 import type * as Api from '../../../../index'
+import { decodeText } from '../../text'
 import { parseJaas } from './jaas'
 import { readPem, type Store } from './store'
 
@@ -25,8 +25,10 @@ export function readCommandConfig(file: string, hasTokenCommand: boolean): Api.A
 /** Java reads Latin-1; a file that is valid UTF-8 was all but surely saved as that. */
 function readProperties(file: string): Properties {
   const bytes = readFileSync(file)
-  const encoding = bytes[0] === 0xff ? 'utf-16le' : bytes[0] === 0xfe ? 'utf-16be' : isUtf8(bytes) ? 'utf-8' : undefined
-  const text = encoding ? new TextDecoder(encoding).decode(bytes) : bytes.toString('latin1')
+  const decoded = decodeText(bytes)
+  const text = decoded.isMalformed ? bytes.toString('latin1') : decoded.text
+  // No key would match, and the connection would go without its TLS or its login.
+  if (text.includes('\0')) throw new Error('it is not text, or is UTF-16 without a byte-order mark. Save it as UTF-8.')
   const pairs = parseLines(text.replace(/\r\n?/g, '\n')).filter((line) => Array.isArray(line)) as string[][]
   return new Map(pairs.map(([key = '', value = '']) => [key, value.trim()]))
 }
