@@ -119,3 +119,44 @@ fn means_no_usable_broker(error: &Error) -> bool {
 fn localhost(port: u16) -> Vec<Address> {
     vec![Address { host: "localhost".to_owned(), port }]
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::engine::{Progress, Warning};
+    use crate::model::input::Input;
+    use crate::model::{Outcome, TopicName};
+    use crate::placement::Broker;
+    use crate::route::memory::MemoryCluster;
+    use serde_json::json;
+
+    struct PanicsAtProgress;
+
+    #[async_trait::async_trait]
+    impl Caller for PanicsAtProgress {
+        fn progress(&self, progress: Progress) {
+            panic!("{} of {} are done", progress.done, progress.total);
+        }
+
+        fn warn(&self, _: Warning) {}
+
+        async fn matches(&self, _: &[String], _: &[TopicName]) -> Result<Vec<bool>> {
+            Ok(Vec::new())
+        }
+    }
+
+    #[tokio::test]
+    async fn a_panic_in_a_call_is_an_error_with_its_message_and_place() {
+        panic::install_hook();
+        let cluster = MemoryCluster::new(vec![Broker { id: 1, rack: None }], 1).unwrap();
+        let options = AdminOptions::read(Input::new(&json!({}), "options")).unwrap();
+        let admin = Admin::on_route(Arc::new(MemoryRoute::new(cluster, None)), &options, 1);
+        let arguments = json!({ "specs": [{ "name": "t" }], "options": { "onProgress": true } });
+        let result = admin.run("createTopics", &arguments, Arc::new(PanicsAtProgress), CancellationToken::new()).await;
+        let error = result.err().unwrap();
+        assert_eq!(error.code, Code::InternalError);
+        assert_eq!(error.outcome, Outcome::Unknown);
+        assert!(error.message.contains("at src/api/admin.rs:"), "{error}");
+        assert!(error.message.contains("1 of 1 are done"), "{error}");
+    }
+}

@@ -63,6 +63,43 @@ export function overtaken({ stage, cluster, admin, address, witness, route, test
     }
   })
 
+  test('the factor steps of several topics go as one request, and spread over the brokers', {
+    needs: 'sockets',
+  }, async (t) => {
+    await stage.sweep()
+    const [names, relay] = [[await fresh(), await fresh(), await fresh()], await relayFor(t, cluster, route)]
+    const plan = await admin.plan(names.map((name) => ({ name, replicationFactor: 2 })))
+    const steps = await new Admin(relay.address).apply(plan, { allow: ALL_RISKS })
+    assert.deepEqual(
+      steps.map(({ status }) => status),
+      ['applied', 'applied', 'applied'],
+    )
+    assert.equal(relay.requests.filter(startsMove).length, 1)
+    const layouts = await Promise.all(names.map(async (name) => (await stage.stored(name)).replicas[0]))
+    assert.deepEqual(layouts.toSorted(), [
+      [1, 2],
+      [1, 3],
+      [1, 4],
+    ])
+  })
+
+  test('a factor step that goes stale stops the others of its reassignment', { needs: 'sockets' }, async (t) => {
+    const [kept, replaced, relay] = [await fresh(), await fresh(), await relayFor(t, cluster, route)]
+    const plan = await admin.plan([kept, replaced].map((name) => ({ name, replicationFactor: 2 })))
+    const resending = overtakenBy(relay, () => replace(admin, replaced), {
+      isAwaited: startsMove,
+      fate: 'lose-request',
+    })
+    const { results } = await refused(
+      resending.apply(plan, { allow: ALL_RISKS }),
+      'STALE_PLAN',
+      /another topic has that name/,
+    )
+    assert.match(results[0].error.message, /since another step/)
+    assert.match(results[1].error.message, /another topic has that name/)
+    for (const name of [kept, replaced]) assert.deepEqual((await stage.stored(name)).replicas, [[1]])
+  })
+
   test('a write that is sent again spares a namesake', { needs: 'sockets' }, async (t) => {
     const relay = await relayFor(t, cluster, route)
     const writes = [

@@ -135,6 +135,20 @@ export function throttles(context) {
     await assertBrokerConfigs(context, { 1: ratesOf(10_000), 2: ratesOf(10_000) })
   })
 
+  test('the rate of a move under another tool’s * is not raised', async (t) => {
+    const seen = warnings(t)
+    const name = await heavyTopic(context, [[1]], { [LEADERS]: '*', [FOLLOWERS]: '*' })
+    for (const id of [1, 2]) await operatorSets(id, ratesOf(10_000))
+    await admin.reassign(to(name, [2]), { wait: false })
+    await untilMoving(context, name, 2)
+    const waiting = admin.reassign(to(name, [2]), FAST)
+    await eventually(async () => assert.ok(Object.keys(await witness.config(1)).length > 2))
+    assert.equal(await leaderRate(1), '10000')
+    assert.equal(seen[0].code, 'THROTTLE_KEPT')
+    await admin.alterTopicConfig(name, { [LEADERS]: null, [FOLLOWERS]: null })
+    await waiting
+  })
+
   test('a rebalance waits for another call’s move only to drain its broker, and leaves it its throttle', async (t) => {
     const [name, seen] = [await heavyTopic(context), warnings(t)]
     await abortedMove(to(name, [2]))
@@ -171,6 +185,18 @@ export function throttles(context) {
     assert.deepEqual(await stage.stored(name), { replicas: [[1]], config: {} })
     await assertBrokerConfigs(context)
   })
+
+  // In ZooKeeper mode a deletion waits for the topic's moves.
+  if (cluster.kraft) {
+    test('a move whose topic is deleted is not completed, and leaves no rate', async () => {
+      const name = await heavyTopic(context)
+      const moving = refused(admin.reassign(to(name, [2]), SLOW), 'TOPIC_NOT_FOUND', /was deleted while/)
+      await untilMoving(context, name, 2)
+      await admin.deleteTopic(name)
+      assert.equal((await moving).outcome, 'applied')
+      await assertBrokerConfigs(context)
+    })
+  }
 
   if (route === 'broker') {
     test('moves that start and end at the same time leave nothing behind', async () => {

@@ -21,6 +21,26 @@ export function minIsr(context) {
     assert.deepEqual((await stage.stored(name)).config, { 'flush.ms': '5' })
   })
 
+  test('partitions of mixed factors meet at one after the minimum has been lowered', async () => {
+    const { name } = await admin.createTopic({
+      name: unique(),
+      assignment: [
+        [1, 2, 3],
+        [1, 2, 3],
+      ],
+    })
+    await admin.reassign([{ topic: name, partition: 1, replicas: [1] }])
+    await admin.alterTopicConfig(name, { [MIN_ISR]: 3 })
+    const plan = await admin.plan([{ name, replicationFactor: 2, config: { [MIN_ISR]: 2 } }])
+    await admin.apply(plan, { allow: ['data-movement'] })
+    const { replicas, config } = await stage.stored(name)
+    assert.deepEqual(
+      replicas.map((list) => list.length),
+      [2, 2],
+    )
+    assert.deepEqual(config, { [MIN_ISR]: '2' })
+  })
+
   test('in mid-move the minimum is drift for ensureTopic, and refused for a plan and for alter', async () => {
     const name = await heavyTopic(context)
     const abort = new AbortController()
