@@ -36,9 +36,11 @@ pub fn append_records(arguments: Fields) -> Result<()> {
     cluster(arguments)?.append(&at, records.into(), bytes.into())
 }
 
+/// As that broker itself shows it.
 pub fn broker_config(arguments: Fields) -> Result<Option<Config>> {
     let id = broker_id(arguments)?;
-    Ok(cluster(arguments)?.metadata().brokers.get(&id).map(|broker| broker.config.clone()))
+    let seen = cluster(arguments)?.metadata_of(id);
+    Ok(seen.and_then(|metadata| Some(metadata.brokers.get(&id)?.config.clone())))
 }
 
 pub fn set_broker_config(arguments: Fields) -> Result<()> {

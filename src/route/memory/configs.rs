@@ -66,6 +66,10 @@ pub fn min_isr(config: &Config) -> usize {
     in_force(config, MIN_ISR).parse().unwrap_or(1)
 }
 
+pub(super) fn allows_unclean_election(config: &Config) -> bool {
+    in_force(config, "unclean.leader.election.enable").trim().eq_ignore_ascii_case("true")
+}
+
 /// Checks all the overrides that a topic would have.
 pub fn check_topic(name: &TopicName, config: &Config) -> Attempt<()> {
     let Some(problem) = problem_with(config) else { return Ok(()) };
@@ -122,7 +126,9 @@ pub fn describe(metadata: &Metadata, query: &SettingsQuery) -> Attempt<Settings>
         Scope::All | Scope::Inherited => true,
     });
     if query.scope != Scope::Inherited {
-        settings.0.values_mut().for_each(|entry| entry.inherited = None);
+        for entry in settings.0.values_mut() {
+            entry.inherited = None;
+        }
     }
     Ok(settings)
 }

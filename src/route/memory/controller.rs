@@ -64,7 +64,7 @@ impl State {
     fn place(&self, name: &TopicName, partitions: usize, factor: usize) -> Attempt<Assignment> {
         let registered = self.metadata.brokers.len();
         if factor > registered {
-            let words = format!("A replication factor of {factor} needs more than the {registered} brokers there are");
+            let words = format!("A replication factor of {factor} is more than the number of brokers, {registered}");
             return Err(refusal(Kafka::InvalidReplicationFactor, name, &words));
         }
         let (mut running, mut stopped) = (Vec::new(), Vec::new());

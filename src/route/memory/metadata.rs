@@ -122,9 +122,11 @@ impl PartitionState {
         self.leader = next;
     }
 
-    /// Ends a move whose new replicas are in sync, if that leaves the partition a leader.
+    /// Ends a move whose new replicas are in sync, if that leaves the partition a leader. Kafka ends one that lowers
+    /// the factor only when all the replicas that stay are in sync.
     pub(super) fn finish_move_if_ready(&mut self) {
-        let has_caught_up = self.adding.iter().all(|id| self.isr.contains(id));
+        let awaited = if self.adding.len() < self.removing.len() { &self.replicas } else { &self.adding };
+        let has_caught_up = awaited.iter().all(|id| self.isr.contains(id) || self.removing.contains(id));
         if self.is_moving() && has_caught_up && self.isr.iter().any(|id| !self.removing.contains(id)) {
             let leaving = self.removing.clone();
             self.end_move(&leaving);

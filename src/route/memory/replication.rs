@@ -1,5 +1,6 @@
 //! Who is in sync: brokers that stop and start, and replicas that copy their partition under a throttle.
 
+use super::configs;
 use super::metadata::Metadata;
 use super::state::State;
 use crate::model::config::{THROTTLED_RATES, THROTTLED_REPLICAS};
@@ -45,6 +46,7 @@ impl State {
                 partition.eligible.push(id);
             }
             partition.keep_or_choose_leader();
+            self.elect_from_outside_isr(&at);
         }
         self.publish();
         Ok(())
@@ -53,16 +55,26 @@ impl State {
     pub fn start_broker(&mut self, id: BrokerId) -> Result<()> {
         self.set_running(id, true)?;
         for at in self.partitions_on(id) {
-            let Some(partition) = self.edit().partition_mut(&at) else { continue };
-            if partition.leader.is_none() && partition.eligible.contains(&id) {
-                self.join_isr(&Replica { at, broker: id });
-            } else if !partition.isr.contains(&id) {
+            self.elect_from_outside_isr(&at);
+            if self.metadata.partition(&at).is_some_and(|partition| !partition.isr.contains(&id)) {
                 self.start_fetch(&at, id, 0);
             }
         }
         self.refresh_copy(id);
         self.publish();
         Ok(())
+    }
+
+    /// A partition without a leader takes a running replica that has every record, or any if its topic allows that.
+    fn elect_from_outside_isr(&mut self, at: &PartitionRef) {
+        let metadata = self.metadata.clone();
+        let Some(partition) = metadata.partition(at).filter(|partition| partition.leader.is_none()) else { return };
+        let may_lose_records = configs::allows_unclean_election(&metadata.topics[&at.topic].config);
+        let mut running = partition.replicas.iter().copied().filter(|id| metadata.is_running(*id));
+        let unclean = running.clone().next().filter(|_| may_lose_records);
+        if let Some(broker) = running.find(|id| partition.eligible.contains(id)).or(unclean) {
+            self.join_isr(&Replica { at: at.clone(), broker });
+        }
     }
 
     fn set_running(&mut self, id: BrokerId, is_running: bool) -> Result<()> {

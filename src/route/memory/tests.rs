@@ -107,3 +107,25 @@ async fn a_new_replica_that_had_caught_up_does_so_again_after_a_restart() {
     fixture.cluster.start_broker(3).unwrap();
     assert!(!fixture.partition().is_moving());
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_move_to_fewer_replicas_waits_for_all_that_stay() {
+    let fixture = Fixture::new(&[1, 2, 3], Duration::ZERO).await;
+    fixture.cluster.stop_broker(2).unwrap();
+    let step = Move { topic: fixture.at.topic.clone(), partition: 0, replicas: vec![1, 2], from: None };
+    single(fixture.route.start_moves(vec![step], Mode::Write).await).unwrap();
+    assert_eq!(fixture.partition().removing, [3]);
+    fixture.cluster.start_broker(2).unwrap();
+    assert_eq!(fixture.partition().replicas, [1, 2]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_replica_that_lacks_records_leads_if_its_topic_allows_that() {
+    let fixture = Fixture::new(&[1, 2], Duration::ZERO).await;
+    fixture.set(Resource::Topic(fixture.at.topic.clone()), "unclean.leader.election.enable", "true").await;
+    fixture.cluster.stop_broker(2).unwrap();
+    fixture.cluster.stop_broker(1).unwrap();
+    fixture.cluster.start_broker(2).unwrap();
+    assert_eq!(fixture.partition().leader, Some(2));
+    assert_eq!(fixture.partition().isr, [2]);
+}
