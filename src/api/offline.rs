@@ -62,14 +62,14 @@ fn assign_replicas(arguments: Fields) -> Result<Assignment> {
     limits::check(partitions * factor, limits::REPLICAS_PER_CALL, "replicas")?;
     let known = ["startIndex", "shift", "startPartition", "rackAware"];
     let options = arguments.optional("options", |options| options.fields(&known))?.unwrap_or_default();
-    let sites = Brokers::new(brokers, options.optional("rackAware", RackMode::read)?.unwrap_or_default())?;
+    let brokers = Brokers::new(brokers, options.optional("rackAware", RackMode::read)?.unwrap_or_default())?;
     let position = |key| options.optional(key, |number| Ok(number.index()? as usize));
-    let anywhere = || rand::random_range(0..sites.count().max(1));
+    let anywhere = || rand::random_range(0..brokers.count().max(1));
     let index = position("startIndex")?;
     let start = Start {
         index: index.unwrap_or_else(anywhere),
         shift: position("shift")?.or(index).unwrap_or_else(anywhere),
         partition: position("startPartition")?.unwrap_or(0),
     };
-    kafka::assign(&sites, partitions, factor, start)
+    kafka::assign(&brokers, partitions, factor, start)
 }

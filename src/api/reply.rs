@@ -37,7 +37,9 @@ fn pieces<T: Serialize>(items: &[T]) -> Result<Vec<String>> {
             None => pieces.push(format!("[{}", to_json(item)?)),
         }
     }
-    pieces.iter_mut().for_each(|piece| piece.push(']'));
+    for piece in &mut pieces {
+        piece.push(']');
+    }
     Ok(pieces)
 }
 

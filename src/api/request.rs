@@ -25,7 +25,7 @@ use crate::{bail, error};
 use serde_json::Value;
 use std::collections::BTreeMap;
 
-/// Options that the engine carries out, for the calls that list them below. Every call takes the first two.
+/// Options that the engine carries out. Every call takes `timeoutMs` and `signal`, and the others if its row lists them.
 const TIMEOUT: &str = "timeoutMs";
 const SIGNAL: &str = "signal";
 const DRY_RUN: &str = "dryRun";
@@ -200,5 +200,20 @@ impl Argument for SpecByName {
             }
         }
         Self::read(Input::new(&spec, name))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// In an operation's own struct, `dryRun` would be accepted and never reach the gate, so the call would write.
+    #[test]
+    fn no_operation_has_an_option_of_the_engine_as_its_own() {
+        for signature in SIGNATURES {
+            for option in (signature.own_options)() {
+                assert!(![TIMEOUT, SIGNAL, DRY_RUN, ON_PROGRESS].contains(&option), "{}: {option}", signature.name);
+            }
+        }
     }
 }

@@ -125,7 +125,9 @@ impl Context {
         let mode = if self.is_dry_run() { Mode::Validate } else { Mode::Write };
         let sent = self.deadline().guard(change.send(Writer { context: self, mode }, writes)).await;
         if sent.is_err() && mode == Mode::Write {
-            due.iter_mut().for_each(|history| history.in_doubt = true);
+            for history in &mut due {
+                history.in_doubt = true;
+            }
         }
         for (history, result) in due.into_iter().zip(sent?) {
             match mode {

@@ -84,20 +84,15 @@ impl<'a, I, T> RetryLoop<'a, I, T> {
     pub fn finish(self, ending: std::result::Result<(), Stop>) -> Vec<(Answer<I, T>, Outcome)> {
         let awaited = ending.err().and_then(|_| self.context.route().awaited());
         let mut answers = Vec::with_capacity(self.entries.len());
-        for Entry { item, history } in self.entries {
-            let result = match (history.settled, ending) {
+        for Entry { item, mut history } in self.entries {
+            let result = match (history.settled.take(), ending) {
                 (Some(result), _) => result,
-                (None, Err(stop)) => Err(self.context.stop_error(stop, history.last_setback, awaited.as_deref())),
+                (None, Err(stop)) => {
+                    Err(self.context.stop_error(stop, history.last_setback.take(), awaited.as_deref()))
+                }
                 (None, Ok(())) => Err(error!(InternalError, "An item of a batch was left without an answer.")),
             };
-            let outcome = match &result {
-                Ok(_) if history.was_accepted => Outcome::Applied,
-                // It needs no write any more, which may be our own doing or another client's.
-                Ok(_) if history.in_doubt => Outcome::Unknown,
-                Ok(_) => Outcome::NotApplied,
-                Err(error) if history.in_doubt && !error.verified => Outcome::Unknown,
-                Err(error) => error.outcome,
-            };
+            let outcome = history.outcome(&result);
             answers.push((Answer { item, result: result.map_err(|error| error.outcome(outcome)) }, outcome));
         }
         answers
@@ -139,6 +134,17 @@ impl<T> History<T> {
         };
         context.deadline().note_progress();
         self.settled = Some(result);
+    }
+
+    fn outcome(&self, result: &Result<T>) -> Outcome {
+        match result {
+            Ok(_) if self.was_accepted => Outcome::Applied,
+            // It needs no write any more, which may be our own doing or another client's.
+            Ok(_) if self.in_doubt => Outcome::Unknown,
+            Ok(_) => Outcome::NotApplied,
+            Err(error) if self.in_doubt && !error.verified => Outcome::Unknown,
+            Err(error) => error.outcome,
+        }
     }
 
     fn found_cluster_down(&self) -> bool {
@@ -232,6 +238,36 @@ impl Context {
                 error.code(Code::Timeout).prefixed(format!("Timed out after {limit} ms. "))
             }
             _ => error.prefixed(format!("Gave up after {limit} ms. ")),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use Outcome::{Applied, NotApplied, Unknown};
+
+    fn outcome(in_doubt: bool, was_accepted: bool, result: Result<()>) -> Outcome {
+        History { settled: None, last_setback: None, in_doubt, was_accepted }.outcome(&result)
+    }
+
+    #[test]
+    fn a_lost_reply_leaves_doubt_until_a_write_is_accepted_or_read_back() {
+        let refusal = error!(TopicExists, "Refused.").outcome(NotApplied);
+        let mut read_back = refusal.clone();
+        read_back.verified = true;
+        // Whether a reply was lost, whether a write was accepted, the result, and its outcome.
+        let cases = [
+            (false, true, Ok(()), Applied),
+            (true, true, Ok(()), Applied),
+            (false, false, Ok(()), NotApplied),
+            (true, false, Ok(()), Unknown),
+            (false, false, Err(refusal.clone()), NotApplied),
+            (true, false, Err(refusal), Unknown),
+            (true, false, Err(read_back), NotApplied),
+        ];
+        for (row, (in_doubt, was_accepted, result, expected)) in cases.into_iter().enumerate() {
+            assert_eq!(outcome(in_doubt, was_accepted, result), expected, "row {row}");
         }
     }
 }

@@ -8,7 +8,7 @@ use crate::ops::configs::min_isr;
 use crate::ops::lookup::actual;
 use crate::ops::replicas::factor::{FactorChange, change_factors};
 use crate::ops::replicas::reassign::MoveOptions;
-use crate::ops::replicas::waves::MoveRecord;
+use crate::ops::replicas::record::MoveRecord;
 use crate::plan::Actual;
 use crate::plan::step::KeyChange;
 use std::ops::ControlFlow;

@@ -149,7 +149,9 @@ fn has_only_own_moves(run: &Run<'_>, topic: &Topic) -> bool {
 }
 
 pub async fn delete(context: &Context, run: &Run<'_>, steps: Batch<&RunStep>) -> Batch<Status> {
-    let delete = |topics| async { Ok(delete_exactly(context, topics, true, Some(run)).await) };
+    // A step is not done before its topic is gone.
+    let wait = true;
+    let delete = |topics| async { Ok(delete_exactly(context, topics, wait, Some(run)).await) };
     let deleted = steps.through(|entry| run.first_seen(&entry.step.topic).clone(), delete).await;
     deleted.and_then(|Answer { item: entry, result }| match result {
         Ok(()) => Ok(entry.status()),

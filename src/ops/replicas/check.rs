@@ -63,7 +63,11 @@ fn check_startable(step: &Move, partition: &Partition, cluster: &Cluster) -> Res
         return Err(error.fault(Fault::Overtaken));
     }
     if let Some(down) = step.replicas.iter().find(|id| !cluster.is_live(**id)) {
-        bail!(InvalidAssignment, "The move of {at} names broker {down}, which is not up, so it would never end.");
+        bail!(
+            InvalidAssignment,
+            "The move of {at} names broker {down}, which is not up, so it would never end. Start that broker first, or \
+             choose others."
+        );
     }
     if partition.leader.is_none() {
         bail!(InvalidAssignment, "{at} has no leader to copy from. Start one of its brokers, {now:?}, first.");

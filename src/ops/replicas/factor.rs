@@ -2,7 +2,8 @@
 
 use super::check::{Topics, by_name};
 use super::reassign::{MoveOptions, check_and_move};
-use super::waves::{MoveRecord, MoveSettings};
+use super::record::MoveRecord;
+use super::waves::MoveSettings;
 use crate::engine::Context;
 use crate::error;
 use crate::model::config::MIN_ISR;

@@ -1,8 +1,9 @@
 //! Moving partitions to the brokers that the caller names.
 
 use super::check::{Need, assess, by_name, find_partition, topics_of};
+use super::record::MoveRecord;
 use super::throttle::Rate;
-use super::waves::{self, CheckedMoves, MoveRecord, MoveSettings};
+use super::waves::{self, CheckedMoves, MoveSettings};
 use crate::engine::Context;
 use crate::model::Result;
 use crate::model::input::{Fields, Input};

@@ -45,7 +45,9 @@ pub async fn describe_topics(
         topics = health::filter(context, topics, only).await?;
     }
     if !options.config {
-        topics.iter_mut().for_each(|topic| topic.config = None);
+        for topic in &mut topics {
+            topic.config = None;
+        }
     }
     if options.eligible_leaders {
         add_eligible_leaders(context, &mut topics).await?;
