@@ -11,9 +11,9 @@ import type { Admin, AdminOptions, Topic, TopicSpec } from './index'
  */
 export class MemoryCluster {
   /** `brokers` is a count, with ids from 1, or a list. Default 3. Throws an `AdminError` on a bad option. */
-  constructor(options?: { brokers?: number | readonly { id: number; rack?: string }[] })
+  constructor(options?: { brokers?: number | readonly { id: number; rack?: string | null }[] })
   /** For `new Admin()` or `configure()`. Several Admins may share it, in worker threads too. */
-  readonly options: AdminOptions
+  readonly options: Readonly<AdminOptions & { brokers: string }>
   /** A clean shutdown: its partitions get other leaders at once. Does nothing to a broker that is stopped. */
   stopBroker(id: number): void
   /** Does nothing to a broker that is running. */

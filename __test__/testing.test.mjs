@@ -33,7 +33,10 @@ describe('the entry point', () => {
       // @ts-expect-error
       cluster.options = {}
       // @ts-expect-error
-      temporaryTopic(admin, { partitions: '3' })
+      cluster.options.timeoutMs = 200
+      const address: string = new MemoryCluster({ brokers: [{ id: 1, rack: null }] }).options.brokers
+      // @ts-expect-error
+      temporaryTopic(admin, { name: address, partitions: '3' })
     }
     async function main() {
       const admin = new Admin(new MemoryCluster({ brokers: [{ id: 1, rack: 'a' }, { id: 2, rack: 'b' }] }).options)

@@ -35,6 +35,17 @@ export function temporaryTopics({ stage, cluster, admin, witness, route, test })
   }
 
   if (route === 'broker') {
+    test('a temporary topic whose create loses its reply is handed over', { needs: 'sockets' }, async (t) => {
+      const relay = await relayFor(t, cluster, route)
+      const relayed = new Admin(relay.address)
+      t.after(() => relayed.close())
+      let changes = 0
+      relay.onRequest = ({ isChange }) => isChange && changes++ === 0 && 'lose-reply'
+      const topic = await temporaryTopic(relayed)
+      assert.ok(changes > 0)
+      await witness.firstWrites(topic.name, 1)
+    })
+
     test('a temporary topic whose create times out after its write is deleted', { needs: 'sockets' }, async (t) => {
       const relay = await relayFor(t, cluster, route)
       const relayed = new Admin({ ...relay.address, timeoutMs: 3000 })
@@ -44,7 +55,7 @@ export function temporaryTopics({ stage, cluster, admin, witness, route, test })
       relay.onRequest = ({ isChange }) =>
         !isChange && !isDeleting && relay.requests.some((request) => request.isChange) && 'lose-request'
       const watched = {
-        createTopic: (spec) => relayed.createTopic(spec),
+        createTopic: (spec, options) => relayed.createTopic(spec, options),
         async deleteTopic(name, options) {
           await eventually(() => witness.firstWrites(name, 1))
           isDeleting = true

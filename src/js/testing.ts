@@ -9,9 +9,11 @@ import { isRecord, snapshot } from './records'
 type TemporaryTopic = Awaited<ReturnType<typeof Testing.temporaryTopic>>
 
 const LONGEST_NAME = 249
+/** A cluster that has just let the create time out should not hold the test for as long again. */
+const TAKE_BACK_MS = 5000
 
 export class MemoryCluster implements Testing.MemoryCluster {
-  readonly options: Api.AdminOptions
+  readonly options: Testing.MemoryCluster['options']
   readonly #address: string
 
   constructor(options?: ConstructorParameters<typeof Testing.MemoryCluster>[0]) {
@@ -68,13 +70,14 @@ function uniqueName(prefix: unknown = 'test'): string {
 
 async function createOrTakeBack(admin: Api.Admin, spec: Api.TopicSpec): Promise<Api.Topic> {
   try {
-    const { created: _, ...topic } = await admin.createTopic(spec)
+    // The name is random, so a topic that exists comes from an attempt of ours whose reply was lost.
+    const { created: _, ...topic } = await admin.createTopic(spec, { ifNotExists: true })
     return topic
   } catch (error) {
     const { outcome } = error as Partial<Api.AdminError>
     if (outcome === 'applied' || outcome === 'unknown') {
       // The caller gets nothing to delete the topic with. If this fails too, the first error is the one that says why.
-      await admin.deleteTopic(spec.name, { ifExists: true, wait: false }).catch(() => {})
+      await admin.deleteTopic(spec.name, { ifExists: true, wait: false, timeoutMs: TAKE_BACK_MS }).catch(() => {})
     }
     throw error
   }
