@@ -1,6 +1,6 @@
 // Holds the source to the layout that docs/architecture.md describes.
 import assert from 'node:assert/strict'
-import { existsSync } from 'node:fs'
+import { existsSync, readdirSync } from 'node:fs'
 import { basename, dirname, join } from 'node:path'
 import { test } from 'node:test'
 import { ROOT } from '../tools/run.mjs'
@@ -20,6 +20,8 @@ const LAYERS = {
   binding: ['api', 'model'],
 }
 const OPERATION_FOLDERS = ['lookup', 'configs', 'topics', 'replicas', 'declare']
+/** What the crate's root itself holds: macros, and the property tests' seed. */
+const IN_ROOT = ['arguments', 'bail', 'error', 'options', 'seeded']
 const LIBRARY_HOMES = {
   napi: /src\/binding\//,
   zookeeper_async: /src\/route\/zookeeper\/session.rs/,
@@ -36,6 +38,17 @@ function expand(path) {
   if (!group) return [path]
   const items = group[1].split(',').filter(Boolean)
   return items.flatMap((item) => expand(path.replace(group[0], item)))
+}
+
+/** Each path from the crate's root that a file names, as the list of its parts. */
+function cratePaths(file) {
+  const uses = found(read(file), /\buse (crate::[^;]*);/g).flatMap((use) => expand(use.replace(/ as \w+|\s/g, '')))
+  return [...uses, ...found(read(file), /(crate(?:::\w+)+)/g)].map((path) => path.split('::').slice(1))
+}
+
+function foldersIn(folder) {
+  const entries = readdirSync(join(ROOT, folder), { withFileTypes: true })
+  return entries.filter((entry) => entry.isDirectory()).map(({ name }) => name)
 }
 
 /** The files from which a Rust file takes something. */
@@ -55,17 +68,19 @@ function importsOf(file) {
 }
 
 test('imports point one way', () => {
+  assert.deepEqual(foldersIn('src').sort(), [...Object.keys(LAYERS), 'js', 'simulation'].sort())
+  assert.deepEqual(foldersIn('src/ops').sort(), OPERATION_FOLDERS.toSorted())
   for (const [layer, below] of Object.entries(LAYERS)) {
     for (const file of rustIn(layer)) {
-      for (const used of found(read(file), /crate::(\w+)::/g))
-        assert.ok(used === layer || below.includes(used), `${file} uses ${used}`)
+      for (const [used] of cratePaths(file))
+        assert.ok([layer, ...below, ...IN_ROOT].includes(used), `${file} uses ${used}`)
       for (const [library, home] of Object.entries(LIBRARY_HOMES))
         assert.ok(!read(file).includes(`${library}::`) || home.test(file), `${file} uses ${library}`)
     }
   }
   for (const [index, folder] of OPERATION_FOLDERS.entries()) {
     for (const file of rustIn(`ops/${folder}`)) {
-      for (const used of found(read(file), /crate::ops::(\w+)/g))
+      for (const [, used] of cratePaths(file).filter(([layer]) => layer === 'ops'))
         assert.ok(OPERATION_FOLDERS.indexOf(used) <= index, `${file} uses ${used}`)
     }
   }
@@ -97,7 +112,9 @@ test('operations go by capabilities, and not by the kind of route or cluster', (
 })
 
 test('what the simulation runs has no clock, chance or hash order of its own', () => {
-  const unseeded = /std::time::(\{[^}]*)?(Instant|SystemTime)|rand::(random|rng)\b|Hash(Map|Set)/
-  for (const file of rustIn('ops', 'engine', 'plan', 'placement', 'route/memory'))
+  const unseeded = /std::time::(\{[^}]*)?(Instant|SystemTime)|rand::(random|rng\b)|Hash(Map|Set)/
+  for (const file of rustIn('ops', 'engine', 'plan', 'placement', 'model', 'route/memory')) {
     assert.doesNotMatch(withoutTests(file), unseeded, file)
+    assert.doesNotMatch(withoutTests(file), /select! \{(?!\s*biased;)/, file)
+  }
 })

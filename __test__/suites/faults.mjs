@@ -284,7 +284,9 @@ export function lateStart({ stage, cluster }) {
     async function create(route) {
       const topic = await new Admin({ ...stage.address(route), timeoutMs: 120_000 }).createTopic(unique(), 6, 3)
       const witness = new Witness(cluster)
-      await witness.firstWrites(topic.name, 6).finally(() => witness.close())
+      // KRaft places replicas on a broker that has registered and does not listen yet. Such a broker leads nothing.
+      const ready = cluster.kraft ? topic.partitions.map(({ leader }) => leader) : cluster.ids
+      await witness.firstWrites(topic.name, 6, ready).finally(() => witness.close())
       return topic
     }
     const [topics] = await Promise.all([

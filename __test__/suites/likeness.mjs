@@ -56,12 +56,20 @@ export function likeness({ cluster, admin: real }) {
 
   /** Makes each case's call on both clusters, and lists all those that end differently. */
   async function assertAlike(cases, call) {
-    const differences = []
+    const [differences, endings] = [[], []]
     for (const item of cases) {
       const [inMemory, onKafka] = await onBoth((admin) => gistOf(call(admin, item)))
+      endings.push(onKafka)
       if (!isDeepStrictEqual(inMemory, onKafka)) differences.push(labelOf({ case: item, inMemory, onKafka }))
     }
     assert.deepEqual(differences, [])
+    return endings
+  }
+
+  /** Cases that our own validation refuses are alike without having reached either cluster. */
+  function assertKafkaHasJudged(endings) {
+    assert.ok(endings.some(({ code }) => code === undefined))
+    assert.ok(endings.some(({ kafkaCode }) => kafkaCode))
   }
 
   async function sharedTopic(name = unique()) {
@@ -99,7 +107,7 @@ export function likeness({ cluster, admin: real }) {
       { partitions: 1, replicationFactor: 9, config: { 'retention.mss': 1 } },
       ...CONFIGS.map((config) => ({ ...counts, config })),
     ].map((spec) => ({ name: unique(), ...spec }))
-    await assertAlike(specs, (admin, spec) => admin.createTopic(spec, { dryRun: true }))
+    assertKafkaHasJudged(await assertAlike(specs, (admin, spec) => admin.createTopic(spec, { dryRun: true })))
   })
 
   // Only dry runs: a real topic with a tiny segment.index.bytes harms its brokers.
@@ -110,6 +118,7 @@ export function likeness({ cluster, admin: real }) {
     )
     const [inMemory, onKafka] = await onBoth(async (admin) => {
       const { results } = await refused(admin.createTopics(specs, { dryRun: true }), 'BATCH_FAILED')
+      assertKafkaHasJudged(results.map(gist))
       return results.map((result, index) => labelOf([specs[index].config, gist(result)]))
     })
     assert.deepEqual(
@@ -129,7 +138,8 @@ export function likeness({ cluster, admin: real }) {
       { 'retention.ms': null },
       { 'no.such.key': null },
     ]
-    await assertAlike(patches, (admin, patch) => admin.alterTopicConfig(name, patch, { dryRun: true }))
+    const alter = (admin, patch) => admin.alterTopicConfig(name, patch, { dryRun: true })
+    assertKafkaHasJudged(await assertAlike(patches, alter))
   })
 
   test('a config in memory reads back as Kafka spells it', async () => {
@@ -141,7 +151,8 @@ export function likeness({ cluster, admin: real }) {
       { 'min.cleanable.dirty.ratio': '0.00025' },
     ]
     const specs = configs.map((config) => ({ name: unique(), partitions: 1, replicationFactor: 1, config }))
-    await assertAlike(specs, async (admin, spec) => admin.describeTopic((await admin.createTopic(spec)).name))
+    const readBack = async (admin, spec) => admin.describeTopic((await admin.createTopic(spec)).name)
+    assert.ok((await assertAlike(specs, readBack)).every(({ config }) => config))
   })
 
   test('a growth in memory is accepted or refused as by Kafka', async () => {
@@ -158,8 +169,7 @@ export function likeness({ cluster, admin: real }) {
       { total: 3, assignment: [[1, 99]] },
       { total: 4, assignment: [[1, 2]] },
     ]
-    await assertAlike(growths, (admin, { total, ...options }) =>
-      admin.increasePartitions(name, total, { ...options, dryRun: true }),
-    )
+    const grow = (admin, { total, ...options }) => admin.increasePartitions(name, total, { ...options, dryRun: true })
+    assertKafkaHasJudged(await assertAlike(growths, grow))
   })
 }
