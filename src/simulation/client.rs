@@ -12,7 +12,7 @@ use serde_json::json;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::Duration;
-use tokio::time::{sleep, timeout};
+use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
 /// Far more than the slowest move and all the timeouts of a call together.
@@ -157,19 +157,18 @@ impl Client {
         let ending = tokio::select! {
             biased;
             () = interrupt(conditions.interruption, &network, &abort) => Ending::Killed,
-            ended = timeout(LONGEST_CALL, AssertUnwindSafe(running).catch_unwind()) => match ended {
-                Ok(Ok(Ok(result))) => Ending::Resolved(result),
-                Ok(Ok(Err(error))) => Ending::Rejected(error),
-                Ok(Err(_)) => Ending::Panicked,
-                Err(_) => Ending::Unfinished,
+            ended = AssertUnwindSafe(running).catch_unwind() => match ended {
+                Ok(reply) => reply.map_or_else(Ending::Rejected, Ending::Resolved),
+                Err(_panic) => Ending::Panicked,
             },
+            () = sleep(LONGEST_CALL) => Ending::Unfinished,
         };
         self.record_end(id, ending, &listener);
         id
     }
 
     fn record_start(&self, request: &Request) -> CallId {
-        self.world.truth();
+        self.world.record_state();
         let calls = &mut self.world.history.lock().calls;
         calls.push(Call {
             id: calls.len(),
@@ -185,7 +184,7 @@ impl Client {
     fn record_end(&self, id: CallId, ending: Ending, listener: &Listener) {
         let (truth, cluster) = (self.world.truth(), &self.world.cluster);
         let copies = truth.running().filter_map(|broker| Some((broker, cluster.metadata_of(broker)?))).collect();
-        self.world.truth();
+        self.world.record_state();
         let mut call = self.world.call(id);
         call.ended = self.world.now();
         call.ending = ending;

@@ -135,6 +135,8 @@ pub struct Preview {
 /// A command that was interrupted, and is run again on a quiet and healthy cluster.
 pub struct Rerun {
     pub first: CallId,
+    /// The first call of the rerun, which is its plan if it makes one.
+    pub begun: CallId,
     /// The last call of the rerun, which is its plan if that has failed.
     pub again: CallId,
     /// Nobody else has written since before the first run, whose dry run had passed.

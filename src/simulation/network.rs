@@ -90,7 +90,7 @@ impl Network {
         let trip = self.set_out(self.loss.of_reads);
         sleep(trip.there).await;
         let answer = serve.await;
-        self.world.truth();
+        self.world.record_state();
         sleep(trip.back).await;
         let shown = if trip.loss.is_some() { vec![Shown::Nothing { request }] } else { show(&answer) };
         let (asked, answered) = (trip.began, self.world.now());
@@ -177,6 +177,6 @@ async fn deliver(
             Mode::Validate => change.serve(&world.cluster, mode),
         });
     }
-    world.truth();
+    world.record_state();
     answers
 }

@@ -25,7 +25,7 @@ type Lines = BTreeMap<Moment, Vec<String>>;
 /// The rule, the way to replay it, and the last events that concern its topic.
 pub fn failure(seed: u64, history: &History, violation: &Violation) -> String {
     let call = &history.calls[violation.call];
-    let topic = violation.resource.as_ref().and_then(Resource::topic);
+    let topic = violation.subject.topic();
     let mut events = events(history, Filter { topic, looker: Some(call.id) });
     events.retain(|moment, _| *moment <= violation.at);
     let lines = Vec::from_iter(flatten(events).into_iter().map(|line| shorten(&line)));

@@ -60,12 +60,12 @@ impl Scenario {
         self.metadata_lags.keys().copied().collect()
     }
 
-    pub fn sites(&self) -> Vec<Broker> {
-        let mut sites = Vec::new();
+    pub fn brokers_with_racks(&self) -> Vec<Broker> {
+        let mut brokers = Vec::new();
         for (index, id) in self.brokers().into_iter().enumerate() {
-            sites.push(Broker { id, rack: index.checked_rem(self.racks).map(|rack| format!("rack-{rack}")) });
+            brokers.push(Broker { id, rack: index.checked_rem(self.racks).map(|rack| format!("rack-{rack}")) });
         }
-        sites
+        brokers
     }
 
     pub fn longest_lag(&self) -> Duration {

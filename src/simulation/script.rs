@@ -85,11 +85,12 @@ impl Stage {
             self.let_moves_end().await;
         }
         self.client.change_throttle(&mut command);
+        let begun = self.world.history.lock().calls.len();
         let again = match self.client.prepare(&command, Conditions::CALM).await {
             Ok(request) => self.client.call(request, Conditions::CALM).await,
             Err(planning) => planning,
         };
-        self.world.history.lock().reruns.push(Rerun { first, again, was_alone });
+        self.world.history.lock().reruns.push(Rerun { first, begun, again, was_alone });
     }
 
     async fn preview_and_run(&mut self) {
@@ -154,7 +155,7 @@ impl Stage {
     async fn let_brokers_catch_up(&self) {
         let scenario = &self.world.scenario;
         sleep(Duration::from_millis(scenario.latency as u64 + 1) + scenario.replication_lag).await;
-        self.world.truth();
+        self.world.record_state();
         sleep(scenario.longest_lag() + Duration::from_millis(1)).await;
     }
 }

@@ -2,7 +2,7 @@
 
 use super::check::{Check, RULES};
 use super::history::History;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 const OPERATIONS: [&str; 16] = [
     "createTopic",
@@ -25,20 +25,19 @@ const OPERATIONS: [&str; 16] = [
 
 /// How often each thing has to come up in a run of the default length.
 const HEALTHY_COUNT: usize = 10;
+/// A limit is a rare corner. One that is met more often than this is hiding a fault.
+const MOST_EXCUSED_PERCENT: usize = 2;
 
 #[derive(Default)]
 pub struct Tally {
     resolved: BTreeMap<&'static str, usize>,
     rejected: BTreeMap<&'static str, usize>,
     exercised: BTreeMap<Check, usize>,
-    excused: BTreeMap<&'static str, Excused>,
+    /// For each limit, the seeds of the histories that have met it.
+    excused: BTreeMap<&'static str, BTreeSet<u64>>,
+    histories: usize,
     calls: usize,
     writes: usize,
-}
-
-struct Excused {
-    count: usize,
-    first_seed: u64,
 }
 
 impl Tally {
@@ -50,17 +49,16 @@ impl Tally {
         for (check, count) in exercised {
             *self.exercised.entry(check).or_default() += count;
         }
+        self.histories += 1;
         self.calls += history.calls.len();
         self.writes += history.writes.len();
     }
 
     pub fn add_excused(&mut self, limit: &'static str, seed: u64) {
-        let excused = self.excused.entry(limit).or_insert(Excused { count: 0, first_seed: seed });
-        excused.count += 1;
-        excused.first_seed = excused.first_seed.min(seed);
+        self.excused.entry(limit).or_default().insert(seed);
     }
 
-    /// What has come up too seldom for a pass to mean much.
+    /// What has come up too seldom, or was excused too often, for a pass to mean much.
     pub fn gaps(&self) -> Vec<String> {
         let mut gaps = Vec::new();
         for operation in OPERATIONS {
@@ -74,6 +72,11 @@ impl Tally {
         for check in RULES.iter().flat_map(|rule| rule.checks) {
             if count(&self.exercised, check) < HEALTHY_COUNT {
                 gaps.push(format!("seldom judged: {check}"));
+            }
+        }
+        for (limit, seeds) in &self.excused {
+            if seeds.len() * 100 > self.histories * MOST_EXCUSED_PERCENT {
+                gaps.push(format!("often excused: {limit}"));
             }
         }
         gaps
@@ -92,8 +95,9 @@ impl std::fmt::Display for Tally {
                 writeln!(f, "{:>8}  {check}", count(&self.exercised, check))?;
             }
         }
-        for (limit, Excused { count, first_seed }) in &self.excused {
-            write!(f, "\nExcused {count} times from seed {first_seed} on: {limit}")?;
+        for (limit, seeds) in &self.excused {
+            let examples = Vec::from_iter(seeds.iter().take(3));
+            write!(f, "\nExcused in {} histories, first in {examples:?}: {limit}", seeds.len())?;
         }
         Ok(())
     }

@@ -24,7 +24,7 @@ pub struct World {
 
 impl World {
     pub fn new(scenario: Scenario, seed: u64) -> Arc<Self> {
-        let cluster = MemoryCluster::new(scenario.sites(), seed).expect("the brokers are valid");
+        let cluster = MemoryCluster::new(scenario.brokers_with_racks(), seed).expect("the brokers are valid");
         for (id, lag) in &scenario.metadata_lags {
             cluster.set_metadata_lag(*id, *lag);
         }
@@ -38,7 +38,7 @@ impl World {
             began: Instant::now(),
             ticks: AtomicU64::new(1),
         };
-        world.truth();
+        world.record_state();
         Arc::new(world)
     }
 
@@ -46,15 +46,20 @@ impl World {
         Moment { time: self.began.elapsed(), tick: self.ticks.fetch_add(1, Ordering::Relaxed) }
     }
 
-    /// The controller's record. It changes only when someone looks, so calling this around each request records
-    /// every state that anyone can have seen.
+    /// The controller's record.
     pub fn truth(&self) -> Arc<Metadata> {
+        self.record_state();
+        self.cluster.metadata()
+    }
+
+    /// The controller's record changes only when someone looks, so calling this around each request records every
+    /// state that anyone can have seen.
+    pub fn record_state(&self) {
         let metadata = self.cluster.metadata();
         let versions = &mut self.history.lock().versions;
         if versions.last().is_none_or(|last| !Arc::ptr_eq(&last.metadata, &metadata)) {
-            versions.push(Version { since: self.now(), metadata: metadata.clone() });
+            versions.push(Version { since: self.now(), metadata });
         }
-        metadata
     }
 
     pub fn call(&self, id: CallId) -> MappedMutexGuard<'_, Call> {

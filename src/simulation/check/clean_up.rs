@@ -4,7 +4,7 @@ use super::belief::{believed, unexcused};
 use super::throttles::{
     Entry, FOLLOWER, added_entries, claims, is_listed, is_moving, is_throttle_key, rate, removed_entries,
 };
-use super::{Check, Verdicts, rates};
+use super::{Check, Subject, Verdicts, rates};
 use crate::model::config::Resource;
 use crate::model::moves::{Move, PartitionRef};
 use crate::route::memory::Metadata;
@@ -128,7 +128,7 @@ fn judge_leftovers(history: &History, call: &Call, write: &Write, verdicts: &mut
             verdicts.on_call(
                 OWN_THROTTLE_GOES,
                 call,
-                Some(resource.clone()),
+                Subject::Resource(resource.clone()),
                 is_left.then(|| format!("{at} keeps it")),
             );
         }

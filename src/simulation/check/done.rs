@@ -2,8 +2,7 @@
 
 use super::goal::{Goal, State, goals};
 use super::json::{self, items};
-use super::{Check, Verdicts};
-use crate::model::config::Resource;
+use super::{Check, Subject, Verdicts};
 use crate::simulation::change::Change;
 use crate::simulation::history::{Call, Ending, History};
 use serde_json::Value;
@@ -17,15 +16,13 @@ pub const CHECKS: &[Check] = &[CALL_ENDS, RESULT_IS_TRUE, EVERY_BROKER_SHOWS_IT,
 
 pub fn judge(history: &History, verdicts: &mut Verdicts) {
     for call in &history.calls {
-        verdicts.on_call(CALL_ENDS, call, None, bad_ending(call));
+        verdicts.on_call(CALL_ENDS, call, Subject::Call, bad_ending(call));
         // Those that take a move have a rule of their own.
         for goal in goals(history, call).into_iter().filter(|goal| goal.partition().is_none()) {
             let problem = (!goal.was_reached(history, call)).then(|| goal.missed());
-            verdicts.on_call(RESULT_IS_TRUE, call, goal.resource(), problem);
+            verdicts.on_call(RESULT_IS_TRUE, call, goal.subject(), problem);
             if is_owed_by_every_broker(history, call, &goal) {
-                let behind = call.copies_at_end.iter().find(|(_, copy)| !goal.holds(copy));
-                let problem = behind.map(|(id, _)| format!("on broker {id}, {}", goal.missed()));
-                verdicts.on_call(EVERY_BROKER_SHOWS_IT, call, goal.resource(), problem);
+                judge_copies(call, &goal, verdicts);
             }
         }
         let Some(result) = call.result().filter(|_| !call.is_dry_run()) else { continue };
@@ -33,9 +30,16 @@ pub fn judge(history: &History, verdicts: &mut Verdicts) {
             judge_purge(history, call, result, verdicts);
         }
         for topic in items(result).iter().filter(|topic| topic["created"] == true || topic["action"] == "created") {
-            let resource = Resource::Topic(json::name(&topic["name"]));
-            verdicts.on_call(WINNER_HAS_CREATED, call, Some(resource), false_winner(history, call, topic));
+            let subject = Subject::of_topic(json::name(&topic["name"]));
+            verdicts.on_call(WINNER_HAS_CREATED, call, subject, false_winner(history, call, topic));
         }
+    }
+}
+
+fn judge_copies(call: &Call, goal: &Goal, verdicts: &mut Verdicts) {
+    for (broker, copy) in &call.copies_at_end {
+        let problem = (!goal.holds(copy)).then(|| format!("on broker {broker}, {}", goal.missed()));
+        verdicts.on_call(EVERY_BROKER_SHOWS_IT, call, Subject::Copy(goal.topic.clone(), *broker), problem);
     }
 }
 
@@ -79,7 +83,7 @@ fn judge_purge(history: &History, call: &Call, result: &Value, verdicts: &mut Ve
         let acknowledged = history.log_at(topic.id, &at, call.started).end;
         let start = history.log_at(topic.id, &at, call.ended).start;
         let problem = (start < acknowledged).then(|| format!("{at} still has records {start} to {acknowledged}"));
-        verdicts.on_call(RECORDS_ARE_GONE, call, Some(Resource::Topic(name.clone())), problem);
+        verdicts.on_call(RECORDS_ARE_GONE, call, Subject::Partition(at), problem);
     }
 }
 

@@ -2,8 +2,7 @@
 
 use super::belief::unexcused;
 use super::json::{self, items};
-use super::{Check, Verdicts};
-use crate::model::config::Resource;
+use super::{Check, Subject, Verdicts};
 use crate::route::Cut;
 use crate::simulation::change::Change;
 use crate::simulation::history::{Call, History, Write};
@@ -19,12 +18,12 @@ pub fn judge(history: &History, verdicts: &mut Verdicts) {
     for call in &history.calls {
         if is_in_doubt(call) {
             let is_refused = call.code() == Some("INVALID_ARGUMENT") && call.sendings.is_empty();
-            verdicts.on_call(DOUBT_IS_REFUSED, call, None, (!is_refused).then(|| "it went ahead".to_owned()));
+            verdicts.on_call(DOUBT_IS_REFUSED, call, Subject::Call, (!is_refused).then(|| "it went ahead".to_owned()));
         }
         let steps = call.result().filter(|_| call.operation == "plan").map_or(&[][..], |plan| items(&plan["steps"]));
         for name in steps.iter().filter(|step| step["action"] == "delete").map(|step| &step["topic"]) {
             let problem = (!may_prune(call, name)).then(|| format!("the plan deletes {name}"));
-            verdicts.on_call(PRUNING_IS_NARROW, call, Some(Resource::Topic(json::name(name))), problem);
+            verdicts.on_call(PRUNING_IS_NARROW, call, Subject::of_topic(json::name(name)), problem);
         }
     }
     for (call, write) in history.changes_by_calls() {

@@ -1,7 +1,7 @@
 //! What a call that has resolved says is true of the cluster.
 
+use super::Subject;
 use super::json::{self, items};
-use crate::model::config::Resource;
 use crate::model::moves::PartitionRef;
 use crate::model::{BrokerId, TopicId, TopicName};
 use crate::route::memory::{Metadata, PartitionState};
@@ -36,8 +36,8 @@ pub enum State {
 }
 
 impl Goal {
-    pub fn resource(&self) -> Option<Resource> {
-        Some(Resource::Topic(self.topic.clone()))
+    pub fn subject(&self) -> Subject {
+        self.partition().map_or_else(|| Subject::of_topic(self.topic.clone()), Subject::Partition)
     }
 
     /// The partition, for a goal that takes a move.

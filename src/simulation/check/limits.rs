@@ -1,12 +1,13 @@
 //! What looks like a breach, and is a limit that `docs/guarantees.md` states. Each entry excuses that one case.
 
 use super::goal::goals;
-use super::throttles::{Entry, FOLLOWER, claims, entries, removed_entries};
-use super::{Check, Violation, clean_up, done, judged_writes, moves, reruns};
+use super::throttles::{Entry, FOLLOWER, LEADER, claims, entries, removed_entries};
+use super::{Check, Subject, Violation, clean_up, done, judged_writes, moves, reruns};
 use crate::model::TopicName;
 use crate::model::moves::PartitionRef;
 use crate::route::memory::Metadata;
-use crate::simulation::history::{Call, History, Shown};
+use crate::simulation::change::Change;
+use crate::simulation::history::{Call, History, Rerun, Shown, Write};
 use std::collections::BTreeSet;
 use std::time::Duration;
 
@@ -51,6 +52,11 @@ const LIMITS: &[Limit] = &[
         applies: has_found_exactly_its_entries,
     },
     Limit {
+        name: "an entry that another lists while the call adds or removes the same one is taken for the call's",
+        checks: &[clean_up::OTHERS_ENTRIES_STAY],
+        applies: has_met_another_writer_of_its_entries,
+    },
+    Limit {
         name: "entries stay if their run ended before its notes, and the rerun moves elsewhere",
         checks: &[reruns::FIRST_THROTTLE_GOES],
         applies: has_entries_without_notes,
@@ -79,21 +85,35 @@ impl Case<'_> {
     }
 
     fn topic(&self) -> Option<&TopicName> {
-        self.violation.resource.as_ref()?.topic()
+        self.violation.subject.topic()
+    }
+
+    fn write(&self) -> Option<&Write> {
+        self.history.writes_of(self.call).find(|write| write.landed == self.violation.at)
+    }
+
+    fn rerun(&self) -> Option<&Rerun> {
+        self.history.reruns.iter().find(|rerun| rerun.again == self.call.id)
+    }
+
+    /// A refusal is about the whole call, and at most names a topic.
+    fn concerns(&self, at: &PartitionRef) -> bool {
+        match &self.violation.subject {
+            Subject::Partition(own) => own == at,
+            _ => self.call.error().and_then(|error| error["topic"].as_str()).is_none_or(|name| name == &*at.topic),
+        }
     }
 }
 
 fn has_not_seen_a_running_broker(case: &Case) -> bool {
+    let Subject::Copy(_, broker) = case.violation.subject else { return false };
     let last_list = case.call.looks.iter().rev().find_map(|look| match &look.shown {
         Shown::LiveBrokers(ids) => Some(ids),
         _ => None,
     });
     let (history, call) = (case.history, case.call);
-    let was_stopped = |id| history.states(call.started, call.ended).any(|state| !state.is_running(id));
-    call.copies_at_end.keys().any(|id| {
-        last_list.is_some_and(|listed| !listed.contains(id))
-            || (was_stopped(*id) && call.has_warned("BROKERS_UNREACHABLE"))
-    })
+    let was_stopped = history.states(call.started, call.ended).any(|state| !state.is_running(broker));
+    last_list.is_some_and(|listed| !listed.contains(&broker)) || (was_stopped && call.has_warned("BROKERS_UNREACHABLE"))
 }
 
 fn has_undone_what_a_broker_had_not_seen(case: &Case) -> bool {
@@ -114,9 +134,9 @@ fn has_seen_a_move_that_then_ended(case: &Case) -> bool {
     if is_refused_rerun && !["STALE_PLAN", "cannot be drained"].iter().any(|words| case.error_text().contains(words)) {
         return false;
     }
-    let first = if is_refused_rerun { &history.calls[call.id - 1] } else { call };
+    let first = case.rerun().filter(|_| is_refused_rerun).map_or(call, |rerun| &history.calls[rerun.begun]);
     let mut shown = first.looks.iter().chain(&call.looks).filter_map(|look| match &look.shown {
-        Shown::Topic { name, topic } if case.topic().is_none_or(|own| own == name) => topic.as_ref(),
+        Shown::Topic { topic, .. } => topic.as_ref(),
         _ => None,
     });
     shown.any(|topic| {
@@ -126,7 +146,7 @@ fn has_seen_a_move_that_then_ended(case: &Case) -> bool {
             let is_as_seen = |state: &Metadata| {
                 state.partition(&at).is_some_and(|now| now.is_moving() && now.replicas == seen.replicas)
             };
-            states.skip_while(|state| !is_as_seen(state)).any(|state| !is_as_seen(state))
+            case.concerns(&at) && states.skip_while(|state| !is_as_seen(state)).any(|state| !is_as_seen(state))
         })
     })
 }
@@ -137,24 +157,39 @@ fn has_found_a_namesake_at_its_second_look(case: &Case) -> bool {
         Shown::Topic { name, topic } if Some(name) == case.topic() => Some(topic.as_ref()),
         _ => None,
     });
-    let (Some(Some(first)), Some(second)) = (shown.next(), shown.next()) else { return false };
+    let (Some(Some(first)), Some(second)) = (shown.next(), shown.flatten().next()) else { return false };
+    let hit = case.write().and_then(|write| write.before.topics.get(&second.name)).map(|topic| topic.id);
     let is_lagging = first.partitions.iter().any(|partition| partition.isr.len() < partition.replicas.len());
     let names_no_id = matches!(case.call.operation, "reassign" | "setReplicationFactor");
-    names_no_id && is_lagging && second.is_none_or(|second| second.id != first.id)
+    names_no_id && is_lagging && second.id == hit
 }
 
 /// Of each partition that loses an operator's entry, the call removes just those that it has found there together.
 fn has_found_exactly_its_entries(case: &Case) -> bool {
     let (history, call) = (case.history, case.call);
-    let Some(write) = history.writes_of(call).find(|write| write.landed == case.violation.at) else { return false };
+    let Some(write) = case.write() else { return false };
     let removed = BTreeSet::from_iter(removed_entries(write));
     let is_operators =
         |entry: &&Entry| history.writer_of_entry(entry, write.landed).is_some_and(|by| by.origin.call.is_none());
-    removed.iter().filter(is_operators).filter_map(Entry::partition).all(|at| {
+    removed.iter().filter(is_operators).all(|entry| {
+        // No move lists `*`.
+        let Some(at) = entry.partition() else { return false };
         let first_patch = history.writes_of(call).find(|own| own.change.topic().as_ref() == Some(&at.topic));
         let mut before = history.states(call.horizon(), first_patch.unwrap_or(write).origin.sent);
         let removed = of_partition(removed.clone(), &at);
         call.is_to_move(&at) && before.any(|state| of_partition(entries(state, &at.topic), &at) == removed)
+    })
+}
+
+/// Before the operator listed each entry that is lost, the call had sent a patch to add or remove that very one.
+fn has_met_another_writer_of_its_entries(case: &Case) -> bool {
+    let (history, Some(write)) = (case.history, case.write()) else { return false };
+    removed_entries(write).iter().all(|entry| {
+        let by_operator = history.writer_of_entry(entry, write.landed).filter(|by| by.origin.call.is_none());
+        by_operator.is_none_or(|by| {
+            let mut earlier = case.call.sendings.iter().filter(|sent| !sent.is_validation && sent.at < by.landed);
+            earlier.any(|sent| entry.is_changed_by(&sent.change, history.state_at(sent.at)))
+        })
     })
 }
 
@@ -163,32 +198,44 @@ fn of_partition(mut entries: BTreeSet<Entry>, at: &PartitionRef) -> BTreeSet<Ent
     entries
 }
 
-/// A partition that still has our claim is listed with a follower that is no replica, by another than the first run.
+/// The partition still has our claim, and another than the first run has listed a follower that is no replica.
 fn is_listed_for_another_move(case: &Case) -> bool {
-    let (history, Some(name)) = (case.history, case.topic()) else { return false };
-    let first = history.reruns.iter().find(|rerun| rerun.again == case.call.id).map(|rerun| rerun.first);
-    let end = history.state_at(case.call.ended);
-    entries(end, name).iter().filter(|entry| entry.side == FOLLOWER).any(|entry| {
-        let Some(at) = entry.partition() else { return false };
-        let is_replica =
-            end.partition(&at).is_some_and(|now| now.replicas.iter().any(|id| entry.text.ends_with(&format!(":{id}"))));
-        let is_claimed = end.brokers.keys().any(|id| claims(end, *id).contains_key(&at));
+    let (history, Subject::Partition(at)) = (case.history, &case.violation.subject) else { return false };
+    let (first, end) = (case.rerun().map(|rerun| rerun.first), history.state_at(case.call.ended));
+    let replicas = end.partition(at).map_or(&[][..], |partition| &partition.replicas);
+    let announces_move = |entry: &Entry| {
+        let is_replica = replicas.iter().any(|id| entry.text.ends_with(&format!(":{id}")));
         let is_others = history.writer_of_entry(entry, case.call.ended).is_some_and(|by| by.origin.call != first);
-        is_claimed && !is_replica && is_others && !case.call.is_to_move(&at)
-    })
+        entry.side == FOLLOWER && !is_replica && is_others
+    };
+    is_claimed(end, at)
+        && !case.call.is_to_move(at)
+        && of_partition(entries(end, &at.topic), at).iter().any(announces_move)
 }
 
-/// The rerun has found the topic's entries, and no note on any broker that points to them.
+/// No note on any broker has pointed the rerun to the partition, and it has not made the move that the entries are for.
 fn has_entries_without_notes(case: &Case) -> bool {
-    let (history, Some(name)) = (case.history, case.topic()) else { return false };
-    let (start, end) = (history.state_at(case.call.started), history.state_at(case.call.ended));
-    let claimed: BTreeSet<PartitionRef> = [start, end]
-        .iter()
-        .flat_map(|state| state.brokers.keys().flat_map(|id| claims(state, *id).into_keys()))
-        .collect();
-    let mut left = entries(end, name)
-        .into_iter()
-        .filter(|entry| history.writer_of_entry(entry, case.call.ended).is_some_and(|by| by.origin.call.is_some()))
-        .peekable();
-    left.peek().is_some() && left.all(|entry| entry.partition().is_some_and(|at| !claimed.contains(&at)))
+    let (history, call) = (case.history, case.call);
+    let Subject::Partition(at) = &case.violation.subject else { return false };
+    let (start, end) = (history.state_at(call.started), history.state_at(call.ended));
+    let found = of_partition(entries(start, &at.topic), at);
+    let has_made_that_move = history.writes_of(call).any(|write| {
+        matches!(&write.change, Change::Move(step) if step.at() == *at) && entries_for_move(&write.after, at) == found
+    });
+    !is_claimed(start, at) && !is_claimed(end, at) && !has_made_that_move
+}
+
+/// The replicas that a running move began with send, and those that it adds fetch.
+fn entries_for_move(state: &Metadata, at: &PartitionRef) -> BTreeSet<Entry> {
+    let Some(partition) = state.partition(at) else { return BTreeSet::new() };
+    let entry_of = |broker| Entry {
+        topic: at.topic.clone(),
+        side: if partition.adding.contains(broker) { FOLLOWER } else { LEADER },
+        text: format!("{}:{broker}", at.partition),
+    };
+    partition.replicas.iter().map(entry_of).collect()
+}
+
+fn is_claimed(state: &Metadata, at: &PartitionRef) -> bool {
+    state.brokers.keys().any(|broker| claims(state, *broker).contains_key(at))
 }

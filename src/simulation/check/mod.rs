@@ -17,8 +17,11 @@ mod reruns;
 mod throttles;
 mod writes_go_on;
 
+use super::change::Change;
 use super::history::{Call, CallId, History, Moment, Write};
 use crate::model::config::Resource;
+use crate::model::moves::PartitionRef;
+use crate::model::{BrokerId, TopicName};
 use std::collections::BTreeMap;
 
 /// What has to hold, as a sentence.
@@ -47,8 +50,17 @@ pub struct Violation {
     pub call: CallId,
     /// When the write landed, or else when the call ended.
     pub at: Moment,
-    pub resource: Option<Resource>,
+    pub subject: Subject,
     pub problem: String,
+}
+
+/// What a verdict is about. The narrower it is, the less a limit can excuse by accident.
+pub enum Subject {
+    Call,
+    Resource(Resource),
+    Partition(PartitionRef),
+    /// A topic as one broker shows it.
+    Copy(TopicName, BrokerId),
 }
 
 #[derive(Default)]
@@ -72,17 +84,36 @@ impl Violation {
     }
 }
 
+impl Subject {
+    fn of_topic(name: TopicName) -> Self {
+        Self::Resource(Resource::Topic(name))
+    }
+
+    pub fn topic(&self) -> Option<&TopicName> {
+        match self {
+            Self::Call => None,
+            Self::Resource(resource) => resource.topic(),
+            Self::Partition(at) => Some(&at.topic),
+            Self::Copy(name, _) => Some(name),
+        }
+    }
+}
+
 impl Verdicts {
-    fn on_call(&mut self, check: Check, call: &Call, resource: Option<Resource>, problem: Option<String>) {
-        self.record(check, call, call.ended, resource, problem);
+    fn on_call(&mut self, check: Check, call: &Call, subject: Subject, problem: Option<String>) {
+        self.record(check, call, call.ended, subject, problem);
     }
 
     fn on_write(&mut self, check: Check, call: &Call, write: &Write, problem: Option<String>) {
-        self.record(check, call, write.landed, Some(write.change.resource()), problem);
+        let subject = match &write.change {
+            Change::Move(step) => Subject::Partition(step.at()),
+            change => Subject::Resource(change.resource()),
+        };
+        self.record(check, call, write.landed, subject, problem);
     }
 
-    fn record(&mut self, check: Check, call: &Call, at: Moment, resource: Option<Resource>, problem: Option<String>) {
+    fn record(&mut self, check: Check, call: &Call, at: Moment, subject: Subject, problem: Option<String>) {
         *self.exercised.entry(check).or_default() += 1;
-        self.violations.extend(problem.map(|problem| Violation { check, call: call.id, at, resource, problem }));
+        self.violations.extend(problem.map(|problem| Violation { check, call: call.id, at, subject, problem }));
     }
 }

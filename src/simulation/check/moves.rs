@@ -2,9 +2,8 @@
 
 use super::goal::goals;
 use super::json::{self, items};
-use super::{Check, Verdicts};
+use super::{Check, Subject, Verdicts};
 use crate::model::BrokerId;
-use crate::model::config::Resource;
 use crate::model::moves::PartitionRef;
 use crate::simulation::history::{Call, History};
 
@@ -16,7 +15,7 @@ pub fn judge(history: &History, verdicts: &mut Verdicts) {
     for call in &history.calls {
         for goal in goals(history, call).iter().filter(|goal| goal.partition().is_some()) {
             let problem = (!goal.was_reached(history, call)).then(|| goal.missed());
-            verdicts.on_call(MOVE_HAS_ENDED, call, goal.resource(), problem);
+            verdicts.on_call(MOVE_HAS_ENDED, call, goal.subject(), problem);
         }
         if call.operation == "planRebalance" {
             judge_drain(history, call, verdicts);
@@ -34,7 +33,7 @@ fn judge_drain(history: &History, call: &Call, verdicts: &mut Verdicts) {
             let planned = items(&plan["moves"]).iter().find(|step| json::partition(step) == at);
             let is_drained = planned.is_some_and(|step| !json::brokers(&step["replicas"]).contains(&broker));
             let problem = (!is_drained).then(|| format!("the plan leaves {at} on broker {broker}"));
-            verdicts.on_call(DRAIN_IS_COMPLETE, call, Some(Resource::Topic(at.topic)), problem);
+            verdicts.on_call(DRAIN_IS_COMPLETE, call, Subject::Partition(at), problem);
         }
     }
 }

@@ -1,8 +1,8 @@
 //! `outcome` is recorded: an error tells the truth about what its call has written.
 
 use super::json::{self, items};
-use super::throttles::{config_of, is_throttle_key};
-use super::{Check, Verdicts};
+use super::throttles::{changes_claim, config_of, is_throttle_key};
+use super::{Check, Subject, Verdicts};
 use crate::model::config::Resource;
 use crate::simulation::change::Change;
 use crate::simulation::history::{Call, History, Write};
@@ -25,20 +25,20 @@ pub fn judge(history: &History, verdicts: &mut Verdicts) {
             for topic in items(result) {
                 let resource = Resource::Topic(json::name(&topic["name"]));
                 let problem = false_action(call, topic, &resource, &writes);
-                verdicts.on_call(ACTION_IS_TRUE, call, Some(resource), problem);
+                verdicts.on_call(ACTION_IS_TRUE, call, Subject::Resource(resource), problem);
             }
         }
     }
 }
 
 fn judge_error(call: &Call, error: &Value, writes: &[&Write], verdicts: &mut Verdicts) {
-    let resource = writes.first().map(|write| write.change.resource());
+    let subject = writes.first().map_or(Subject::Call, |write| Subject::Resource(write.change.resource()));
     if error["outcome"] == "not-applied" {
         let problem = writes.iter().any(|write| write.has_changed()).then(|| "it has changed something".to_owned());
-        verdicts.on_call(NOT_APPLIED_IS_TRUE, call, resource, problem);
+        verdicts.on_call(NOT_APPLIED_IS_TRUE, call, subject, problem);
     } else if error["outcome"] == "applied" {
         let problem = (!writes.iter().any(|write| write.is_accepted)).then(|| "no write was accepted".to_owned());
-        verdicts.on_call(APPLIED_IS_TRUE, call, resource, problem);
+        verdicts.on_call(APPLIED_IS_TRUE, call, subject, problem);
     }
     for (index, item) in items(&error["results"]).iter().enumerate() {
         let Some(outcome) = item["error"]["outcome"].as_str() else { continue };
@@ -52,7 +52,7 @@ fn judge_error(call: &Call, error: &Value, writes: &[&Write], verdicts: &mut Ver
         verdicts.on_call(
             ITEM_IS_TRUE,
             call,
-            Some(resource),
+            Subject::Resource(resource),
             (!is_true).then(|| format!("item {index} says {outcome}")),
         );
     }
@@ -91,7 +91,10 @@ fn has_changed_item(write: &Write, step: Option<&Value>) -> bool {
 fn false_action(call: &Call, topic: &Value, resource: &Resource, writes: &[&Write]) -> Option<String> {
     let is_update = |change: &Change| change.resource() == *resource && !matches!(change, Change::Create(_));
     let is_false = if topic["action"] == "updated" {
-        !call.sendings.iter().any(|sending| !sending.is_validation && is_update(&sending.change))
+        // To finish an interrupted factor change, it may only have had to remove the brokers' rates.
+        let is_for_topic =
+            |change| is_update(change) || resource.topic().is_some_and(|name| changes_claim(change, name));
+        !call.sendings.iter().any(|sending| !sending.is_validation && is_for_topic(&sending.change))
     } else {
         let has_warned = call.has_warned("DRIFT") || call.has_warned("CHECK_SKIPPED");
         let has_updated = writes.iter().any(|write| write.has_changed() && is_update(&write.change));

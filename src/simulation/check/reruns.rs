@@ -2,7 +2,7 @@
 
 use super::goal::goals;
 use super::throttles::{FOLLOWER, claims, entries, is_moving, rate, throttle_config};
-use super::{Check, Verdicts};
+use super::{Check, Subject, Verdicts};
 use crate::model::config::Resource;
 use crate::model::moves::PartitionRef;
 use crate::simulation::change::Change;
@@ -20,15 +20,15 @@ pub const CHECKS: &[Check] =
 const TRIPS_TO_THROTTLE: u32 = 18;
 
 pub fn judge(history: &History, verdicts: &mut Verdicts) {
-    for Rerun { first, again, was_alone } in &history.reruns {
+    for Rerun { first, again, was_alone, .. } in &history.reruns {
         let (first, again) = (&history.calls[*first], &history.calls[*again]);
-        verdicts.on_call(RERUN_SUCCEEDS, again, None, wrong_failure(history, first, again, *was_alone));
+        verdicts.on_call(RERUN_SUCCEEDS, again, Subject::Call, wrong_failure(history, first, again, *was_alone));
         if !again.claims_done() {
             continue;
         }
         for goal in goals(history, again) {
             let problem = (!goal.holds(history.state_at(again.ended))).then(|| goal.missed());
-            verdicts.on_call(JOB_IS_FINISHED, again, goal.resource(), problem);
+            verdicts.on_call(JOB_IS_FINISHED, again, goal.subject(), problem);
         }
         if again.throttle().is_none() {
             continue;
@@ -72,7 +72,7 @@ fn judge_restored(history: &History, first: &Call, again: &Call, verdicts: &mut 
     for resource in topics.chain(after.brokers.keys().copied().map(Resource::Broker)) {
         let (old, new) = (throttle_config(before, &resource), throttle_config(after, &resource));
         let problem = (old != new).then(|| format!("it had {old:?} before call {}, and has {new:?}", first.id));
-        verdicts.on_call(THROTTLES_ARE_AS_BEFORE, again, Some(resource), problem);
+        verdicts.on_call(THROTTLES_ARE_AS_BEFORE, again, Subject::Resource(resource), problem);
     }
 }
 
@@ -83,13 +83,11 @@ fn judge_new_throttle(history: &History, again: &Call, verdicts: &mut Verdicts) 
     let by_then = Moment { time, tick: 0 };
     for (at, partition) in history.state_at(again.started).partitions() {
         let has_time = by_then < again.ended && history.states(again.started, by_then).all(|now| is_moving(now, &at));
-        // `apply` takes one topic after another, so only its first is sure to have had its turn.
-        let is_due = again.steps().iter().filter(|step| step["action"] == "set-replication-factor").count() <= 1;
-        for broker in partition.adding.iter().filter(|_| has_time && is_due) {
+        for broker in partition.adding.iter().filter(|_| has_time) {
             let mut states = history.states(again.started, again.ended);
             let is_set = states.any(|state| rate(state, *broker, FOLLOWER) == again.throttle());
             let problem = (!is_set).then(|| format!("broker {broker} never gets the new rate for {at}"));
-            verdicts.on_call(NEW_THROTTLE_HOLDS, again, Some(Resource::Topic(at.topic.clone())), problem);
+            verdicts.on_call(NEW_THROTTLE_HOLDS, again, Subject::Partition(at.clone()), problem);
         }
     }
 }
@@ -110,11 +108,14 @@ fn judge_first_throttle(history: &History, first: &Call, again: &Call, verdicts:
         }
     }
     left.retain(|(at, write)| write.origin.call == Some(first.id) && !may_stay(history, first, again, at, write));
-    let resource = left.first().map(|(at, _)| Resource::Topic(at.topic.clone()));
-    let problem = left.first().map(|(at, write)| {
-        format!("what call {} has written to '{}' for {at} is left", first.id, write.change.resource().name())
-    });
-    verdicts.on_call(FIRST_THROTTLE_GOES, again, resource, problem);
+    if left.is_empty() {
+        verdicts.on_call(FIRST_THROTTLE_GOES, again, Subject::Call, None);
+    }
+    for (at, write) in left {
+        let problem =
+            format!("what call {} has written to '{}' for {at} is left", first.id, write.change.resource().name());
+        verdicts.on_call(FIRST_THROTTLE_GOES, again, Subject::Partition(at), Some(problem));
+    }
 }
 
 fn may_stay(history: &History, first: &Call, again: &Call, at: &PartitionRef, write: &Write) -> bool {

@@ -12,7 +12,8 @@ use std::collections::{BTreeMap, BTreeSet};
 const NOTE_PREFIX: &str = "kafka-topic-admin.";
 
 /// The leader's and the follower's, as positions in [`THROTTLED_RATES`] and [`THROTTLED_REPLICAS`].
-pub const SIDES: [usize; 2] = [0, 1];
+pub const SIDES: [usize; 2] = [LEADER, FOLLOWER];
+pub const LEADER: usize = 0;
 pub const FOLLOWER: usize = 1;
 
 /// An item in one of a topic's lists of throttled replicas.
@@ -40,6 +41,14 @@ impl Entry {
     pub fn is_in(&self, state: &Metadata) -> bool {
         entries(state, &self.topic).contains(self)
     }
+
+    /// Whether the change would add it to that state, or remove it.
+    pub fn is_changed_by(&self, change: &Change, state: &Metadata) -> bool {
+        let Change::Patch(change) = change else { return false };
+        let Some(list) = change.patch.get(THROTTLED_REPLICAS[self.side]) else { return false };
+        let is_in_list = list.as_deref().is_some_and(|list| list.split(',').any(|text| text == self.text));
+        change.resource.topic() == Some(&self.topic) && is_in_list != self.is_in(state)
+    }
 }
 
 impl std::fmt::Display for Entry {
@@ -54,6 +63,12 @@ pub fn is_list(key: &str) -> bool {
 
 pub fn is_throttle_key(key: &str) -> bool {
     is_list(key) || THROTTLED_RATES.contains(&key) || key.starts_with(NOTE_PREFIX)
+}
+
+/// Whether the change sets or removes a broker's claim on a partition of that topic.
+pub fn changes_claim(change: &Change, name: &TopicName) -> bool {
+    let is_claim = |key: &String| key.strip_prefix(NOTE_PREFIX).and_then(|note| note.split('.').nth(1)) == Some(name);
+    matches!(change, Change::Patch(change) if change.patch.keys().any(is_claim))
 }
 
 pub fn entries(state: &Metadata, name: &TopicName) -> BTreeSet<Entry> {
