@@ -152,9 +152,10 @@ fn conclude(Answer { item: entry, result }: Answer<&RunStep, Status>) -> Result<
     Ok(AppliedStep { step: entry.step.clone(), status })
 }
 
-/// The first error that is not just the consequence of another.
-fn first_cause<'a>(mut errors: impl Iterator<Item = &'a Error>) -> Option<&'a Error> {
-    errors.find(|error| error.fault != Some(Fault::NotTried))
+/// The first error that is not just the consequence of another, or else the first. A step that was left out stops the
+/// run in any case.
+fn first_cause<'a>(errors: impl Iterator<Item = &'a Error>) -> Option<&'a Error> {
+    errors.min_by_key(|error| error.fault == Some(Fault::NotTried))
 }
 
 /// A plan that is found out of date has the same code, and the same remedy, whenever that happens.
@@ -173,4 +174,19 @@ pub fn cause_of(error: &Error) -> &Error {
         ItemResult::Value { .. } => None,
     });
     first_cause(failures).unwrap_or(error)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_step_that_was_left_out_is_a_cause_only_where_there_is_no_other() {
+        let failure = Error::not_found("a");
+        let left_out = not_tried(&failure);
+        let message_of = |errors: &[&Error]| first_cause(errors.iter().copied()).map(|cause| cause.message.clone());
+        assert_eq!(message_of(&[&left_out, &failure]), Some(failure.message.clone()));
+        assert_eq!(message_of(&[&left_out]), Some(left_out.message.clone()));
+        assert_eq!(message_of(&[]), None);
+    }
 }

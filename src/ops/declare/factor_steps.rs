@@ -24,8 +24,8 @@ struct Failure {
     record: MoveRecord,
     /// It is about one step's topic, and not about them all, as a timeout is.
     has_culprit: bool,
-    /// Only the clean-up after the last move was cut short.
-    is_after_all_moves: bool,
+    /// How many steps' moves had not ended. With none, only the clean-up after the last move was cut short.
+    unfinished: usize,
 }
 
 pub async fn set_factors(context: &Context, run: &Run<'_>, steps: Batch<&RunStep>) -> Batch<Status> {
@@ -78,8 +78,8 @@ async fn move_together(context: &Context, run: &Run<'_>, steps: Batch<FactorStep
         _ => return steps.map(|_| Status::Applied),
     };
     let has_culprit = changes.iter().any(|change| error.topic.as_deref() == Some(&change.topic.name));
-    let is_after_all_moves = changes.iter().all(|change| record.has_finished(&change.topic.name));
-    let failure = Failure { error, record, has_culprit, is_after_all_moves };
+    let unfinished = changes.iter().filter(|change| !record.has_finished(&change.topic.name)).count();
+    let failure = Failure { error, record, has_culprit, unfinished };
     steps.each(|entry| failure.result_of(context, run, entry)).await
 }
 
@@ -93,12 +93,14 @@ impl Failure {
     async fn result_of(&self, context: &Context, run: &Run<'_>, entry: &RunStep) -> Result<Status> {
         let name = &entry.step.topic;
         let is_culprit = self.error.topic.as_deref() == Some(name);
-        if self.record.has_finished(name) && !is_culprit && !self.is_after_all_moves {
+        let has_finished = self.record.has_finished(name);
+        let has_stopped_others = self.unfinished > usize::from(!has_finished);
+        if has_finished && !is_culprit && self.unfinished > 0 {
             return Ok(Status::Applied);
         }
         let result = if self.has_culprit && !is_culprit {
             Err(self.left_out(name))
-        } else if self.error.code == Code::TopicNotFound {
+        } else if self.error.code == Code::TopicNotFound && !has_stopped_others {
             run.skip_if_done(context, entry, self.error.clone()).await
         } else {
             Err(self.error.clone())
