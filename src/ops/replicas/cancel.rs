@@ -29,6 +29,8 @@ impl CancelSelector {
 
 /// Returns the partitions that went back to their old replicas.
 pub async fn cancel_moves(context: &Context, CancelSelector(selector): &CancelSelector) -> Result<Vec<PartitionRef>> {
+    // A refusal sends nothing, so without this look it would outlast the cluster's upgrade.
+    context.cluster().await?;
     context.capabilities().await?.require(Feature::CancelMoves)?;
     let moves = Batch::of(moves::list(context, selector).await?, |moving| moving.at().to_string());
     let sent = context.write_each(&mut SendCancellations, moves).await;
