@@ -1,8 +1,8 @@
-//! Questions that a call can do without. Each gets one attempt and a short time, and fails nothing.
+//! Questions that a call can do without. Each gets a short time, and its failure is not the call's.
 
 use super::context::Context;
 use crate::brokers::{Broker, Brokers};
-use crate::model::Attempt;
+use crate::model::{Attempt, Code, Result};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -12,6 +12,16 @@ const BROKERS_TO_ASK: usize = 3;
 /// The result of `work`, if it comes soon.
 pub async fn if_prompt<T>(context: &Context, work: impl Future<Output = T>) -> Option<T> {
     context.deadline().guard(tokio::time::timeout(TIMEOUT, work)).await.ok()?.ok()
+}
+
+/// [`if_prompt`] for work that makes its own attempts, and whose result may be the last that the call waits for. So an
+/// abort is passed on.
+pub async fn if_soon_done<T>(work: impl Future<Output = Result<T>>) -> Result<Option<T>> {
+    match tokio::time::timeout(TIMEOUT, work).await {
+        Ok(Ok(value)) => Ok(Some(value)),
+        Ok(Err(error)) if error.code == Code::Aborted => Err(error),
+        _ => Ok(None),
+    }
 }
 
 pub async fn brokers(context: &Context) -> Option<Brokers> {

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict'
 import { join } from 'node:path'
 import { beforeEach } from 'node:test'
-import { addressFlags, cli, eventually, folderWith, refused, unique } from '../../support/helpers.mjs'
+import { addressFlags, cli, eventually, folderWith, refused, unique, warnings } from '../../support/helpers.mjs'
 import {
   assertBrokerConfigs,
   heavyTopic,
@@ -10,6 +10,9 @@ import {
   untilMoving,
   whileProducing,
 } from '../../support/moves.mjs'
+import { connectedTo, relayFor } from '../../support/proxy.mjs'
+
+const LIST_PARTITION_REASSIGNMENTS = 46
 
 /** A move in progress is not done, and the same command again finishes it. */
 export function resuming(context) {
@@ -103,6 +106,34 @@ export function resuming(context) {
     assert.equal((await witness.partitions(name)).length, 2)
     await assertFinished(name, 2)
   })
+
+  if (context.route === 'broker') {
+    test('a plan and an export warn and go on when the moves cannot be listed', { needs: 'sockets' }, async (t) => {
+      const name = await heavyTopic(context)
+      await interrupt(`alter ${name} -r 2`, name, 2)
+      const relay = await relayFor(t, context.cluster, 'broker')
+      const relayed = await connectedTo(relay)
+      t.after(() => relayed.close())
+      relay.onRequest = ({ type }) => type === LIST_PARTITION_REASSIGNMENTS && 'lose-request'
+      const seen = warnings(t)
+
+      const [spec] = await relayed.exportTopics([name])
+      const plan = await relayed.plan([{ ...spec, config: { 'segment.ms': 60_000 } }])
+      assert.deepEqual(
+        plan.steps.map(({ key }) => key),
+        ['segment.ms'],
+      )
+      assert.deepEqual(
+        seen.map(({ code }) => code),
+        ['CHECK_SKIPPED', 'CHECK_SKIPPED'],
+      )
+      await refused(relayed.plan([spec], { signal: AbortSignal.timeout(500) }), 'ABORTED')
+      // What writes does not go by a guess.
+      await refused(relayed.apply(plan, { timeoutMs: 3000 }), 'TIMEOUT')
+      await rerun(`alter ${name} -r 2`)
+      await assertFinished(name, 2)
+    })
+  }
 
   test('the rerun of a drain takes over its moves that only even out the other brokers', async () => {
     const name = await heavyTopic(context, [[1], [1]])

@@ -35,7 +35,7 @@ fn read_prune(input: Input) -> Result<Prune> {
 
 pub async fn export_topics(context: &Context, selector: &Selector) -> Result<Vec<TopicSpec>> {
     let names = select::candidates(context, selector).await?;
-    let actuals = actual::of_each(context, names.clone()).await?;
+    let actuals = actual::of_each_to_show(context, names.clone()).await?;
     let mut specs = Vec::with_capacity(names.len());
     for name in &names {
         specs.extend(select::require_if_listed(selector, name, actuals.get(name))?.map(|actual| actual.to_spec()));
@@ -46,7 +46,7 @@ pub async fn export_topics(context: &Context, selector: &Selector) -> Result<Vec
 pub async fn plan(context: &Context, specs: Batch<TopicSpec>, PlanOptions { prune }: &PlanOptions) -> Result<Plan> {
     let specs = refuse_conflicts(specs).into_values()?;
     let cluster = context.cluster().await?;
-    let actuals = actual::of_each(context, specs.iter().map(|spec| spec.name.clone()).collect()).await?;
+    let actuals = actual::of_each_to_show(context, specs.iter().map(|spec| spec.name.clone()).collect()).await?;
     let rules = Rules { prune_config: prune.config, counts_are_minimums: false };
     let mut steps = Vec::new();
     for spec in &specs {
@@ -64,6 +64,6 @@ async fn deletions(context: &Context, selector: &Selector, specs: &[TopicSpec]) 
     undeclared.retain(|name| !declared.contains(name));
     // By custom such names belong to the platform, as `_schemas` does, and no team's files declare them.
     undeclared.retain(|name| !name.starts_with('_') || selector.names(name));
-    let actuals = actual::of_each(context, undeclared).await?;
+    let actuals = actual::of_each_to_show(context, undeclared).await?;
     Ok(actuals.values().filter(|actual| !actual.topic.internal).map(diff::deletion).collect())
 }

@@ -1,7 +1,7 @@
 //! Topics as a plan is judged against them: with their moves, and with every value in force.
 
 use super::{moves, settings};
-use crate::engine::{Answer, Context};
+use crate::engine::{Answer, Context, WarningCode, optional};
 use crate::model::attempt::per_item;
 use crate::model::config::{Scope, Settings};
 use crate::model::topic::Topic;
@@ -10,36 +10,70 @@ use crate::plan::Actual;
 use crate::route::Detail;
 use std::collections::BTreeMap;
 
+/// So many topics are read again well within the time for an optional question.
+const LAGGING_AT_ONCE: usize = 500;
+
+type Actuals = BTreeMap<TopicName, Actual>;
+
 /// Those of `names` that exist. A topic that is being deleted counts as absent, and a config that may not be read is a
 /// failure.
-pub async fn of_each(context: &Context, names: Vec<TopicName>) -> Result<BTreeMap<TopicName, Actual>> {
-    let mut actuals = BTreeMap::new();
+pub async fn of_each(context: &Context, names: Vec<TopicName>) -> Result<Actuals> {
     let attempt = |names: Vec<TopicName>| async move { per_item(names.len(), try_settled(context, names).await) };
-    for Answer { item: name, result } in context.read_each(names, attempt).await {
-        if let Some(actual) = result? {
-            actuals.insert(name, actual);
+    existing(context.read_each(names, attempt).await)
+}
+
+/// [`of_each`] for a call that only reads, which has to work while the controller does not.
+pub async fn of_each_to_show(context: &Context, names: Vec<TopicName>) -> Result<Actuals> {
+    let mut actuals = existing(context.read_each(names, |names| try_without_moves(context, names)).await)?;
+    let lagging = actuals.values().filter(|actual| moves::has_unexplained_lag(&actual.topic));
+    let lagging: Vec<TopicName> = lagging.map(|actual| actual.topic.name.clone()).collect();
+    if lagging.is_empty() || context.capabilities().await?.reads_source {
+        return Ok(actuals);
+    }
+    for names in lagging.chunks(LAGGING_AT_ONCE) {
+        let Some(settled) = optional::if_soon_done(of_each(&context.leaving_time(), names.to_vec())).await? else {
+            let message = format!(
+                "Could not check whether topics with a replica out of sync, such as '{}', are being moved. Their \
+                 factors may be misread.",
+                names[0]
+            );
+            context.warn(WarningCode::CheckSkipped, None, message);
+            break;
+        };
+        for name in names {
+            actuals.remove(name);
         }
+        actuals.extend(settled);
+    }
+    Ok(actuals)
+}
+
+fn existing(answers: Vec<Answer<TopicName, Option<Actual>>>) -> Result<Actuals> {
+    let mut actuals = Actuals::new();
+    for Answer { item: name, result } in answers {
+        actuals.extend(result?.map(|actual| (name, actual)));
     }
     Ok(actuals)
 }
 
 async fn try_settled(context: &Context, names: Vec<TopicName>) -> Attempt<Vec<Attempt<Option<Actual>>>> {
-    let actuals = try_of_each(context, names).await?;
-    moves::try_confirm_lag(context, actuals.iter().flatten().flatten().map(|actual| &actual.topic).collect()).await?;
-    Ok(actuals)
+    moves::try_confirm_lag(context, try_of_each(context, names).await?, |actual| &actual.topic).await
 }
 
 /// For the look before a write, which must not pause.
 pub async fn try_of_each(context: &Context, names: Vec<TopicName>) -> Attempt<Vec<Attempt<Option<Actual>>>> {
+    let mut actuals = try_without_moves(context, names).await;
+    let topics = actuals.iter_mut().flatten().flatten().map(|actual| &mut actual.topic).collect();
+    moves::try_mark_lagging(context, topics).await?;
+    Ok(actuals)
+}
+
+async fn try_without_moves(context: &Context, names: Vec<TopicName>) -> Vec<Attempt<Option<Actual>>> {
     let (topics, settings) = tokio::join!(
         context.route().topics(names.clone(), Detail::State),
         settings::try_of_each(context, &names, Scope::Inherited)
     );
-    let mut actuals: Vec<_> =
-        topics.into_iter().zip(settings).map(|(topic, settings)| combine(topic, settings)).collect();
-    let topics = actuals.iter_mut().flatten().flatten().map(|actual| &mut actual.topic).collect();
-    moves::try_mark_lagging(context, topics).await?;
-    Ok(actuals)
+    topics.into_iter().zip(settings).map(|(topic, settings)| combine(topic, settings)).collect()
 }
 
 fn combine(topic: Attempt<Option<Topic>>, settings: Attempt<Settings>) -> Attempt<Option<Actual>> {

@@ -17,6 +17,14 @@ use std::time::Duration;
 /// How long a broker gets to hear of the end of a move. It usually takes a few milliseconds.
 const SECOND_LOOK: Duration = Duration::from_millis(250);
 
+/// Whether a move can be told from replicas that lag.
+#[derive(PartialEq, Eq)]
+pub enum Sight {
+    Clear,
+    /// The release or the user's permissions hide moves.
+    Hidden,
+}
+
 /// The running moves of the selected topics, sorted.
 pub async fn list(context: &Context, selector: &Selector) -> Result<Vec<Moving>> {
     let listed = if let Selector::Names(names) = selector { Some(&names[..]) } else { None };
@@ -55,9 +63,7 @@ pub async fn topics_with_moves(context: &Context, selector: &Selector) -> Result
 }
 
 async fn try_settled_topics(context: &Context, names: Vec<TopicName>) -> Attempt<Vec<Attempt<Option<Topic>>>> {
-    let found = try_topics_with_moves(context, names).await?;
-    try_confirm_lag(context, found.iter().flatten().flatten().collect()).await?;
-    Ok(found)
+    try_confirm_lag(context, try_topics_with_moves(context, names).await?, |topic| topic).await
 }
 
 pub async fn try_topics_with_moves(context: &Context, names: Vec<TopicName>) -> Attempt<Vec<Attempt<Option<Topic>>>> {
@@ -69,38 +75,58 @@ pub async fn try_topics_with_moves(context: &Context, names: Vec<TopicName>) -> 
     Ok(found)
 }
 
-/// Asks about the topics that have a replica out of sync. Where the release or the user's permissions hide moves, such
-/// a replica counts as behind.
-pub async fn try_mark_lagging(context: &Context, mut topics: Vec<&mut Topic>) -> Attempt<()> {
+/// Asks about the topics that have a replica out of sync. Where moves are hidden, such a replica counts as behind.
+pub async fn try_mark_lagging(context: &Context, mut topics: Vec<&mut Topic>) -> Attempt<Sight> {
     topics.retain(|topic| has_unexplained_lag(topic));
     if topics.is_empty() {
-        return Ok(());
+        return Ok(Sight::Clear);
     }
     let names: Vec<TopicName> = topics.iter().map(|topic| topic.name.clone()).collect();
     match try_unmarked_moves(context, &names).await {
         Ok(moves) => mark(topics, moves),
-        Err(setback) if setback.has_code(Code::Unsupported) || setback.has_code(Code::NotAuthorized) => {}
+        Err(setback) if setback.has_code(Code::Unsupported) || setback.has_code(Code::NotAuthorized) => {
+            return Ok(Sight::Hidden);
+        }
         Err(setback) => return Err(setback),
     }
-    Ok(())
+    Ok(Sight::Clear)
 }
 
 /// A broker that has yet to hear of the end of a move shows the old replicas together with the new ones, which are out
-/// of sync, while the controller lists no move. Only a second look tells that from a replica that really lags.
-pub async fn try_confirm_lag(context: &Context, mut topics: Vec<&Topic>) -> Attempt<()> {
+/// of sync, while the controller lists no move. Only a second look tells that from a replica that really lags. Each
+/// item whose topic has changed by then becomes a setback, so that it alone is read again.
+pub async fn try_confirm_lag<T>(
+    context: &Context,
+    mut found: Vec<Attempt<Option<T>>>,
+    topic_of: fn(&T) -> &Topic,
+) -> Attempt<Vec<Attempt<Option<T>>>> {
+    let changed = try_find_changed(context, found.iter().flatten().flatten().map(topic_of).collect()).await?;
+    for item in &mut found {
+        if let Ok(Some(value)) = item
+            && let Some(name) = changed.get(&topic_of(value).name)
+        {
+            *item = Err(Setback::not_yet(format!("The replicas of '{name}' keep changing.")));
+        }
+    }
+    Ok(found)
+}
+
+async fn try_find_changed(context: &Context, mut topics: Vec<&Topic>) -> Attempt<BTreeSet<TopicName>> {
     topics.retain(|topic| topic.partitions.iter().any(may_have_just_moved));
     if topics.is_empty() || context.try_capabilities().await?.reads_source {
-        return Ok(());
+        return Ok(BTreeSet::new());
     }
     tokio::time::sleep(SECOND_LOOK).await;
     let names = topics.iter().map(|topic| topic.name.clone()).collect();
     let mut again: Vec<Option<Topic>> =
         context.route().topics(names, Detail::State).await.into_iter().collect::<Attempt<_>>()?;
-    try_mark_lagging(context, again.iter_mut().flatten().collect()).await?;
-    match topics.iter().zip(&again).find(|(before, now)| !now.as_ref().is_some_and(|now| lags_as_before(before, now))) {
-        Some((changed, _)) => Err(Setback::not_yet(format!("The replicas of '{}' keep changing.", changed.name))),
-        None => Ok(()),
+    // There every running move looks like lag, and during a long rebalance no two looks would ever agree.
+    if try_mark_lagging(context, again.iter_mut().flatten().collect()).await? == Sight::Hidden {
+        return Ok(BTreeSet::new());
     }
+    let changed =
+        topics.iter().zip(&again).filter(|(before, now)| !now.as_ref().is_some_and(|now| lags_as_before(before, now)));
+    Ok(changed.map(|(topic, _)| topic.name.clone()).collect())
 }
 
 fn lags_as_before(before: &Topic, now: &Topic) -> bool {

@@ -4,6 +4,7 @@
 
 use crate::engine::{Context, WarningCode, optional};
 use crate::error;
+use crate::model::attempt::single;
 use crate::model::config::{MIN_ISR, Scope};
 use crate::model::error::listing;
 use crate::model::spec::TopicSpec;
@@ -72,8 +73,8 @@ async fn with_moves_if_prompt(context: &Context, topic: Topic) -> Topic {
 async fn try_with_moves(context: &Context, name: &TopicName) -> Attempt<Topic> {
     let mut topic = topics::try_get(context, name, Detail::State).await?;
     moves::try_mark_lagging(context, vec![&mut topic]).await?;
-    moves::try_confirm_lag(context, vec![&topic]).await?;
-    Ok(topic)
+    let confirmed = single(moves::try_confirm_lag(context, vec![Ok(Some(topic))], |topic| topic).await?)?;
+    Ok(confirmed.ok_or_else(|| Error::not_found(name))?)
 }
 
 /// Applies what is allowed, and leaves in `comparison` the last that was seen. Returns whether it has changed anything.
