@@ -108,7 +108,7 @@ export function throttles(context) {
       assert.equal(await leaderRate(1), '10000')
       assert.equal(await leaderRate(broker), '500000000')
     }
-    assert.match(seen[0].message, /Broker 1 keeps a lower rate/)
+    await eventually(() => assert.match(seen[0].message, /Broker 1 keeps a lower rate/))
     // The first move's rerun speeds it up, and with it the others.
     calls.push(settle(admin.reassign(to(name, [2]), FAST)))
     assert.deepEqual(
@@ -129,7 +129,7 @@ export function throttles(context) {
     const waiting = admin.reassign(to(name, [2]), FAST)
     await eventually(async () => assert.ok(Object.keys(await witness.config(1)).length > 2))
     assert.equal(await leaderRate(1), '10000')
-    assert.equal(seen[0].code, 'THROTTLE_KEPT')
+    await eventually(() => assert.equal(seen[0]?.code, 'THROTTLE_KEPT'))
     await admin.alterTopicConfig(name, { [LEADERS]: null, [FOLLOWERS]: null })
     await waiting
     await assertBrokerConfigs(context, { 1: ratesOf(10_000), 2: ratesOf(10_000) })
@@ -144,7 +144,7 @@ export function throttles(context) {
     const waiting = admin.reassign(to(name, [2]), FAST)
     await eventually(async () => assert.ok(Object.keys(await witness.config(1)).length > 2))
     assert.equal(await leaderRate(1), '10000')
-    assert.equal(seen[0].code, 'THROTTLE_KEPT')
+    await eventually(() => assert.equal(seen[0]?.code, 'THROTTLE_KEPT'))
     await admin.alterTopicConfig(name, { [LEADERS]: null, [FOLLOWERS]: null })
     await waiting
   })
