@@ -1,4 +1,4 @@
-// The Rust tests, then the Node tests.
+// The Rust tests and the Node tests.
 //   PART...       only the Node test files that have one of these in their names
 //   --name TEXT   only the Node tests that have this in their names
 //   --fast        only what needs no Java, with a small simulation
@@ -7,9 +7,9 @@ import { readdirSync } from 'node:fs'
 import { availableParallelism } from 'node:os'
 import { basename, join } from 'node:path'
 import { parseArgs } from 'node:util'
-import { ROOT, run } from './run.mjs'
+import { ROOT, run, runInBackground } from './run.mjs'
 
-const WITHOUT_JAVA = ['files', 'layout', 'memory', 'offline', 'project', 'testing', 'wrong-servers']
+const WITHOUT_JAVA = ['files', 'layout', 'memory', 'memory-safety', 'offline', 'project', 'testing', 'wrong-servers']
 const FAST_SIMULATION_HISTORIES = '100'
 
 const { values, positionals: picks } = readArguments()
@@ -24,11 +24,12 @@ const files = folders
 if (files.length === 0) quit(`No test file ${fast ? 'that runs without Java ' : ''}matches ${picks.join(', ')}.`)
 
 if (picks.length === 0 && name === undefined) {
-  const defaults = fast ? { SIMULATION_HISTORIES: FAST_SIMULATION_HISTORIES } : {}
-  run('cargo', ['test', '--lib', '--quiet'], { env: { ...defaults, ...process.env } })
+  const args = ['test', '--lib', '--quiet']
+  if (fast) runInBackground('cargo', args, { SIMULATION_HISTORIES: FAST_SIMULATION_HISTORIES, ...process.env })
+  else run('cargo', args)
 }
-// A file that starts a cluster needs the machine to itself.
-const concurrency = fast ? availableParallelism() : 1
+// A file that starts a cluster needs the machine to itself. The others spend about half of their time waiting.
+const concurrency = fast ? 2 * availableParallelism() : 1
 run(process.execPath, ['--test', `--test-concurrency=${concurrency}`, ...selection(), ...files])
 
 function readArguments() {
