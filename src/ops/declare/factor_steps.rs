@@ -100,8 +100,12 @@ impl Failure {
         }
         let result = if self.has_culprit && !is_culprit {
             Err(self.left_out(name))
-        } else if self.error.code == Code::TopicNotFound && !has_stopped_others {
-            run.skip_if_done(context, entry, self.error.clone()).await
+        } else if self.error.code == Code::TopicNotFound {
+            match run.skip_if_done(context, entry, self.error.clone()).await {
+                // The steps that were left out need a cause, even if this one has nothing left to do.
+                Ok(_) if has_stopped_others => Err(self.error.clone()),
+                judged => judged,
+            }
         } else {
             Err(self.error.clone())
         };
