@@ -1,4 +1,4 @@
-import { execFile, spawnSync } from 'node:child_process'
+import { spawn, spawnSync } from 'node:child_process'
 import { fileURLToPath } from 'node:url'
 
 export const ROOT = fileURLToPath(new URL('..', import.meta.url))
@@ -17,17 +17,17 @@ export function run(program, args, options = {}) {
 }
 
 /**
- * Starts a program in the project's root. This process waits for it before it ends, and fails if it does. Its output is
- * held back, so that it does not mix with that of a `run` at the same time.
+ * Starts a program in the project's root, and fails this process if it fails. It prints directly, since a `run` that
+ * fails ends this process at once, and output that was held back would be lost.
  * @param {string} program
  * @param {string[]} args
  * @param {NodeJS.ProcessEnv} env
  */
 export function runInBackground(program, args, env) {
-  execFile(program, args, { cwd: ROOT, env }, (error, stdout, stderr) => {
-    process.stdout.write(stdout)
-    process.stderr.write(error?.message ?? stderr)
-    if (error) process.exitCode = 1
+  spawn(program, args, { cwd: ROOT, stdio: 'inherit', env }).on('close', (status) => {
+    if (status === 0) return
+    console.error(`${program} ${args.join(' ')} has failed. Its output is further up.`)
+    process.exitCode = 1
   })
 }
 
