@@ -35,6 +35,11 @@ impl Fixture {
         single(self.route.patch(vec![change], Mode::Write).await).unwrap();
     }
 
+    async fn start_move(&self, replicas: &[BrokerId]) {
+        let step = Move { topic: self.at.topic.clone(), partition: 0, replicas: replicas.to_vec(), from: None };
+        single(self.route.start_moves(vec![step], Mode::Write).await).unwrap();
+    }
+
     fn partition(&self) -> PartitionState {
         self.cluster.metadata().partition(&self.at).unwrap().clone()
     }
@@ -61,8 +66,7 @@ async fn a_move_takes_as_long_as_its_throttle_says() {
     fixture.cluster.append(&fixture.at, 10, 10_000).unwrap();
     fixture.set(Resource::Topic(fixture.at.topic.clone()), THROTTLED_REPLICAS[1], "0:3").await;
     fixture.set(Resource::Broker(3), THROTTLED_RATES[1], "1000").await;
-    let step = Move { topic: fixture.at.topic.clone(), partition: 0, replicas: vec![3], from: None };
-    single(fixture.route.start_moves(vec![step], Mode::Write).await).unwrap();
+    fixture.start_move(&[3]).await;
     sleep(Duration::from_secs(9)).await;
     assert_eq!(fixture.partition().replicas, [3, 1]);
     assert_eq!(fixture.partition().isr, [1]);
@@ -99,8 +103,7 @@ async fn the_watermark_stands_still_while_too_few_replicas_are_in_sync() {
 async fn a_new_replica_that_had_caught_up_does_so_again_after_a_restart() {
     let fixture = Fixture::new(&[1], Duration::ZERO).await;
     fixture.cluster.stop_broker(3).unwrap();
-    let step = Move { topic: fixture.at.topic.clone(), partition: 0, replicas: vec![1, 2, 3], from: None };
-    single(fixture.route.start_moves(vec![step], Mode::Write).await).unwrap();
+    fixture.start_move(&[1, 2, 3]).await;
     assert_eq!(fixture.partition().isr, [1, 2]);
     fixture.cluster.stop_broker(2).unwrap();
     fixture.cluster.start_broker(2).unwrap();
@@ -112,8 +115,7 @@ async fn a_new_replica_that_had_caught_up_does_so_again_after_a_restart() {
 async fn a_move_to_fewer_replicas_waits_for_all_that_stay() {
     let fixture = Fixture::new(&[1, 2, 3], Duration::ZERO).await;
     fixture.cluster.stop_broker(2).unwrap();
-    let step = Move { topic: fixture.at.topic.clone(), partition: 0, replicas: vec![1, 2], from: None };
-    single(fixture.route.start_moves(vec![step], Mode::Write).await).unwrap();
+    fixture.start_move(&[1, 2]).await;
     assert_eq!(fixture.partition().removing, [3]);
     fixture.cluster.start_broker(2).unwrap();
     assert_eq!(fixture.partition().replicas, [1, 2]);
