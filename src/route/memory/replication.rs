@@ -65,16 +65,14 @@ impl State {
         Ok(())
     }
 
-    /// A partition without a leader takes a running replica that has every record, or any if its topic allows that.
     fn elect_from_outside_isr(&mut self, at: &PartitionRef) {
-        let metadata = self.metadata.clone();
-        let Some(partition) = metadata.partition(at).filter(|partition| partition.leader.is_none()) else { return };
-        let may_lose_records = configs::allows_unclean_election(&metadata.topics[&at.topic].config);
-        let mut running = partition.replicas.iter().copied().filter(|id| metadata.is_running(*id));
-        let unclean = running.clone().next().filter(|_| may_lose_records);
-        if let Some(broker) = running.find(|id| partition.eligible.contains(id)).or(unclean) {
-            self.join_isr(&Replica { at: at.clone(), broker });
+        let Some(broker) = leader_from_outside_isr(&self.metadata, at) else { return };
+        // After an unclean election the new leader's log is the truth, and the others' may differ from it.
+        if let Some(partition) = self.edit().partition_mut(at).filter(|partition| !partition.eligible.contains(&broker))
+        {
+            partition.eligible.clear();
         }
+        self.join_isr(&Replica { at: at.clone(), broker });
     }
 
     fn set_running(&mut self, id: BrokerId, is_running: bool) -> Result<()> {
@@ -143,6 +141,15 @@ impl State {
         partition.keep_or_choose_leader();
         partition.finish_move_if_ready();
     }
+}
+
+/// A partition without a leader takes a running replica that has every record, or any if its topic allows that.
+fn leader_from_outside_isr(metadata: &Metadata, at: &PartitionRef) -> Option<BrokerId> {
+    let partition = metadata.partition(at).filter(|partition| partition.leader.is_none())?;
+    let may_lose_records = configs::allows_unclean_election(&metadata.topics[&at.topic].config);
+    let mut running = partition.replicas.iter().copied().filter(|id| metadata.is_running(*id));
+    let unclean = running.clone().next().filter(|_| may_lose_records);
+    running.find(|id| partition.eligible.contains(id)).or(unclean)
 }
 
 impl Replica {

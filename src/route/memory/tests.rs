@@ -131,3 +131,18 @@ async fn a_replica_that_lacks_records_leads_if_its_topic_allows_that() {
     assert_eq!(fixture.partition().leader, Some(2));
     assert_eq!(fixture.partition().isr, [2]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn after_an_unclean_election_no_replica_counts_as_having_every_record() {
+    let fixture = Fixture::new(&[1, 2, 3], Duration::ZERO).await;
+    let topic = Resource::Topic(fixture.at.topic.clone());
+    fixture.set(topic.clone(), "min.insync.replicas", "2").await;
+    fixture.set(topic, "unclean.leader.election.enable", "true").await;
+    for id in [3, 2, 1] {
+        fixture.cluster.stop_broker(id).unwrap();
+    }
+    assert_eq!(fixture.partition().eligible, [2, 1]);
+    fixture.cluster.start_broker(3).unwrap();
+    assert_eq!(fixture.partition().leader, Some(3));
+    assert!(fixture.partition().eligible.is_empty());
+}
