@@ -39,7 +39,7 @@ pub fn judge(history: &History, verdicts: &mut Verdicts) {
 fn judge_copies(call: &Call, goal: &Goal, verdicts: &mut Verdicts) {
     for (broker, copy) in &call.copies_at_end {
         let problem = (!goal.holds(copy)).then(|| format!("on broker {broker}, {}", goal.missed()));
-        verdicts.on_call(EVERY_BROKER_SHOWS_IT, call, Subject::Copy(goal.topic.clone(), *broker), problem);
+        verdicts.on_call(EVERY_BROKER_SHOWS_IT, call, Subject::Copy(goal.clone(), *broker), problem);
     }
 }
 

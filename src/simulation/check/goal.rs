@@ -10,12 +10,13 @@ use crate::simulation::history::{Call, History, Moment, Shown};
 use serde_json::Value;
 use std::ops::RangeInclusive;
 
+#[derive(Clone)]
 pub struct Goal {
     pub topic: TopicName,
     pub state: State,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum State {
     Exists,
     Gone(String),

@@ -1,13 +1,12 @@
 //! What looks like a breach, and is a limit that `docs/guarantees.md` states. Each entry excuses that one case.
 
-use super::goal::goals;
 use super::throttles::{Entry, FOLLOWER, LEADER, claims, entries, removed_entries};
 use super::{Check, Subject, Violation, clean_up, done, judged_writes, moves, reruns};
 use crate::model::TopicName;
 use crate::model::moves::PartitionRef;
 use crate::route::memory::Metadata;
 use crate::simulation::change::Change;
-use crate::simulation::history::{Call, History, Rerun, Shown, Write};
+use crate::simulation::history::{Call, History, Moment, Rerun, Sending, Shown, Write};
 use std::collections::BTreeSet;
 use std::time::Duration;
 
@@ -100,7 +99,10 @@ impl Case<'_> {
     fn concerns(&self, at: &PartitionRef) -> bool {
         match &self.violation.subject {
             Subject::Partition(own) => own == at,
-            _ => self.call.error().and_then(|error| error["topic"].as_str()).is_none_or(|name| name == &*at.topic),
+            Subject::Call => {
+                self.call.error().and_then(|error| error["topic"].as_str()).is_none_or(|name| name == &*at.topic)
+            }
+            Subject::Resource(_) | Subject::Copy(..) => false,
         }
     }
 }
@@ -118,13 +120,12 @@ fn has_not_seen_a_running_broker(case: &Case) -> bool {
 
 fn has_undone_what_a_broker_had_not_seen(case: &Case) -> bool {
     let (history, call) = (case.history, case.call);
-    goals(history, call).iter().filter(|goal| Some(&goal.topic) == case.topic()).any(|goal| {
-        let Some(own) = history.writes_of(call).find(|write| Some(write.landed) == goal.written_at(history, call))
-        else {
-            return false;
-        };
-        history.states(own.landed.earlier_by(call.staleness), own.origin.sent).any(|state| goal.holds(state))
-    })
+    let Subject::Copy(goal, broker) = &case.violation.subject else { return false };
+    let Some(own) = history.writes_of(call).find(|write| Some(write.landed) == goal.written_at(history, call)) else {
+        return false;
+    };
+    let oldest_shown = own.landed.earlier_by(history.scenario.metadata_lags[broker]);
+    history.states(oldest_shown, own.origin.sent).any(|state| goal.holds(state))
 }
 
 /// A broker has shown the call, or the plan before it, the replicas of a move that was over by the call's end.
@@ -151,7 +152,7 @@ fn has_seen_a_move_that_then_ended(case: &Case) -> bool {
     })
 }
 
-/// Only a replica that is out of sync makes a call read a topic again before it relies on it.
+/// Only a running broker's replica that is out of sync makes a call read a topic again before it relies on it.
 fn has_found_a_namesake_at_its_second_look(case: &Case) -> bool {
     let mut shown = case.call.looks.iter().filter_map(|look| match &look.shown {
         Shown::Topic { name, topic } if Some(name) == case.topic() => Some(topic.as_ref()),
@@ -159,7 +160,10 @@ fn has_found_a_namesake_at_its_second_look(case: &Case) -> bool {
     });
     let (Some(Some(first)), Some(second)) = (shown.next(), shown.flatten().next()) else { return false };
     let hit = case.write().and_then(|write| write.before.topics.get(&second.name)).map(|topic| topic.id);
-    let is_lagging = first.partitions.iter().any(|partition| partition.isr.len() < partition.replicas.len());
+    let is_lagging = first
+        .partitions
+        .iter()
+        .any(|partition| partition.isr.len() + partition.offline_replicas.len() < partition.replicas.len());
     let names_no_id = matches!(case.call.operation, "reassign" | "setReplicationFactor");
     names_no_id && is_lagging && second.id == hit
 }
@@ -181,16 +185,24 @@ fn has_found_exactly_its_entries(case: &Case) -> bool {
     })
 }
 
-/// Before the operator listed each entry that is lost, the call had sent a patch to add or remove that very one.
+/// When the operator listed each entry that is lost, the call was still trying to add or remove that very one.
 fn has_met_another_writer_of_its_entries(case: &Case) -> bool {
-    let (history, Some(write)) = (case.history, case.write()) else { return false };
+    let (history, call, Some(write)) = (case.history, case.call, case.write()) else { return false };
     removed_entries(write).iter().all(|entry| {
         let by_operator = history.writer_of_entry(entry, write.landed).filter(|by| by.origin.call.is_none());
         by_operator.is_none_or(|by| {
-            let mut earlier = case.call.sendings.iter().filter(|sent| !sent.is_validation && sent.at < by.landed);
-            earlier.any(|sent| entry.is_changed_by(&sent.change, history.state_at(sent.at)))
+            let mut earlier = call.sendings.iter().filter(|sent| !sent.is_validation && sent.at < by.landed);
+            earlier.any(|sent| {
+                entry.is_changed_by(&sent.change, history.state_at(sent.at)) && !is_settled(case, sent, by.landed)
+            })
         })
     })
+}
+
+/// The write has landed by then, and its reply gets through.
+fn is_settled(case: &Case, sent: &Sending, by: Moment) -> bool {
+    let mut writes = case.history.writes_of(case.call);
+    writes.any(|write| write.origin.sent == sent.at && write.landed < by && !write.origin.is_reply_lost)
 }
 
 fn of_partition(mut entries: BTreeSet<Entry>, at: &PartitionRef) -> BTreeSet<Entry> {

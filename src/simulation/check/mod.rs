@@ -22,6 +22,7 @@ use super::history::{Call, CallId, History, Moment, Write};
 use crate::model::config::Resource;
 use crate::model::moves::PartitionRef;
 use crate::model::{BrokerId, TopicName};
+use goal::Goal;
 use std::collections::BTreeMap;
 
 /// What has to hold, as a sentence.
@@ -59,8 +60,8 @@ pub enum Subject {
     Call,
     Resource(Resource),
     Partition(PartitionRef),
-    /// A topic as one broker shows it.
-    Copy(TopicName, BrokerId),
+    /// What one broker's copy of the metadata should show.
+    Copy(Goal, BrokerId),
 }
 
 #[derive(Default)]
@@ -94,7 +95,7 @@ impl Subject {
             Self::Call => None,
             Self::Resource(resource) => resource.topic(),
             Self::Partition(at) => Some(&at.topic),
-            Self::Copy(name, _) => Some(name),
+            Self::Copy(goal, _) => Some(&goal.topic),
         }
     }
 }
