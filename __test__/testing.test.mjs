@@ -294,4 +294,16 @@ describe('temporaryTopic', () => {
       assert.equal(await refused(temporaryTopic(admin), 'TIMEOUT'), failure)
     }
   })
+
+  test('taking a create back keeps to the Admin’s timeout', async (t) => {
+    const cluster = new MemoryCluster({ brokers: 1 })
+    const admin = new Admin({ ...cluster.options, timeoutMs: 200 })
+    const deleting = t.mock.method(admin, 'deleteTopic')
+    t.mock.method(admin, 'createTopic', async () => {
+      cluster.stopBroker(1)
+      throw new AdminError('TIMEOUT', 'Timed out.', { outcome: 'unknown' })
+    })
+    await refused(temporaryTopic(admin), 'TIMEOUT')
+    await refused(deleting.mock.calls[0].result, 'CONNECTION_FAILED', / 200 ms/)
+  })
 })

@@ -59,7 +59,7 @@ export function temporaryTopics({ stage, cluster, admin, witness, route, test })
         async deleteTopic(name, options) {
           await eventually(() => witness.firstWrites(name, 1))
           isDeleting = true
-          return relayed.deleteTopic(name, { ...options, timeoutMs: 30_000 })
+          return relayed.deleteTopic(name, { ...options, signal: undefined, timeoutMs: 30_000 })
         },
       }
       await relayed.describeCluster({ timeoutMs: 30_000 })

@@ -10,7 +10,7 @@ type TemporaryTopic = Awaited<ReturnType<typeof Testing.temporaryTopic>>
 
 const LONGEST_NAME = 249
 /** A cluster that has just let the create time out should not hold the test for as long again. */
-const TAKE_BACK_MS = 5000
+const LONGEST_TAKE_BACK_MS = 5000
 
 export class MemoryCluster implements Testing.MemoryCluster {
   readonly options: Testing.MemoryCluster['options']
@@ -76,8 +76,10 @@ async function createOrTakeBack(admin: Api.Admin, spec: Api.TopicSpec): Promise<
   } catch (error) {
     const { outcome } = error as Partial<Api.AdminError>
     if (outcome === 'applied' || outcome === 'unknown') {
+      // A signal, since `timeoutMs` would replace a shorter timeout of the Admin's.
+      const signal = AbortSignal.timeout(LONGEST_TAKE_BACK_MS)
       // The caller gets nothing to delete the topic with. If this fails too, the first error is the one that says why.
-      await admin.deleteTopic(spec.name, { ifExists: true, wait: false, timeoutMs: TAKE_BACK_MS }).catch(() => {})
+      await admin.deleteTopic(spec.name, { ifExists: true, wait: false, signal }).catch(() => {})
     }
     throw error
   }
