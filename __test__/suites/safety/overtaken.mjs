@@ -98,6 +98,10 @@ export function overtaken({ stage, cluster, admin, address, witness, route, test
     assert.match(results[0].error.message, /since another step/)
     assert.match(results[1].error.message, /another topic has that name/)
     for (const name of [kept, replaced]) assert.deepEqual((await stage.stored(name)).replicas, [[1]])
+    await refused(admin.apply(plan, { allow: ALL_RISKS }), 'STALE_PLAN')
+    await admin.apply(await admin.plan([{ name: kept, replicationFactor: 2 }]), { allow: ALL_RISKS })
+    assert.equal((await stage.stored(kept)).replicas[0].length, 2)
+    assert.deepEqual((await stage.stored(replaced)).replicas, [[1]])
   })
 
   test('a write that is sent again spares a namesake', { needs: 'sockets' }, async (t) => {

@@ -11,6 +11,7 @@ use crate::ops::replicas::reassign::MoveOptions;
 use crate::ops::replicas::record::MoveRecord;
 use crate::plan::Actual;
 use crate::plan::step::KeyChange;
+use std::collections::BTreeSet;
 use std::ops::ControlFlow;
 
 struct FactorStep<'a> {
@@ -22,10 +23,24 @@ struct FactorStep<'a> {
 struct Failure {
     error: Error,
     record: MoveRecord,
-    /// It is about one step's topic, and not about them all, as a timeout is.
-    has_culprit: bool,
-    /// How many steps' moves had not ended. With none, only the clean-up after the last move was cut short.
-    unfinished: usize,
+    /// The step that the error is about. A timeout is about them all.
+    culprit: Option<TopicName>,
+    /// The steps whose moves had not ended. With none, only the clean-up after the last move was cut short.
+    unfinished: BTreeSet<TopicName>,
+}
+
+/// What a [`Failure`] means for one step.
+#[derive(Debug, PartialEq, Eq)]
+enum Fate {
+    Finished,
+    /// Another step has stopped it.
+    LeftOut,
+    Failed,
+    /// Its topic was not found, so it may be stale, or done by another client. It cannot count as done if it has
+    /// stopped others, which need a cause.
+    InDoubt {
+        has_stopped_others: bool,
+    },
 }
 
 pub async fn set_factors(context: &Context, run: &Run<'_>, steps: Batch<&RunStep>) -> Batch<Status> {
@@ -77,9 +92,10 @@ async fn move_together(context: &Context, run: &Run<'_>, steps: Batch<FactorStep
         Err(error) if !waits_for_own_move(context, run, &error) => error,
         _ => return steps.map(|_| Status::Applied),
     };
-    let has_culprit = changes.iter().any(|change| error.topic.as_deref() == Some(&change.topic.name));
-    let unfinished = changes.iter().filter(|change| !record.has_finished(&change.topic.name)).count();
-    let failure = Failure { error, record, has_culprit, unfinished };
+    let names = changes.iter().map(|change| &change.topic.name);
+    let culprit = names.clone().find(|name| error.topic.as_deref() == Some(name)).cloned();
+    let unfinished = names.filter(|name| !record.has_finished(name)).cloned().collect();
+    let failure = Failure { error, record, culprit, unfinished };
     steps.each(|entry| failure.result_of(context, run, entry)).await
 }
 
@@ -90,24 +106,30 @@ fn waits_for_own_move(context: &Context, run: &Run<'_>, error: &Error) -> bool {
 }
 
 impl Failure {
+    fn fate_of(&self, name: &TopicName) -> Fate {
+        let is_culprit = self.culprit.as_ref() == Some(name);
+        let is_other_unfinished = self.unfinished.iter().any(|other| other != name);
+        if !is_culprit && !self.unfinished.contains(name) && is_other_unfinished {
+            Fate::Finished
+        } else if !is_culprit && self.culprit.is_some() {
+            Fate::LeftOut
+        } else if self.error.code == Code::TopicNotFound {
+            Fate::InDoubt { has_stopped_others: is_other_unfinished }
+        } else {
+            Fate::Failed
+        }
+    }
+
     async fn result_of(&self, context: &Context, run: &Run<'_>, entry: &RunStep) -> Result<Status> {
         let name = &entry.step.topic;
-        let is_culprit = self.error.topic.as_deref() == Some(name);
-        let has_finished = self.record.has_finished(name);
-        let has_stopped_others = self.unfinished > usize::from(!has_finished);
-        if has_finished && !is_culprit && self.unfinished > 0 {
-            return Ok(Status::Applied);
-        }
-        let result = if self.has_culprit && !is_culprit {
-            Err(self.left_out(name))
-        } else if self.error.code == Code::TopicNotFound {
-            match run.skip_if_done(context, entry, self.error.clone()).await {
-                // The steps that were left out need a cause, even if this one has nothing left to do.
+        let result = match self.fate_of(name) {
+            Fate::Finished => Ok(Status::Applied),
+            Fate::LeftOut => Err(self.left_out(name)),
+            Fate::Failed => Err(self.error.clone()),
+            Fate::InDoubt { has_stopped_others } => match run.skip_if_done(context, entry, self.error.clone()).await {
                 Ok(_) if has_stopped_others => Err(self.error.clone()),
                 judged => judged,
-            }
-        } else {
-            Err(self.error.clone())
+            },
         };
         result.map_err(|error| error.outcome(self.record.outcome(name)))
     }
@@ -118,5 +140,35 @@ impl Failure {
             error.message = "Not finished, since another step of the same reassignment failed.".to_owned();
         }
         error
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Fate::{Failed, Finished, InDoubt, LeftOut};
+    use super::*;
+
+    #[test]
+    fn no_step_of_a_stopped_reassignment_passes_unless_its_moves_have_ended() {
+        // The error, its step, the unfinished steps, and the fates of steps a and b.
+        let cases: [(_, _, &[&str], _); 7] = [
+            (Code::Timeout, None, &["a", "b"], [Failed, Failed]),
+            (Code::Timeout, None, &["b"], [Finished, Failed]),
+            (Code::Timeout, None, &[], [Failed, Failed]),
+            (Code::StalePlan, Some("a"), &["a", "b"], [Failed, LeftOut]),
+            (Code::StalePlan, Some("a"), &["a"], [Failed, Finished]),
+            (Code::TopicNotFound, Some("a"), &["a"], [InDoubt { has_stopped_others: false }, Finished]),
+            (Code::TopicNotFound, Some("a"), &["a", "b"], [InDoubt { has_stopped_others: true }, LeftOut]),
+        ];
+        for (code, culprit, unfinished, expected) in cases {
+            let failure = Failure {
+                error: Error::new(code, String::new()),
+                record: MoveRecord::default(),
+                culprit: culprit.map(TopicName::listed),
+                unfinished: unfinished.iter().copied().map(TopicName::listed).collect(),
+            };
+            let fates = ["a", "b"].map(|name| failure.fate_of(&TopicName::listed(name)));
+            assert_eq!(fates, expected, "{code:?} about {culprit:?}, with {unfinished:?} unfinished");
+        }
     }
 }
