@@ -1,4 +1,5 @@
 import { spawn, spawnSync } from 'node:child_process'
+import { once } from 'node:events'
 import { fileURLToPath } from 'node:url'
 
 export const ROOT = fileURLToPath(new URL('..', import.meta.url))
@@ -16,19 +17,28 @@ export function run(program, args, options = {}) {
   if (status !== 0) process.exit(status ?? 1)
 }
 
+/** @typedef {{ name: string, program: string, args: string[], options?: import('node:child_process').SpawnOptions }} Job */
+
 /**
- * Starts a program in the project's root, and fails this process if it fails. It prints directly, since a `run` that
- * fails ends this process at once, and output that was held back would be lost.
- * @param {string} program
- * @param {string[]} args
- * @param {NodeJS.ProcessEnv} env
+ * As `run`, for programs that share the cores. It waits for them all, so that none outlives this process.
+ * @param {Job[]} jobs
  */
-export function runInBackground(program, args, env) {
-  spawn(program, args, { cwd: ROOT, stdio: 'inherit', env }).on('close', (status) => {
-    if (status === 0) return
-    console.error(`${program} ${args.join(' ')} has failed. Its output is further up.`)
-    process.exitCode = 1
-  })
+export async function runTogether(jobs) {
+  const passed = await Promise.all(jobs.map(passes))
+  const failed = jobs.filter((_, index) => !passed[index])
+  for (const { name } of failed) console.error(`Failed: ${name}. The output is further up.`)
+  if (failed.length > 0) process.exit(1)
+}
+
+/** @param {Job} job */
+async function passes({ program, args, options }) {
+  try {
+    const [status] = await once(spawn(program, args, { cwd: ROOT, stdio: 'inherit', ...options }), 'close')
+    return status === 0
+  } catch (error) {
+    console.error(`Cannot run ${program}: ${/** @type {Error} */ (error).message}`)
+    return false
+  }
 }
 
 /**

@@ -7,7 +7,7 @@ import { readdirSync } from 'node:fs'
 import { availableParallelism } from 'node:os'
 import { basename, join } from 'node:path'
 import { parseArgs } from 'node:util'
-import { ROOT, run, runInBackground } from './run.mjs'
+import { ROOT, run, runTogether } from './run.mjs'
 
 const WITHOUT_JAVA = ['files', 'layout', 'memory', 'memory-safety', 'offline', 'project', 'testing', 'wrong-servers']
 const FAST_SIMULATION_HISTORIES = '100'
@@ -23,14 +23,16 @@ const files = folders
   .filter((file) => !fast || WITHOUT_JAVA.includes(basename(file, '.test.mjs')))
 if (files.length === 0) quit(`No test file ${fast ? 'that runs without Java ' : ''}matches ${picks.join(', ')}.`)
 
-if (picks.length === 0 && name === undefined) {
-  const args = ['test', '--lib', '--quiet']
-  if (fast) runInBackground('cargo', args, { SIMULATION_HISTORIES: FAST_SIMULATION_HISTORIES, ...process.env })
-  else run('cargo', args)
-}
+const env = { ...(fast && { SIMULATION_HISTORIES: FAST_SIMULATION_HISTORIES }), ...process.env }
+const rustTests = { name: 'the Rust tests', program: 'cargo', args: ['test', '--lib', '--quiet'], options: { env } }
 // A file that starts a cluster needs the machine to itself. The others spend about half of their time waiting.
 const concurrency = fast ? 2 * availableParallelism() : 1
-run(process.execPath, ['--test', `--test-concurrency=${concurrency}`, ...selection(), ...files])
+const args = ['--test', `--test-concurrency=${concurrency}`, ...selection(), ...files]
+const nodeTests = { name: 'the Node tests', program: process.execPath, args }
+/** @type {import('./run.mjs').Job[]} */
+const jobs = picks.length === 0 && name === undefined ? [rustTests, nodeTests] : [nodeTests]
+if (fast) await runTogether(jobs)
+else for (const job of jobs) run(job.program, job.args, job.options)
 
 function readArguments() {
   try {
