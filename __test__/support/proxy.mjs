@@ -50,7 +50,7 @@ function isValidation(route, type, frame) {
 export class Relay {
   requests = []
   onRequest = () => {}
-  /** Gets a reply and its server's port. It may change the bytes, or return a Buffer to send in their place. */
+  /** Gets a reply, its server's port and its request. It may change the bytes, or return a Buffer in their place. */
   onReply = () => {}
   delayMs = 0
   /** The longest chain of requests so far in which each was sent after the reply to the one before. */
@@ -83,7 +83,7 @@ export class Relay {
     client.on('close', () => turn.then(() => later(() => server.end())))
     // Both servers answer in order, so a reply is known by its number.
     let [sent, answered, doomed] = [0, 0, Number.POSITIVE_INFINITY]
-    const depths = []
+    const unanswered = []
     let turn = Promise.resolve()
     const forward = async (frame) => {
       if (sent >= doomed || server.destroyed) return
@@ -95,7 +95,7 @@ export class Relay {
       const fate = await this.onRequest(request)
       if (fate === 'lose-request') return server.destroy()
       sent += 1
-      depths.push(this.roundTrips + 1)
+      unanswered.push({ request, depth: this.roundTrips + 1 })
       if (fate === 'lose-reply') doomed = sent
       later(() => server.write(frame))
     }
@@ -103,8 +103,9 @@ export class Relay {
       turn = turn.then(() => forward(frame))
     })
     const deliver = (frame) => {
-      this.roundTrips = Math.max(this.roundTrips, depths.shift() ?? 0)
-      client.write(this.onReply(frame, target) ?? frame)
+      const { request, depth = 0 } = unanswered.shift() ?? {}
+      this.roundTrips = Math.max(this.roundTrips, depth)
+      client.write(this.onReply(frame, target, request) ?? frame)
     }
     onFrames(server, (frame) => (++answered < doomed ? later(() => deliver(frame)) : client.destroy()))
   }

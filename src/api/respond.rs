@@ -7,7 +7,7 @@ use crate::model::Result;
 use crate::model::arguments::{PartitionCount, ReplicationFactor};
 use crate::model::config::Scope;
 use crate::model::selector::Selector;
-use crate::ops::declare::{apply, ensure, plan};
+use crate::ops::declare::{apply, ensure, export, plan};
 use crate::ops::lookup;
 use crate::ops::replicas::{cancel, elect, factor, reassign, rebalance, throttle};
 use crate::ops::topics::create::TooFewBrokers;
@@ -75,7 +75,7 @@ pub async fn respond(context: &Context, request: Request) -> Result<Reply> {
         }
         Request::ClearThrottles { options: () } => one(&throttle::clear::clear_throttles(context).boxed().await?),
         Request::ExportTopics { selector, options: () } => {
-            many(&plan::export_topics(context, &selector.unwrap_or_default()).await?)
+            many(&export::export_topics(context, &selector.unwrap_or_default()).await?)
         }
         Request::Plan { specs, options } => {
             let mut plan = plan::plan(context, specs, &options).await?;

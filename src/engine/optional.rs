@@ -16,7 +16,7 @@ pub async fn if_prompt<T>(context: &Context, work: impl Future<Output = T>) -> O
 
 /// [`if_prompt`] for work that makes its own attempts, and whose result may be the last that the call waits for. So an
 /// abort is passed on.
-pub async fn if_soon_done<T>(work: impl Future<Output = Result<T>>) -> Result<Option<T>> {
+pub async fn if_prompt_unless_aborted<T>(work: impl Future<Output = Result<T>>) -> Result<Option<T>> {
     match tokio::time::timeout(TIMEOUT, work).await {
         Ok(Ok(value)) => Ok(Some(value)),
         Ok(Err(error)) if error.code == Code::Aborted => Err(error),

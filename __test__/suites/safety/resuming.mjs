@@ -13,6 +13,9 @@ import {
 import { connectedTo, relayFor } from '../../support/proxy.mjs'
 
 const LIST_PARTITION_REASSIGNMENTS = 46
+const CLUSTER_AUTHORIZATION_FAILED = 31
+/** In that reply it follows the length, the header and the throttle time. */
+const ERROR_CODE_AT = 13
 
 /** A move in progress is not done, and the same command again finishes it. */
 export function resuming(context) {
@@ -108,28 +111,36 @@ export function resuming(context) {
   })
 
   if (context.route === 'broker') {
-    test('a plan and an export warn and go on when the moves cannot be listed', { needs: 'sockets' }, async (t) => {
+    test('nothing goes by a guessed factor when the moves cannot be listed', { needs: 'sockets' }, async (t) => {
       const name = await heavyTopic(context)
       await interrupt(`alter ${name} -r 2`, name, 2)
       const relay = await relayFor(t, context.cluster, 'broker')
       const relayed = await connectedTo(relay)
       t.after(() => relayed.close())
-      relay.onRequest = ({ type }) => type === LIST_PARTITION_REASSIGNMENTS && 'lose-request'
       const seen = warnings(t)
+      const plannedActions = async (spec) => (await relayed.plan([spec])).steps.map(({ action }) => action)
+      const twice = { name, replicationFactor: 2 }
+      assert.deepEqual(await plannedActions(twice), ['set-replication-factor'])
 
-      const [spec] = await relayed.exportTopics([name])
-      const plan = await relayed.plan([{ ...spec, config: { 'segment.ms': 60_000 } }])
-      assert.deepEqual(
-        plan.steps.map(({ key }) => key),
-        ['segment.ms'],
-      )
+      relay.onRequest = ({ type }) => type === LIST_PARTITION_REASSIGNMENTS && 'lose-request'
+      assert.deepEqual(await relayed.exportTopics([name]), [{ name, partitions: 1, config: {} }])
       assert.deepEqual(
         seen.map(({ code }) => code),
-        ['CHECK_SKIPPED', 'CHECK_SKIPPED'],
+        ['CHECK_SKIPPED'],
       )
-      await refused(relayed.plan([spec], { signal: AbortSignal.timeout(500) }), 'ABORTED')
-      // What writes does not go by a guess.
-      await refused(relayed.apply(plan, { timeoutMs: 3000 }), 'TIMEOUT')
+      await refused(relayed.exportTopics([name], { signal: AbortSignal.timeout(500) }), 'ABORTED')
+      await refused(relayed.plan([twice], { timeoutMs: 1500 }), 'TIMEOUT')
+      const configOnly = await relayed.plan([{ name, config: { 'segment.ms': 60_000 } }])
+      assert.equal(configOnly.steps.length, 1)
+      await refused(relayed.apply(configOnly, { timeoutMs: 1500 }), 'TIMEOUT')
+
+      // A user who may not list moves gets an answer, in which the new replica counts as one that lags.
+      relay.onRequest = () => {}
+      relay.onReply = (reply, _, { type }) => {
+        if (type === LIST_PARTITION_REASSIGNMENTS) reply.writeInt16BE(CLUSTER_AUTHORIZATION_FAILED, ERROR_CODE_AT)
+      }
+      assert.deepEqual(await plannedActions(twice), [])
+
       await rerun(`alter ${name} -r 2`)
       await assertFinished(name, 2)
     })

@@ -2,6 +2,7 @@
 
 pub mod apply;
 pub mod ensure;
+pub mod export;
 mod factor_steps;
 pub mod plan;
 mod run;

@@ -1,7 +1,7 @@
 //! Topics as a plan is judged against them: with their moves, and with every value in force.
 
 use super::{moves, settings};
-use crate::engine::{Answer, Context, WarningCode, optional};
+use crate::engine::{Answer, Context};
 use crate::model::attempt::per_item;
 use crate::model::config::{Scope, Settings};
 use crate::model::topic::Topic;
@@ -10,10 +10,7 @@ use crate::plan::Actual;
 use crate::route::Detail;
 use std::collections::BTreeMap;
 
-/// So many topics are read again well within the time for an optional question.
-const LAGGING_AT_ONCE: usize = 500;
-
-type Actuals = BTreeMap<TopicName, Actual>;
+pub type Actuals = BTreeMap<TopicName, Actual>;
 
 /// Those of `names` that exist. A topic that is being deleted counts as absent, and a config that may not be read is a
 /// failure.
@@ -22,30 +19,10 @@ pub async fn of_each(context: &Context, names: Vec<TopicName>) -> Result<Actuals
     existing(context.read_each(names, attempt).await)
 }
 
-/// [`of_each`] for a call that only reads, which has to work while the controller does not.
-pub async fn of_each_to_show(context: &Context, names: Vec<TopicName>) -> Result<Actuals> {
-    let mut actuals = existing(context.read_each(names, |names| try_without_moves(context, names)).await)?;
-    let lagging = actuals.values().filter(|actual| moves::has_unexplained_lag(&actual.topic));
-    let lagging: Vec<TopicName> = lagging.map(|actual| actual.topic.name.clone()).collect();
-    if lagging.is_empty() || context.capabilities().await?.reads_source {
-        return Ok(actuals);
-    }
-    for names in lagging.chunks(LAGGING_AT_ONCE) {
-        let Some(settled) = optional::if_soon_done(of_each(&context.leaving_time(), names.to_vec())).await? else {
-            let message = format!(
-                "Could not check whether topics with a replica out of sync, such as '{}', are being moved. Their \
-                 factors may be misread.",
-                names[0]
-            );
-            context.warn(WarningCode::CheckSkipped, None, message);
-            break;
-        };
-        for name in names {
-            actuals.remove(name);
-        }
-        actuals.extend(settled);
-    }
-    Ok(actuals)
+/// [`of_each`] without asking the controller. The factor of a topic with a replica out of sync may then be wrong, since
+/// a moving partition shows its old and its new replicas together.
+pub async fn of_each_without_moves(context: &Context, names: Vec<TopicName>) -> Result<Actuals> {
+    existing(context.read_each(names, |names| try_without_moves(context, names)).await)
 }
 
 fn existing(answers: Vec<Answer<TopicName, Option<Actual>>>) -> Result<Actuals> {
