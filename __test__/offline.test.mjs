@@ -77,6 +77,12 @@ test('bad arguments reject with their own code before any connection is opened',
   assert.equal(server.sockets.size, 0)
 })
 
+test('the ZooKeeper route refuses to cancel moves even while its server is silent', async (t) => {
+  const silent = await listen(() => {})
+  t.after(silent.close)
+  await refused(new Admin({ zookeeper: silent.address }).cancelReassignments('all'), 'UNSUPPORTED', /broker route/)
+})
+
 test('an operation that is taken off its Admin rejects, and says how to call it', async () => {
   const { createTopic, listTopics, plan } = new Admin({ brokers: server.address })
   await refused(createTopic('t', 1, 1), 'INVALID_ARGUMENT', /Call it as a method: admin.createTopic\(\)/)

@@ -4,7 +4,17 @@ import { runTool } from '../../tools/cluster/secure.mjs'
 import { eventually, range, refused, unique } from '../support/helpers.mjs'
 import { listen, relayFor } from '../support/proxy.mjs'
 
+const API_VERSIONS = 18
 const CREATE_TOPICS = 19
+const ALTER_PARTITION_REASSIGNMENTS = 45
+
+/** In version 3 of an ApiVersions reply the list starts at byte 11, and each entry has 7 bytes, with its key first. */
+function hideApi(reply, key) {
+  const UNKNOWN_KEY = 9999
+  let offset = 11
+  while (reply.readInt16BE(offset) !== key) offset += 7
+  reply.writeInt16BE(UNKNOWN_KEY, offset)
+}
 
 export function brokerRoute({ stage, cluster, admin, address, test }) {
   test('a policy’s refusal keeps its own words', { needs: 'properties' }, async () => {
@@ -25,6 +35,18 @@ export function brokerRoute({ stage, cluster, admin, address, test }) {
       }).describeCluster({ timeoutMs: 4000 })
       assert.equal(brokers.length, cluster.ids.length)
     }
+  })
+
+  test('a refusal to cancel moves does not outlast the brokers’ upgrade', { needs: 'sockets' }, async (t) => {
+    const relay = await relayFor(t, cluster, 'broker')
+    relay.onReply = (reply, _, { type }) => {
+      if (type === API_VERSIONS) hideApi(reply, ALTER_PARTITION_REASSIGNMENTS)
+    }
+    const longLived = new Admin(relay.address)
+    await refused(longLived.cancelReassignments('all'), 'UNSUPPORTED', /from Kafka 2.4 on/)
+    relay.onReply = () => {}
+    relay.dropAll()
+    assert.deepEqual(await longLived.cancelReassignments('all'), [])
   })
 
   test('an advertised address that is out of reach is named, and nothing is written', {

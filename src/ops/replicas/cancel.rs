@@ -2,7 +2,7 @@
 
 use super::shown::until_shown;
 use crate::arguments;
-use crate::engine::{Batch, BatchChange, Context, Verdict, Writer};
+use crate::engine::{Batch, BatchChange, Context, Verdict, Writer, optional};
 use crate::model::input::Input;
 use crate::model::moves::{Moving, PartitionRef};
 use crate::model::selector::Selector;
@@ -29,8 +29,10 @@ impl CancelSelector {
 
 /// Returns the partitions that went back to their old replicas.
 pub async fn cancel_moves(context: &Context, CancelSelector(selector): &CancelSelector) -> Result<Vec<PartitionRef>> {
-    // A refusal sends nothing, so without this look it would outlast the cluster's upgrade.
-    context.cluster().await?;
+    if !context.capabilities().await?.cancels_moves {
+        // A refusal sends nothing, so without this look it would outlast the cluster's upgrade.
+        optional::if_prompt_unless_aborted(context.cluster()).await?;
+    }
     context.capabilities().await?.require(Feature::CancelMoves)?;
     let moves = Batch::of(moves::list(context, selector).await?, |moving| moving.at().to_string());
     let sent = context.write_each(&mut SendCancellations, moves).await;
