@@ -30,6 +30,8 @@ use std::ops::Range;
 use tally::Tally;
 
 const DEFAULT_HISTORIES: u64 = 1000;
+/// One history in so many is played twice more, to see that its seed replays it.
+const HISTORIES_PER_REPLAY: u64 = 20;
 /// The report shows the first failure of each check, up to this many.
 const MOST_REPORTS: usize = 4;
 
@@ -47,7 +49,7 @@ fn every_history_keeps_the_rules() {
             println!("{}\n", report::whole(&script::play(seed)));
             seed..seed + 1
         }
-        None => 0..setting("SIMULATION_HISTORIES").unwrap_or(DEFAULT_HISTORIES),
+        None => 0..histories(),
     };
     let is_full_run = seeds.end - seeds.start >= DEFAULT_HISTORIES;
     let run = run_on_all_cores(seeds);
@@ -62,11 +64,16 @@ fn every_history_keeps_the_rules() {
 
 #[test]
 fn a_seed_gives_the_same_history_twice() {
-    for seed in setting("SIMULATION_SEED").map_or(0..50, |seed| seed..seed + 1) {
+    let sample = 0..histories().div_ceil(HISTORIES_PER_REPLAY);
+    for seed in setting("SIMULATION_SEED").map_or(sample, |seed| seed..seed + 1) {
         let [first, second] = [seed, seed].map(|seed| report::whole(&script::play(seed)));
         let difference = first.lines().zip(second.lines()).find(|(one, other)| one != other);
         assert!(first == second, "Seed {seed} gives two histories, which part at {difference:#?}");
     }
+}
+
+fn histories() -> u64 {
+    setting("SIMULATION_HISTORIES").unwrap_or(DEFAULT_HISTORIES)
 }
 
 fn setting(name: &str) -> Option<u64> {
