@@ -4,9 +4,11 @@
 //   --target TRIPLE   an addon to publish; for Linux this needs cargo-zigbuild
 import { chmodSync, cpSync, existsSync, rmSync, statSync } from 'node:fs'
 import { join, resolve } from 'node:path'
-import { has, ROOT, run } from './run.mjs'
+import { has, ROOT, run, runTogether } from './run.mjs'
 
 const GLIBC_FLOOR = '2.17'
+/** It lies with the files that it describes, so that it cannot outlive them. Only a debug build keeps it. */
+const TSC_STATE = join(ROOT, 'dist/debug.tsbuildinfo')
 
 const flags = process.argv.slice(2)
 const installed = join(ROOT, 'node_modules/.package-lock.json')
@@ -17,10 +19,10 @@ if (!isInstalling && (!existsSync(installed) || statSync(installed).mtimeMs + 20
   run('npm', ['ci', '--ignore-scripts', '--include=dev', '--loglevel=error'], { stdio: ['ignore', 2, 2] })
 }
 
-/** @type {(script: string, ...args: string[]) => void} */
-const tool = (script, ...args) =>
-  run(process.execPath, [join('node_modules', script), ...args], { stdio: ['ignore', 2, 2] })
-
+const isDebug = flags.includes('--debug')
+if (!isDebug) rmSync(TSC_STATE, { force: true })
+const tscFlags = isDebug ? ['--incremental', '--tsBuildInfoFile', TSC_STATE] : []
+const builds = [tool('the facade', 'typescript/bin/tsc', ...tscFlags)]
 if (!flags.includes('--js')) {
   if (!has('cargo')) {
     console.error('Building kafka-topic-admin from source needs Rust 1.88 or later: install it with rustup.')
@@ -29,23 +31,29 @@ if (!flags.includes('--js')) {
   const target = flags.includes('--target') ? flags[flags.indexOf('--target') + 1] : undefined
   if (target?.includes('linux')) buildWithZig(target)
   else {
-    const options = [...(flags.includes('--debug') ? [] : ['--release']), ...(target ? ['--target', target] : [])]
-    tool(
-      '@napi-rs/cli/dist/cli.js',
-      'build',
-      '--platform',
-      '--no-js',
-      '--dts',
-      'addon.d.ts',
-      '--output-dir',
-      'dist',
-      ...options,
-    )
-    rmSync(join(ROOT, 'dist/addon.d.ts'), { force: true })
+    const output = ['--platform', '--no-js', '--dts', 'addon.d.ts', '--output-dir', 'dist']
+    const options = [...(isDebug ? [] : ['--release']), ...(target ? ['--target', target] : [])]
+    builds.push(tool('the addon', '@napi-rs/cli/dist/cli.js', 'build', ...output, ...options))
   }
 }
-tool('typescript/bin/tsc')
+await runTogether(builds)
+rmSync(join(ROOT, 'dist/addon.d.ts'), { force: true })
 chmodSync(join(ROOT, 'dist/cli/main.js'), 0o755)
+
+/**
+ * @param {string} product
+ * @param {string} script
+ * @param {string[]} args
+ * @returns {import('./run.mjs').Job}
+ */
+function tool(product, script, ...args) {
+  return {
+    name: `the build of ${product}`,
+    program: process.execPath,
+    args: [join('node_modules', script), ...args],
+    options: { stdio: ['ignore', 2, 2] },
+  }
+}
 
 /**
  * Zig links against an old glibc whatever this machine has.
