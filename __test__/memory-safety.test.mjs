@@ -1,5 +1,5 @@
-// The suites of safety-kraft.test.mjs, on the cluster in memory. They keep it honest.
-import { SAFETY, SAFETY_STAGE } from './suites/safety/index.mjs'
+// The suites of safety-kraft.test.mjs, on the cluster in memory. memory-moves.test.mjs has the rest.
+import { SAFETY, SAFETY_OF_MOVES, SAFETY_STAGE } from './suites/safety/index.mjs'
 import { MemoryStage } from './support/memory.mjs'
 
-MemoryStage.start(SAFETY_STAGE).run(SAFETY)
+MemoryStage.start(SAFETY_STAGE).run(SAFETY.filter((suite) => !SAFETY_OF_MOVES.includes(suite)))

@@ -102,7 +102,15 @@ test('every example in the docs type-checks or reads, and every link leads somew
         [...read(page).matchAll(new RegExp(`\`\`\`${language}\\n([^]*?)\`\`\``, 'g'))].map((match) => match[1]),
       )
   const programs = Object.fromEntries(blocks('js').map((code, index) => [`example-${index}.mts`, code]))
-  const compilerOptions = { strict: true, noEmit: true, module: 'node16', target: 'es2022', types: ['node'] }
+  const compilerOptions = {
+    strict: true,
+    noEmit: true,
+    module: 'node16',
+    target: 'es2022',
+    types: ['node'],
+    // Others' declarations would take most of the time. testing.test.mjs checks ours.
+    skipLibCheck: true,
+  }
   const theirs = "declare module 'aws-msk-iam-sasl-signer-js'"
   const folder = folderWith(t, {
     ...programs,

@@ -54,7 +54,7 @@ async function attempt({ Admin }, options) {
 }
 
 for (const key of ['brokers', 'zookeeper']) {
-  describe(`given as ${key}`, { concurrency: 2 }, () => {
+  describe(`given as ${key}`, { concurrency: 4 }, () => {
     const servers = [
       ['a closed port', null, /refused the connection/],
       ['a silent server', () => {}, /No answer/],

@@ -7,9 +7,19 @@ import { readdirSync } from 'node:fs'
 import { availableParallelism } from 'node:os'
 import { basename, join } from 'node:path'
 import { parseArgs } from 'node:util'
-import { ROOT, run, runTogether } from './run.mjs'
+import { ROOT, runTogether } from './run.mjs'
 
-const WITHOUT_JAVA = ['files', 'layout', 'memory', 'memory-safety', 'offline', 'project', 'testing', 'wrong-servers']
+const WITHOUT_JAVA = [
+  'files',
+  'layout',
+  'memory',
+  'memory-moves',
+  'memory-safety',
+  'offline',
+  'project',
+  'testing',
+  'wrong-servers',
+]
 const FAST_SIMULATION_HISTORIES = '100'
 
 const { values, positionals: picks } = readArguments()
@@ -20,19 +30,33 @@ const folders = ['__test__', ...(process.env.KAFKA_RELEASES === 'all' ? ['__test
 const files = folders
   .flatMap((folder) => readdirSync(join(ROOT, folder)).map((file) => join(folder, file)))
   .filter((file) => file.endsWith('.test.mjs') && (picks.length === 0 || picks.some((pick) => file.includes(pick))))
-  .filter((file) => !fast || WITHOUT_JAVA.includes(basename(file, '.test.mjs')))
+  .filter((file) => !fast || !needsJava(file))
 if (files.length === 0) quit(`No test file ${fast ? 'that runs without Java ' : ''}matches ${picks.join(', ')}.`)
 
 const env = { ...(fast && { SIMULATION_HISTORIES: FAST_SIMULATION_HISTORIES }), ...process.env }
 const rustTests = { name: 'the Rust tests', program: 'cargo', args: ['test', '--lib', '--quiet'], options: { env } }
-// A file that starts a cluster needs the machine to itself. The others spend about half of their time waiting.
-const concurrency = fast ? 2 * availableParallelism() : 1
-const args = ['--test', `--test-concurrency=${concurrency}`, ...selection(), ...files]
-const nodeTests = { name: 'the Node tests', program: process.execPath, args }
-/** @type {import('./run.mjs').Job[]} */
-const jobs = picks.length === 0 && name === undefined ? [rustTests, nodeTests] : [nodeTests]
-if (fast) await runTogether(jobs)
-else for (const job of jobs) run(job.program, job.args, job.options)
+if (picks.length > 0 || name !== undefined) await runTogether([nodeTests(files)])
+else if (fast) await runTogether([rustTests, nodeTests(files)])
+else {
+  const inTurn = [rustTests, nodeTests(files.filter((file) => !needsJava(file))), nodeTests(files.filter(needsJava))]
+  for (const job of inTurn) await runTogether([job])
+}
+
+/** @param {string} file */
+function needsJava(file) {
+  return !WITHOUT_JAVA.includes(basename(file, '.test.mjs'))
+}
+
+/**
+ * @param {string[]} files
+ * @returns {import('./run.mjs').Job}
+ */
+function nodeTests(files) {
+  // A file that starts a cluster needs the machine to itself. The others spend about half of their time waiting.
+  const concurrency = files.some(needsJava) ? 1 : 2 * availableParallelism()
+  const args = ['--test', `--test-concurrency=${concurrency}`, ...selection(), ...files]
+  return { name: 'the Node tests', program: process.execPath, args }
+}
 
 function readArguments() {
   try {

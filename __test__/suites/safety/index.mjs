@@ -8,4 +8,5 @@ import { throttles } from './throttles.mjs'
 import { inSync, minIsr } from './writable.mjs'
 
 export const SAFETY_STAGE = { brokers: 4, policy: true }
-export const SAFETY = [doubt, outcomes, overtaken, lostGrowths, prompts, minIsr, throttles, resuming, inSync]
+export const SAFETY_OF_MOVES = [throttles, resuming]
+export const SAFETY = [doubt, outcomes, overtaken, lostGrowths, prompts, minIsr, ...SAFETY_OF_MOVES, inSync]
