@@ -36,6 +36,7 @@ export function lostRepliesOfLongCalls(context) {
       } finally {
         await relayed.close()
       }
+      await stage.dropOldNotices()
       return [...seen]
     }
     async function withRelay(work) {

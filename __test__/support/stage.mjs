@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process'
 import { connect } from 'node:net'
 import { text } from 'node:stream/consumers'
-import { after, describe, test } from 'node:test'
+import { after, afterEach, describe, test } from 'node:test'
 import { fileURLToPath } from 'node:url'
 import { Admin } from 'kafka-topic-admin'
 import { Cluster } from '../../tools/cluster/cluster.mjs'
@@ -9,10 +9,15 @@ import { isAtLeast, jdkProgram } from '../../tools/cluster/toolchain.mjs'
 import { eventually } from './helpers.mjs'
 import { Witness, withZooKeeper } from './witness.mjs'
 
+/** Brokers act on a notice of a config change within milliseconds. */
+const NOTICE_LIFETIME_MS = 5000
+
 /** A cluster that all the tests of one file share, and the means to check it from outside. */
 export class Stage {
   /** How a suite declares a test. A real cluster has all that a test `needs`, and Node passes over that option. */
   test = test
+  /** When each notice under /config/changes was first listed. */
+  #notices = new Map()
 
   constructor(cluster, witness = new Witness(cluster)) {
     this.cluster = cluster
@@ -64,7 +69,12 @@ export class Stage {
       const address = this.address(route)
       const { cluster, witness, test } = this
       const context = { stage: this, cluster, witness, route, address, admin: new Admin(address), test }
-      for (const suite of suites) describe(`${suite.name}: ${this.title}, ${route} route`, () => suite(context))
+      for (const suite of suites) {
+        describe(`${suite.name}: ${this.title}, ${route} route`, () => {
+          afterEach(() => this.dropOldNotices())
+          suite(context)
+        })
+      }
     }
   }
 
@@ -132,6 +142,22 @@ export class Stage {
         throw new Error(`Not healthy: ${JSON.stringify(sick[0])}`)
     }, 120_000)
     await admin.close()
+  }
+
+  /**
+   * In ZooKeeper mode, each config change has every broker read all the notices of the last 15 minutes. After hundreds
+   * of tests that takes most of the machine.
+   */
+  async dropOldNotices() {
+    if (this.cluster.kraft) return
+    await this.zk(async (zk) => {
+      const names = (await zk.children('/config/changes')) ?? []
+      const now = Date.now()
+      this.#notices = new Map(names.map((name) => [name, this.#notices.get(name) ?? now]))
+      const old = names.filter((name) => now - this.#notices.get(name) > NOTICE_LIFETIME_MS)
+      // A broker, or a test that runs beside this one, may remove one first.
+      await Promise.allSettled(old.map((name) => zk.remove(`/config/changes/${name}`)))
+    })
   }
 
   /** Keeps a shared cluster small, so that its brokers restart quickly. */
