@@ -7,6 +7,7 @@ import { tmpdir } from 'node:os'
 import { delimiter, join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { fileURLToPath } from 'node:url'
+import { archiveFlags, needsArchive, recordArchive } from './class-archive.mjs'
 import { freePort } from './ports.mjs'
 import { brokerProperties, HOST, loggingProperties, zookeeperProperties } from './properties.mjs'
 import { classPath, isAtLeast, jdkProgram } from './toolchain.mjs'
@@ -22,7 +23,8 @@ import { classPath, isAtLeast, jdkProgram } from './toolchain.mjs'
  * @property {Record<string, { protocol: string, relayed?: boolean }>} [listeners] Beside PLAINTEXT. A relayed one
  *   advertises the port `NAME-relay`, on which the caller can run a proxy.
  * @property {import('./properties.mjs').Properties} [properties] More broker settings.
- * @property {string[]} [jvm] Flags for the servers, in place of those for a quick start.
+ * @property {string[]} [jvm] Flags for the servers, in place of those for a quick start. With them, neither servers
+ *   nor tools start from a class archive.
  */
 /** @typedef {number | `zk${number}`} Server */
 /** @typedef {import('node:child_process').ChildProcess} ChildProcess */
@@ -69,6 +71,8 @@ export class Cluster {
    * @param {ClusterOptions} options
    */
   static async prepare(options) {
+    const { release, jvm } = options
+    if (!jvm && needsArchive(release)) await recordArchive(release, (flag) => startAndShutDown(release, flag))
     const cluster = new Cluster(options)
     const extra = Object.keys(options.listeners ?? {}).flatMap((name) => [name, `${name}-relay`])
     for (const name of ['PLAINTEXT', 'CONTROLLER', 'zk', 'quorum', 'election', ...extra]) {
@@ -157,8 +161,10 @@ export class Cluster {
   /** @param {'server' | 'tool'} kind */
   #javaFlags(kind) {
     const property = isAtLeast(this.release, '4.0') ? 'log4j2.configurationFile' : 'log4j.configuration'
+    const { jvm } = this.options
     return [
-      ...((kind === 'server' && this.options.jvm) || QUICK_START),
+      ...((kind === 'server' && jvm) || QUICK_START),
+      ...(jvm ? [] : archiveFlags(this.release)),
       '-XX:-UsePerfData',
       '-Djava.net.preferIPv4Stack=true',
       '-Dzookeeper.jmx.log4j.disable=true',
@@ -256,5 +262,15 @@ export class Cluster {
       ...(args.some((arg) => /^--?(bootstrap-server|zookeeper)/.test(arg)) ? [] : address),
       ...args,
     ])
+  }
+}
+
+/** @type {(release: string, flag: string) => Promise<void>} */
+async function startAndShutDown(release, flag) {
+  const cluster = await Cluster.start({ release, brokers: 1, jvm: [...QUICK_START, flag] })
+  try {
+    await cluster.kill(1, 'SIGTERM')
+  } finally {
+    await cluster.stop()
   }
 }

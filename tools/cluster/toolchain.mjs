@@ -10,16 +10,19 @@ export const CACHE = join(process.env.XDG_CACHE_HOME || join(homedir(), '.cache'
 /** @type {(release: string, least: string) => boolean} */
 export const isAtLeast = (release, least) => release.localeCompare(least, 'en', { numeric: true }) >= 0
 
+/** @type {(release: string) => boolean} */
+export const needsJava8 = (release) => !isAtLeast(release, '2.1')
+
 /** @type {Map<number, string>} */
 const homes = new Map()
 
 /**
- * A program of the JDK that runs this release. Releases before 2.1, and their ZooKeeper, need Java 8.
+ * A program of the JDK that runs this release.
  * @param {string} release
  * @param {'java' | 'javac' | 'keytool'} [program]
  */
 export function jdkProgram(release, program = 'java') {
-  const major = isAtLeast(release, '2.1') ? 17 : 8
+  const major = needsJava8(release) ? 8 : 17
   const home = homes.get(major) ?? findJdk(major)
   homes.set(major, home)
   return join(home, 'bin', program)
