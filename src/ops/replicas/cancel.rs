@@ -29,10 +29,9 @@ impl CancelSelector {
 
 /// Returns the partitions that went back to their old replicas.
 pub async fn cancel_moves(context: &Context, CancelSelector(selector): &CancelSelector) -> Result<Vec<PartitionRef>> {
-    if !context.capabilities().await?.cancels_moves {
-        // A refusal sends nothing, so without this look it would outlast the cluster's upgrade.
-        optional::if_prompt_unless_aborted(context.cluster()).await?;
-    }
+    // A refusal sends nothing, so without this look it would outlast the cluster's upgrade. It has to come first, since
+    // a call keeps the capabilities that it has once read.
+    optional::if_prompt_unless_aborted(context.cluster()).await?;
     context.capabilities().await?.require(Feature::CancelMoves)?;
     let moves = Batch::of(moves::list(context, selector).await?, |moving| moving.at().to_string());
     let sent = context.write_each(&mut SendCancellations, moves).await;
