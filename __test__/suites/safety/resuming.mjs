@@ -119,17 +119,21 @@ export function resuming(context) {
       t.after(() => relayed.close())
       const seen = warnings(t)
       const plannedActions = async (spec) => (await relayed.plan([spec])).steps.map(({ action }) => action)
+      async function assertExportHasNoFactor() {
+        assert.deepEqual(await relayed.exportTopics([name]), [{ name, partitions: 1, config: {} }])
+        assert.deepEqual(
+          seen.splice(0).map(({ code }) => code),
+          ['CHECK_SKIPPED'],
+        )
+      }
       const twice = { name, replicationFactor: 2 }
       assert.deepEqual(await plannedActions(twice), ['set-replication-factor'])
 
       relay.onRequest = ({ type }) => type === LIST_PARTITION_REASSIGNMENTS && 'lose-request'
-      assert.deepEqual(await relayed.exportTopics([name]), [{ name, partitions: 1, config: {} }])
-      assert.deepEqual(
-        seen.map(({ code }) => code),
-        ['CHECK_SKIPPED'],
-      )
+      await assertExportHasNoFactor()
       await refused(relayed.exportTopics([name], { signal: AbortSignal.timeout(500) }), 'ABORTED')
       await refused(relayed.plan([twice], { timeoutMs: 1500 }), 'TIMEOUT')
+      await refused(relayed.plan([], { prune: { topics: [name] }, timeoutMs: 1000 }), 'TIMEOUT')
       const configOnly = await relayed.plan([{ name, config: { 'segment.ms': 60_000 } }])
       assert.equal(configOnly.steps.length, 1)
       await refused(relayed.apply(configOnly, { timeoutMs: 1500 }), 'TIMEOUT')
@@ -140,6 +144,7 @@ export function resuming(context) {
         if (type === LIST_PARTITION_REASSIGNMENTS) reply.writeInt16BE(CLUSTER_AUTHORIZATION_FAILED, ERROR_CODE_AT)
       }
       assert.deepEqual(await plannedActions(twice), [])
+      await assertExportHasNoFactor()
 
       await rerun(`alter ${name} -r 2`)
       await assertFinished(name, 2)

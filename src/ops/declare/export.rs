@@ -3,7 +3,8 @@
 use crate::engine::{Context, WarningCode, optional};
 use crate::model::selector::Selector;
 use crate::model::spec::TopicSpec;
-use crate::model::{Result, TopicName};
+use crate::model::topic::Topic;
+use crate::model::{Code, Result, TopicName};
 use crate::ops::lookup::actual::{self, Actuals};
 use crate::ops::lookup::{moves, select};
 use std::collections::BTreeSet;
@@ -12,13 +13,18 @@ use std::collections::BTreeSet;
 pub async fn export_topics(context: &Context, selector: &Selector) -> Result<Vec<TopicSpec>> {
     let names = select::candidates(context, selector).await?;
     let mut actuals = actual::of_each_without_moves(context, names.clone()).await?;
-    let in_doubt = settle_factors(context, &mut actuals).await?;
+    let mut unchecked = lagging_topics(context, &actuals).await?;
+    if let Some(checked) = read_with_moves(context, &unchecked).await? {
+        actuals.retain(|name, _| !unchecked.contains(name));
+        actuals.extend(checked);
+        unchecked.clear();
+    }
+    warn_of_unchecked(context, &unchecked);
     let mut specs = Vec::with_capacity(names.len());
     for name in &names {
         let Some(actual) = select::require_if_listed(selector, name, actuals.get(name))? else { continue };
         let mut spec = actual.to_spec();
-        // Whoever applies the file later would make a wrong factor real.
-        if in_doubt.contains(name) {
+        if unchecked.contains(name) && is_factor_doubtful(&actual.topic) {
             spec.replication_factor = None;
         }
         specs.push(spec);
@@ -26,30 +32,63 @@ pub async fn export_topics(context: &Context, selector: &Selector) -> Result<Vec
     Ok(specs)
 }
 
-/// Reads the topics that have a replica out of sync again, with their moves. If the controller is silent, it returns
-/// their names instead.
-async fn settle_factors(context: &Context, actuals: &mut Actuals) -> Result<BTreeSet<TopicName>> {
-    let lagging = actuals.values().filter(|actual| moves::has_unexplained_lag(&actual.topic));
-    let lagging: BTreeSet<TopicName> = lagging.map(|actual| actual.topic.name.clone()).collect();
-    let Some(example) = lagging.first() else { return Ok(BTreeSet::new()) };
+/// Those whose replicas only the controller can tell from a move's.
+async fn lagging_topics(context: &Context, actuals: &Actuals) -> Result<BTreeSet<TopicName>> {
     if context.capabilities().await?.reads_source {
         return Ok(BTreeSet::new());
     }
-    if !is_controller_answering(context, example).await? {
-        let message = format!(
-            "Could not check whether topics with a replica out of sync, such as '{example}', are being moved. Their \
-             replication factors are left out."
-        );
-        context.warn(WarningCode::CheckSkipped, None, message);
-        return Ok(lagging);
-    }
-    actuals.retain(|name, _| !lagging.contains(name));
-    actuals.extend(actual::of_each(context, Vec::from_iter(lagging)).await?);
-    Ok(BTreeSet::new())
+    let lagging = actuals.values().filter(|actual| moves::has_unexplained_lag(&actual.topic));
+    Ok(lagging.map(|actual| actual.topic.name.clone()).collect())
 }
 
-/// One small question, so that a long read of many topics is not taken for silence.
-async fn is_controller_answering(context: &Context, topic: &TopicName) -> Result<bool> {
-    let hurried = context.leaving_time();
-    Ok(optional::if_prompt_unless_aborted(moves::is_seen_moving(&hurried, topic)).await?.is_some())
+/// `None` if the controller does not list its moves, or stops doing so.
+async fn read_with_moves(context: &Context, names: &BTreeSet<TopicName>) -> Result<Option<Actuals>> {
+    if names.is_empty() {
+        return Ok(Some(Actuals::new()));
+    }
+    let (hurried, names) = (context.leaving_time(), Vec::from_iter(names.iter().cloned()));
+    // Only this one request has to be prompt, so that a long read of many topics is not taken for silence.
+    let listing = hurried.read(|| moves::try_moving_partitions(&hurried, &names));
+    if optional::if_prompt_unless_aborted(listing).await?.is_none() {
+        return Ok(None);
+    }
+    match actual::of_each(&hurried, names).await {
+        Err(error) if error.code == Code::Timeout => Ok(None),
+        checked => checked.map(Some),
+    }
+}
+
+/// Whoever applies an export would make a wrong factor real. But an outage must not cost every topic its factor, so a
+/// stopped broker's replica counts as a true one.
+fn is_factor_doubtful(topic: &Topic) -> bool {
+    topic.partitions.iter().all(moves::looks_like_a_move)
+}
+
+fn warn_of_unchecked(context: &Context, unchecked: &BTreeSet<TopicName>) {
+    let Some(example) = unchecked.first() else { return };
+    let message = format!(
+        "The controller did not list its moves. For topics with a replica out of sync ({}, such as '{example}') the \
+         factor may be too high, or left out. A topic that is created without one gets the cluster's default.",
+        unchecked.len()
+    );
+    context.warn(WarningCode::CheckSkipped, None, message);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::ops::fixtures::{id, topic};
+
+    #[test]
+    fn a_factor_is_doubtful_only_if_every_partition_may_be_moving() {
+        let mut topic = topic(id(1), &[&[1, 2], &[1, 2]]);
+        topic.partitions[0].isr = vec![1];
+        assert!(!is_factor_doubtful(&topic), "one partition shows the factor");
+        topic.partitions[1].isr = vec![1];
+        assert!(is_factor_doubtful(&topic));
+        for partition in &mut topic.partitions {
+            partition.offline_replicas = vec![2];
+        }
+        assert!(!is_factor_doubtful(&topic), "broker 2 is stopped");
+    }
 }

@@ -112,7 +112,7 @@ pub async fn try_confirm_lag<T>(
 }
 
 async fn try_find_changed(context: &Context, mut topics: Vec<&Topic>) -> Attempt<BTreeSet<TopicName>> {
-    topics.retain(|topic| topic.partitions.iter().any(may_have_just_moved));
+    topics.retain(|topic| topic.partitions.iter().any(looks_like_a_move));
     if topics.is_empty() || context.try_capabilities().await?.reads_source {
         return Ok(BTreeSet::new());
     }
@@ -130,7 +130,7 @@ async fn try_find_changed(context: &Context, mut topics: Vec<&Topic>) -> Attempt
 }
 
 fn lags_as_before(before: &Topic, now: &Topic) -> bool {
-    let mut doubtful = before.partitions.iter().filter(|partition| may_have_just_moved(partition));
+    let mut doubtful = before.partitions.iter().filter(|partition| looks_like_a_move(partition));
     before.id == now.id
         && doubtful
             .all(|old| now.partition(old.id).is_some_and(|now| now.replicas == old.replicas && now.moving.is_none()))
@@ -146,8 +146,9 @@ fn mark(topics: Vec<&mut Topic>, moves: Vec<Moving>) {
     }
 }
 
-/// A move does not end while a new replica's broker is down.
-fn may_have_just_moved(partition: &Partition) -> bool {
+/// A running broker's replica is out of sync, and no move is known. A move does not end while a new replica's broker is
+/// down, so a stopped broker's replica is not left from one that has just ended.
+pub fn looks_like_a_move(partition: &Partition) -> bool {
     let is_behind = |id| !partition.isr.contains(id) && !partition.offline_replicas.contains(id);
     partition.moving.is_none() && partition.replicas.iter().any(is_behind)
 }
