@@ -109,7 +109,9 @@ impl Failure {
     fn fate_of(&self, name: &TopicName) -> Fate {
         let is_culprit = self.culprit.as_ref() == Some(name);
         let is_other_unfinished = self.unfinished.iter().any(|other| other != name);
-        if !is_culprit && !self.unfinished.contains(name) && is_other_unfinished {
+        // A clean-up that was cut short, and names no topic, has to fail some step. It fails them all.
+        let is_carried_by_another = self.culprit.is_some() || is_other_unfinished;
+        if !is_culprit && !self.unfinished.contains(name) && is_carried_by_another {
             Fate::Finished
         } else if !is_culprit && self.culprit.is_some() {
             Fate::LeftOut
@@ -125,13 +127,22 @@ impl Failure {
         let result = match self.fate_of(name) {
             Fate::Finished => Ok(Status::Applied),
             Fate::LeftOut => Err(self.left_out(name)),
-            Fate::Failed => Err(self.error.clone()),
+            Fate::Failed => Err(self.error_of_failed_step()),
             Fate::InDoubt { has_stopped_others } => match run.skip_if_done(context, entry, self.error.clone()).await {
                 Ok(_) if has_stopped_others => Err(self.error.clone()),
                 judged => judged,
             },
         };
         result.map_err(|error| error.outcome(self.record.outcome(name)))
+    }
+
+    /// A timeout names one partition, which may be another step's.
+    fn error_of_failed_step(&self) -> Error {
+        let mut error = self.error.clone();
+        if self.culprit.is_none() && self.unfinished.len() > 1 {
+            error.message += &format!(" The steps of {} topics share this reassignment.", self.unfinished.len());
+        }
+        error
     }
 
     fn left_out(&self, name: &TopicName) -> Error {
@@ -148,25 +159,38 @@ mod tests {
     use super::Fate::{Failed, Finished, InDoubt, LeftOut};
     use super::*;
 
+    fn failure(code: Code, culprit: Option<&str>, unfinished: &[&str]) -> Failure {
+        Failure {
+            error: Error::new(code, "Stopped.".to_owned()),
+            record: MoveRecord::default(),
+            culprit: culprit.map(TopicName::listed),
+            unfinished: unfinished.iter().copied().map(TopicName::listed).collect(),
+        }
+    }
+
+    #[test]
+    fn an_error_that_fails_several_steps_says_that_they_share_it() {
+        let error = |culprit, unfinished| failure(Code::Timeout, culprit, unfinished).error_of_failed_step();
+        assert_eq!(error(None, &["a", "b"]).message, "Stopped. The steps of 2 topics share this reassignment.");
+        assert_eq!(error(None, &["a"]).message, "Stopped.");
+        assert_eq!(error(Some("a"), &["a", "b"]).message, "Stopped.");
+    }
+
     #[test]
     fn no_step_of_a_stopped_reassignment_passes_unless_its_moves_have_ended() {
         // The error, its step, the unfinished steps, and the fates of steps a and b.
-        let cases: [(_, _, &[&str], _); 7] = [
+        let cases: [(_, _, &[&str], _); 8] = [
             (Code::Timeout, None, &["a", "b"], [Failed, Failed]),
             (Code::Timeout, None, &["b"], [Finished, Failed]),
             (Code::Timeout, None, &[], [Failed, Failed]),
+            (Code::Timeout, Some("a"), &[], [Failed, Finished]),
             (Code::StalePlan, Some("a"), &["a", "b"], [Failed, LeftOut]),
             (Code::StalePlan, Some("a"), &["a"], [Failed, Finished]),
             (Code::TopicNotFound, Some("a"), &["a"], [InDoubt { has_stopped_others: false }, Finished]),
             (Code::TopicNotFound, Some("a"), &["a", "b"], [InDoubt { has_stopped_others: true }, LeftOut]),
         ];
         for (code, culprit, unfinished, expected) in cases {
-            let failure = Failure {
-                error: Error::new(code, String::new()),
-                record: MoveRecord::default(),
-                culprit: culprit.map(TopicName::listed),
-                unfinished: unfinished.iter().copied().map(TopicName::listed).collect(),
-            };
+            let failure = failure(code, culprit, unfinished);
             let fates = ["a", "b"].map(|name| failure.fate_of(&TopicName::listed(name)));
             assert_eq!(fates, expected, "{code:?} about {culprit:?}, with {unfinished:?} unfinished");
         }
