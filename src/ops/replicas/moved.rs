@@ -55,7 +55,8 @@ fn judge_moved(moves: &[Move], views: &[Topic], elapsed: Duration) -> Attempt<Ve
         if shown.iter().any(|partition| partition.is_none_or(|partition| partition.replicas != step.replicas)) {
             if may_lag {
                 return Err(Setback::not_yet(format!(
-                    "The move of {at} has ended, and not every broker shows its target."
+                    "The move of {at} has ended, and not every broker shows its target. It may have been \
+                     cancelled."
                 )));
             }
             let error = error!(StalePlan, "The move of {at} ended elsewhere: someone cancelled or replaced it.");
