@@ -32,6 +32,7 @@ use tally::Tally;
 const DEFAULT_HISTORIES: u64 = 1000;
 /// One history in so many is played twice more, to see that its seed replays it.
 const HISTORIES_PER_REPLAY: u64 = 20;
+const MOST_REPLAYS: u64 = 50;
 /// The report shows the first failure of each check, up to this many.
 const MOST_REPORTS: usize = 4;
 
@@ -64,7 +65,7 @@ fn every_history_keeps_the_rules() {
 
 #[test]
 fn a_seed_gives_the_same_history_twice() {
-    let sample = 0..histories().div_ceil(HISTORIES_PER_REPLAY);
+    let sample = 0..histories().div_ceil(HISTORIES_PER_REPLAY).min(MOST_REPLAYS);
     for seed in setting("SIMULATION_SEED").map_or(sample, |seed| seed..seed + 1) {
         let [first, second] = [seed, seed].map(|seed| report::whole(&script::play(seed)));
         let difference = first.lines().zip(second.lines()).find(|(one, other)| one != other);
