@@ -2,22 +2,26 @@
 import { spawnSync } from 'node:child_process'
 import { existsSync, renameSync } from 'node:fs'
 import { join } from 'node:path'
-import { CACHE, jdkProgram, needsJava8 } from './toolchain.mjs'
+import { CACHE, classPath, jdkProgram, needsJava8 } from './toolchain.mjs'
 
 /** @type {(release: string) => string} */
 const archiveOf = (release) => join(CACHE, `kafka-${release}.jsa`)
 
 /**
- * Java 8 cannot write one, and neither can a JDK that has no archive of its own classes.
+ * An archive only serves the JDK and the jars that it was made with. Java 8 cannot write one, and neither can a JDK
+ * that has no archive of its own classes.
  * @param {string} release
  */
 export function needsArchive(release) {
-  if (needsJava8(release) || existsSync(archiveOf(release))) return false
-  return spawnSync(jdkProgram(release), ['-Xshare:on', '-version']).status === 0
+  /** @type {(...flags: string[]) => boolean} */
+  const startsFromArchive = (...flags) =>
+    spawnSync(jdkProgram(release), ['-Xshare:on', ...flags, '-cp', classPath(release), '-version']).status === 0
+  if (needsJava8(release) || startsFromArchive(`-XX:SharedArchiveFile=${archiveOf(release)}`)) return false
+  return startsFromArchive()
 }
 
 /**
- * Java passes over an archive that another JDK has written. It would say so in the output of Kafka's tools.
+ * Java passes over an archive that it cannot use. It would say so in the output of Kafka's tools.
  * @param {string} release
  */
 export function archiveFlags(release) {
@@ -31,6 +35,6 @@ export function archiveFlags(release) {
 export async function recordArchive(release, runBroker) {
   const partial = `${archiveOf(release)}.partial-${process.pid}`
   await runBroker(`-XX:ArchiveClassesAtExit=${partial}`)
-  // Without it everything still works, only more slowly.
   if (existsSync(partial)) renameSync(partial, archiveOf(release))
+  else console.error(`Java has written no class archive for Kafka ${release}, so its clusters start more slowly.`)
 }
