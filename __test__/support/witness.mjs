@@ -1,5 +1,6 @@
 // Other people's clients, which check what ours has done: kafkajs, one broker at a time and with no retry, and
 // node-zookeeper-client.
+import { once } from 'node:events'
 import { promisify } from 'node:util'
 import { Kafka, logLevel } from 'kafkajs'
 import Broker from 'kafkajs/src/broker/index.js'
@@ -118,7 +119,6 @@ export class Witness {
 export async function withZooKeeper(address, work, login) {
   const client = zookeeper.createClient(address, { sessionTimeout: 20_000, spinDelay: 50 })
   if (login) client.addAuthInfo('digest', Buffer.from(login))
-  await new Promise((resolve) => client.once('connected', resolve).connect())
   const call = (method) => promisify(client[method].bind(client))
   const orNull = (error) => (error.getCode?.() === zookeeper.Exception.NO_NODE ? null : Promise.reject(error))
   const bytes = (value) => Buffer.from(typeof value === 'string' ? value : JSON.stringify(value))
@@ -134,6 +134,10 @@ export async function withZooKeeper(address, work, login) {
     setAcl: call('setACL'),
   }
   try {
+    // The client would try for ever, and hide the failure that has left ZooKeeper down.
+    const connected = once(client, 'connected', { signal: AbortSignal.timeout(120_000) })
+    client.connect()
+    await connected
     return await work(zk)
   } finally {
     client.close()
