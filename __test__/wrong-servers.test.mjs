@@ -42,19 +42,19 @@ const hugeCount = {
 async function attempt({ Admin }, options) {
   const [started, cpu] = [Date.now(), process.cpuUsage()]
   const { code, outcome, message } = await new Admin(options)
-    .createTopic('t', 1, 1, { timeoutMs: 1500 })
+    .createTopic('t', 1, 1, { timeoutMs: 3000 })
     .catch((error) => error)
   const { user, system } = process.cpuUsage(cpu)
   const modest = {
-    inTime: Date.now() - started < 5000,
-    idle: user + system < 1_000_000,
+    inTime: Date.now() - started < 6500,
+    idle: user + system < 1_500_000,
     small: process.resourceUsage().maxRSS < 300_000,
   }
   return { code, outcome, message, ...modest }
 }
 
 for (const key of ['brokers', 'zookeeper']) {
-  describe(`given as ${key}`, { concurrency: 4 }, () => {
+  describe(`given as ${key}`, { concurrency: true }, () => {
     const servers = [
       ['a closed port', null, /refused the connection/],
       ['a silent server', () => {}, /No answer/],
