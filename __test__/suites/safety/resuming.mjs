@@ -120,7 +120,7 @@ export function resuming(context) {
       const seen = warnings(t)
       const plannedActions = async (spec) => (await relayed.plan([spec])).steps.map(({ action }) => action)
       async function assertExportHasNoFactor() {
-        assert.deepEqual(await relayed.exportTopics([name]), [{ name, partitions: 1, config: {} }])
+        assert.deepEqual(await relayed.exportTopics([name]), [{ name, partitions: 1 }])
         assert.deepEqual(
           seen.splice(0).map(({ code }) => code),
           ['CHECK_SKIPPED'],
