@@ -199,10 +199,12 @@ fn has_met_another_writer_of_its_entries(case: &Case) -> bool {
     })
 }
 
-/// The write has landed by then, and its reply gets through.
+/// The write has been confirmed by then, and the call has gone on to another. Until that, it may still be waiting for
+/// the brokers to show its patch, and takes a list that differs for a patch that was undone.
 fn is_settled(case: &Case, sent: &Sending, by: Moment) -> bool {
     let mut writes = case.history.writes_of(case.call);
-    writes.any(|write| write.origin.sent == sent.at && write.landed < by && !write.origin.is_reply_lost)
+    let confirmed = writes.find(|write| write.origin.sent == sent.at && !write.origin.is_reply_lost);
+    confirmed.is_some_and(|write| case.call.sendings.iter().any(|next| write.landed < next.at && next.at < by))
 }
 
 fn of_partition(mut entries: BTreeSet<Entry>, at: &PartitionRef) -> BTreeSet<Entry> {
