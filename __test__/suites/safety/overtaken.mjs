@@ -2,6 +2,7 @@ import assert from 'node:assert/strict'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { Admin } from 'kafka-topic-admin'
 import { addressFlags, atTerminal, cli, eventually, range, refused, unique, warnings } from '../../support/helpers.mjs'
+import { assertBrokerConfigs, FOLLOWERS, LEADERS } from '../../support/moves.mjs'
 import { connectedTo, followsChange, interpose, relayFor } from '../../support/proxy.mjs'
 
 const ALL_RISKS = ['data-loss', 'key-remap', 'data-movement', 'topic-deletion']
@@ -118,6 +119,20 @@ export function overtaken({ stage, cluster, admin, address, witness, route, test
       await refused(write(resending, name), 'TOPIC_NOT_FOUND', /another has its name/)
       assert.deepEqual(await stage.stored(name), { replicas: [[1]], config: {} })
     }
+  })
+
+  test('a move that cleans up leaves the throttle entries of a namesake', { needs: 'sockets' }, async (t) => {
+    const [name, relay] = [await fresh(), await relayFor(t, cluster, route)]
+    const config = { [LEADERS]: '0:1', [FOLLOWERS]: '0:2' }
+    async function replaceWithEntries() {
+      await replace(admin, name)
+      await admin.alterTopicConfig(name, config)
+    }
+    const resending = overtakenBy(relay, replaceWithEntries, { isAwaited: startsMove, fate: 'lose-request' })
+    const moving = resending.reassign([{ topic: name, partition: 0, replicas: [2] }], { throttleBytesPerSecond: '1MB' })
+    await refused(moving, 'TOPIC_NOT_FOUND', /another has its name/)
+    assert.deepEqual(await stage.stored(name), { replicas: [[1]], config })
+    await assertBrokerConfigs({ cluster, witness })
   })
 
   if (route === 'zookeeper') {

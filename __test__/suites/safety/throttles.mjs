@@ -13,6 +13,7 @@ import {
   untilMoving,
   untilSettled,
 } from '../../support/moves.mjs'
+import { relayFor } from '../../support/proxy.mjs'
 
 const [SLOW, FAST] = [{ throttleBytesPerSecond: '10KB' }, { throttleBytesPerSecond: '500MB' }]
 const to = (topic, replicas, partition = 0) => [{ topic, partition, replicas }]
@@ -134,6 +135,28 @@ export function throttles(context) {
     await waiting
     await assertBrokerConfigs(context, { 1: ratesOf(10_000), 2: ratesOf(10_000) })
   })
+
+  if (route === 'broker') {
+    test('another tool’s rate is not raised when its entries show late', { needs: 'sockets' }, async (t) => {
+      const name = await heavyTopic(context, [[1]], { [LEADERS]: '0:1', [FOLLOWERS]: '0:2' })
+      for (const id of [1, 2]) await operatorSets(id, ratesOf(10_000))
+      await admin.reassign(to(name, [2]), { wait: false })
+      await untilMoving(context, name, 2)
+      // The first broker to be asked has yet to hear of the lists.
+      const relay = await relayFor(t, cluster, route)
+      let isHidden = false
+      relay.onReply = (reply) => {
+        if (isHidden || !reply.includes(LEADERS)) return
+        isHidden = true
+        for (const key of [LEADERS, FOLLOWERS]) reply.write('x', reply.indexOf(key))
+      }
+      const waiting = new Admin(relay.address).reassign(to(name, [2]), { ...FAST, signal: t.signal })
+      await eventually(async () => assert.ok(Object.keys(await witness.config(1)).length > 2))
+      assert.deepEqual([isHidden, await leaderRate(1)], [true, '10000'])
+      await admin.alterTopicConfig(name, { [LEADERS]: null, [FOLLOWERS]: null })
+      await waiting
+    })
+  }
 
   test('the rate of a move under another tool’s * is not raised', async (t) => {
     const seen = warnings(t)

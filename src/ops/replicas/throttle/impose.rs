@@ -37,7 +37,7 @@ pub async fn prepare(
         return Ok(None);
     }
     let is_running = stage == Stage::Running;
-    let mut throttle = Throttle::new(moves, checked, claim);
+    let mut throttle = Throttle::new(moves, checked, claim, is_running);
     let brokers = ledgers::settings_of(context, throttled_brokers(context, &throttle).await?).await?;
     refuse_hidden_rates(&brokers)?;
     let claims = ledgers::claims_in(brokers.values());
@@ -119,11 +119,9 @@ async fn note_owners(context: &Context, throttle: &mut Throttle, claims: &Claims
             throttle.inherited.insert(step.at());
             continue;
         }
-        let listed: BTreeSet<ListEntry> = lists.of(step.partition).collect();
-        if is_running && (!listed.is_empty() || lists.has_wildcard()) {
-            throttle.foreign_moves.get_mut().insert(step.at());
-        }
+        throttle.note_if_foreign(step, lists);
         // A run of this very move that was interrupted before its claims has left exactly its entries.
+        let listed: BTreeSet<ListEntry> = lists.of(step.partition).collect();
         let needed: BTreeSet<ListEntry> = ListEntry::needed_by(step).collect();
         if !is_running && listed.is_subset(&needed) && needed.iter().all(|entry| lists.covers(entry)) {
             throttle.note_own_entries(&step.topic, listed);

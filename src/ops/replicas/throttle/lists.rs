@@ -65,10 +65,12 @@ impl AddEntries<'_> {
         let now = now.ok_or_else(|| Error::not_found(name))?;
         find_topic(&self.throttle.topics, name)?.expect_same(&now)?;
         let of_topic = self.throttle.moves.iter().filter(|step| step.topic == *name);
-        let ours = of_topic.filter(|step| !running.iter().any(|moving| moving.is_elsewhere_than(step)));
         let lists = Lists::read(settings);
-        let missing: Vec<ListEntry> =
-            ours.flat_map(ListEntry::needed_by).filter(|entry| !lists.covers(entry)).collect();
+        let mut missing = Vec::new();
+        for step in of_topic.filter(|step| !running.iter().any(|moving| moving.is_elsewhere_than(step))) {
+            self.throttle.note_if_foreign(step, &lists);
+            missing.extend(ListEntry::needed_by(step).filter(|entry| !lists.covers(entry)));
+        }
         if !context.is_dry_run() {
             self.throttle.note_own_entries(name, missing.iter().copied());
         }

@@ -116,6 +116,11 @@ impl Release<'_> {
         let lists = settings::of_each(context, names.clone(), LISTS).await;
         let topics = topics::find_each(context, names.clone(), Detail::Layout).await;
         let moving = context.read(|| moves::try_moving_partitions(context, &names)).await?;
+        if let Some(own) = self.own {
+            for now in topics.iter().filter_map(|answer| answer.result.as_ref().ok()?.as_ref()) {
+                own.forget_entries_if_replaced(now);
+            }
+        }
         let mut over = Partitions::new();
         for (at, claimed) in claimed_on.iter().filter(|(at, _)| !moving.contains(at)) {
             let index = names.partition_point(|name| *name < at.topic);

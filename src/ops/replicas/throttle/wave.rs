@@ -2,10 +2,11 @@
 
 use crate::model::config::{Entry, Patch, Settings, Source};
 use crate::model::moves::{Move, PartitionRef};
+use crate::model::topic::Topic;
 use crate::model::{BrokerId, TopicName};
 use crate::ops::replicas::check::{Topics, by_name, topics_of};
 use crate::plan::throttle::{Claim, is_note};
-use crate::plan::throttle_lists::ListEntry;
+use crate::plan::throttle_lists::{ListEntry, Lists};
 use parking_lot::Mutex;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -15,6 +16,8 @@ pub struct Throttle {
     pub(super) claim: Claim,
     /// Their topics, as the moves were checked against them.
     pub(super) topics: Topics,
+    /// Whether the moves were running before this call came to them.
+    was_running: bool,
     /// The entries that this call has listed, or has taken over from an interrupted run of the same move.
     own_entries: Mutex<BTreeSet<(TopicName, ListEntry)>>,
     /// The partitions that an earlier run has claimed. Nothing records which of their entries that run has listed.
@@ -30,12 +33,13 @@ pub struct Throttle {
 pub(super) struct UnwrittenNotes(Mutex<BTreeMap<BrokerId, Vec<String>>>);
 
 impl Throttle {
-    pub(super) fn new(moves: Vec<Move>, checked: &Topics, claim: Claim) -> Self {
+    pub(super) fn new(moves: Vec<Move>, checked: &Topics, claim: Claim, was_running: bool) -> Self {
         let topics = topics_of(&moves).into_iter().filter_map(|name| checked.get(&name).cloned()).collect();
         Self {
             moves,
             claim,
             topics: by_name(topics),
+            was_running,
             own_entries: Mutex::default(),
             inherited: BTreeSet::new(),
             foreign_moves: Mutex::default(),
@@ -56,10 +60,31 @@ impl Throttle {
         self.own_entries.lock().extend(entries.into_iter().map(|entry| (topic.clone(), entry)));
     }
 
+    /// Our entries went with their topic, so the same ones on a namesake are someone else's.
+    pub(super) fn forget_entries_if_replaced(&self, now: &Topic) {
+        if self.topics.get(&now.name).is_some_and(|checked| checked.expect_same(now).is_err()) {
+            self.own_entries.lock().retain(|(name, _)| *name != now.name);
+        }
+    }
+
+    /// Every look at the lists counts, since the first may have come from a broker that lags.
+    pub(super) fn note_if_foreign(&self, step: &Move, lists: &Lists) {
+        if !self.was_running || self.inherited.contains(&step.at()) {
+            return;
+        }
+        if lists.has_wildcard() || lists.of(step.partition).any(|entry| !self.is_own(&step.topic, &entry)) {
+            self.foreign_moves.lock().insert(step.at());
+        }
+    }
+
+    fn is_own(&self, topic: &TopicName, entry: &ListEntry) -> bool {
+        self.own_entries.lock().contains(&(topic.clone(), *entry))
+    }
+
     /// Whether an entry of a move that is over is to go.
     pub(super) fn may_remove(&self, at: &PartitionRef, entry: &ListEntry) -> bool {
         let is_of_this_wave = self.moves.iter().any(|step| step.topic == at.topic && step.partition == at.partition);
-        !is_of_this_wave || self.inherited.contains(at) || self.own_entries.lock().contains(&(at.topic.clone(), *entry))
+        !is_of_this_wave || self.inherited.contains(at) || self.is_own(&at.topic, entry)
     }
 }
 
