@@ -8,14 +8,29 @@ use crate::error;
 use crate::model::attempt::per_item;
 use crate::model::moves::Move;
 use crate::model::topic::Topic;
-use crate::model::{Attempt, Result, Setback};
+use crate::model::{Attempt, Error, Result, Setback};
 use crate::ops::lookup::moves;
 use std::time::Duration;
 
 pub async fn until_moved(context: &Context, moves: &[Move], progress: &ProgressCounter) -> Result<()> {
     until_ended(context, moves, progress).await?;
-    until_shown(context, moves.to_vec(), |step| &step.topic, judge_moved).await?;
-    Ok(())
+    let in_doubt = until_shown(context, moves.to_vec(), |step| &step.topic, judge_moved).await?;
+    refuse_later_moves(context, &in_doubt).await
+}
+
+/// A later move lists its old and its new replicas, which together may be our target.
+async fn refuse_later_moves(context: &Context, in_doubt: &[Move]) -> Result<()> {
+    if in_doubt.is_empty() {
+        return Ok(());
+    }
+    let names = topics_of(in_doubt);
+    let running = context.read(|| context.route().moving(Some(&names))).await?;
+    let replaced = in_doubt.iter().find(|step| running.iter().any(|moving| moving.is_elsewhere_than(step)));
+    replaced.map_or(Ok(()), |step| Err(ended_elsewhere(step)))
+}
+
+fn ended_elsewhere(step: &Move) -> Error {
+    error!(StalePlan, "The move of {} ended elsewhere: someone cancelled or replaced it.", step.at()).topic(&step.topic)
 }
 
 async fn until_ended(context: &Context, moves: &[Move], progress: &ProgressCounter) -> Result<()> {
@@ -43,8 +58,10 @@ async fn try_ended(context: &Context, moves: &[Move], progress: &ProgressCounter
 }
 
 /// The controller no longer lists these moves. Every view has to show that they ended where we sent them.
-fn judge_moved(moves: &[Move], views: &[Topic], elapsed: Duration) -> Attempt<Vec<()>> {
+/// Returns those with a replica out of sync, which no view can tell from a later move.
+fn judge_moved(moves: &[Move], views: &[Topic], elapsed: Duration) -> Attempt<Vec<Move>> {
     let may_lag = elapsed < METADATA_LAG;
+    let mut in_doubt = Vec::new();
     for step in moves {
         let at = step.at();
         if views.is_empty() {
@@ -59,8 +76,7 @@ fn judge_moved(moves: &[Move], views: &[Topic], elapsed: Duration) -> Attempt<Ve
                      cancelled."
                 )));
             }
-            let error = error!(StalePlan, "The move of {at} ended elsewhere: someone cancelled or replaced it.");
-            return Err(error.topic(&at.topic).into());
+            return Err(ended_elsewhere(step).into());
         }
         // A partition that only gains replicas lists them from the start. What follows the move goes by who is in
         // sync, as the route's own view has it.
@@ -68,8 +84,11 @@ fn judge_moved(moves: &[Move], views: &[Topic], elapsed: Duration) -> Attempt<Ve
         if may_lag && own_view.is_some_and(|own| step.added().any(|id| !own.isr.contains(&id))) {
             return Err(Setback::not_yet(format!("The new replicas of {at} are not shown in sync yet.")));
         }
+        if own_view.is_some_and(|own| own.isr.len() < own.replicas.len()) {
+            in_doubt.push(step.clone());
+        }
     }
-    Ok(Vec::new())
+    Ok(in_doubt)
 }
 
 #[cfg(test)]
@@ -93,6 +112,16 @@ mod tests {
             let mut views = [topic(id(1), &[&[1, 2]]), topic(id(1), &[replicas])];
             views[0].partitions[0].isr = isr.to_vec();
             assert_eq!(verdict(&judge_moved(&[step], &views, Duration::from_secs(seconds))), expected, "row {row}");
+        }
+    }
+
+    #[test]
+    fn a_target_with_an_old_replica_out_of_sync_may_be_a_later_move() {
+        for (isr, doubts) in [(vec![1, 2], 0), (vec![2], 1)] {
+            let step = Move { topic: name(), partition: 0, replicas: vec![1, 2], from: Some(vec![1]) };
+            let mut view = topic(id(1), &[&[1, 2]]);
+            view.partitions[0].isr = isr;
+            assert_eq!(judge_moved(&[step], &[view], Duration::ZERO).ok().map(|moves| moves.len()), Some(doubts));
         }
     }
 }
