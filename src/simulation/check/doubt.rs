@@ -5,7 +5,7 @@ use super::json::{self, items};
 use super::{Check, Subject, Verdicts};
 use crate::route::Cut;
 use crate::simulation::change::Change;
-use crate::simulation::history::{Call, History, Write};
+use crate::simulation::history::{Call, Ending, History, Write};
 use serde_json::Value;
 
 pub const DOUBT_IS_REFUSED: Check = "a narrowing field that is undefined, or inherited and not taken, is refused";
@@ -17,7 +17,8 @@ pub const CHECKS: &[Check] = &[DOUBT_IS_REFUSED, PRUNING_IS_NARROW, ONLY_THE_NAM
 pub fn judge(history: &History, verdicts: &mut Verdicts) {
     for call in &history.calls {
         if is_in_doubt(call) {
-            let is_refused = call.code() == Some("INVALID_ARGUMENT") && call.sendings.is_empty();
+            let is_killed_at_once = matches!(call.ending, Ending::Killed) && call.looks.is_empty();
+            let is_refused = (call.code() == Some("INVALID_ARGUMENT") || is_killed_at_once) && call.sendings.is_empty();
             verdicts.on_call(DOUBT_IS_REFUSED, call, Subject::Call, (!is_refused).then(|| "it went ahead".to_owned()));
         }
         let steps = call.result().filter(|_| call.operation == "plan").map_or(&[][..], |plan| items(&plan["steps"]));

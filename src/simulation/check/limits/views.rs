@@ -1,0 +1,89 @@
+//! The limits that come from a view of the cluster that is out of date.
+
+use super::Case;
+use crate::model::moves::PartitionRef;
+use crate::model::topic::Topic;
+use crate::route::memory::Metadata;
+use crate::simulation::check::{Subject, reruns};
+use crate::simulation::history::Shown;
+use std::time::Duration;
+
+/// How long a call gives a broker to hear of the end of a move.
+const SECOND_LOOK: Duration = Duration::from_millis(250);
+
+pub fn has_not_seen_a_running_broker(case: &Case) -> bool {
+    let Subject::Copy(_, broker) = case.violation.subject else { return false };
+    let last_list = case.call.looks.iter().rev().find_map(|look| match &look.shown {
+        Shown::LiveBrokers(ids) => Some(ids),
+        _ => None,
+    });
+    let (history, call) = (case.history, case.call);
+    let was_stopped = history.states(call.started, call.ended).any(|state| !state.is_running(broker));
+    last_list.is_some_and(|listed| !listed.contains(&broker)) || (was_stopped && call.has_warned("BROKERS_UNREACHABLE"))
+}
+
+pub fn has_undone_what_a_broker_had_not_seen(case: &Case) -> bool {
+    let (history, call) = (case.history, case.call);
+    let Subject::Copy(goal, broker) = &case.violation.subject else { return false };
+    let Some(own) = history.writes_of(call).find(|write| Some(write.landed) == goal.written_at(history, call)) else {
+        return false;
+    };
+    let oldest_shown = own.landed.earlier_by(history.scenario.metadata_lags[broker]);
+    history.states(oldest_shown, own.origin.sent).any(|state| goal.holds(state))
+}
+
+pub fn has_not_seen_a_new_partition(case: &Case) -> bool {
+    let Subject::Partition(at) = &case.violation.subject else { return false };
+    let first_seen = topics_seen(case).flatten().next();
+    let is_new = case.history.state_at(case.call.horizon()).partition(at).is_none();
+    is_new && first_seen.is_some_and(|topic| topic.partition(at.partition).is_none())
+}
+
+/// What each look of the call has shown under the name of the violation's topic.
+fn topics_seen<'a>(case: &'a Case) -> impl Iterator<Item = Option<&'a Topic>> {
+    case.call.looks.iter().filter_map(|look| match &look.shown {
+        Shown::Topic { name, topic } if Some(name) == case.topic() => Some(topic.as_ref()),
+        _ => None,
+    })
+}
+
+pub fn has_asked_a_broker_far_behind(case: &Case) -> bool {
+    case.call.staleness >= SECOND_LOOK && has_seen_a_move_that_then_ended(case)
+}
+
+/// A broker has shown the call, or the plan before it, the replicas of a move that was over by the call's end.
+fn has_seen_a_move_that_then_ended(case: &Case) -> bool {
+    let (history, call) = (case.history, case.call);
+    let is_refused_rerun = case.violation.check == reruns::RERUN_SUCCEEDS;
+    let refusals = ["STALE_PLAN", "cannot be drained", "refuses acks=all writes"];
+    if is_refused_rerun && !refusals.iter().any(|words| case.error_text().contains(words)) {
+        return false;
+    }
+    let first = case.rerun().filter(|_| is_refused_rerun).map_or(call, |rerun| &history.calls[rerun.begun]);
+    let mut shown = first.looks.iter().chain(&call.looks).filter_map(|look| match &look.shown {
+        Shown::Topic { topic, .. } => topic.as_ref(),
+        _ => None,
+    });
+    shown.any(|topic| {
+        topic.partitions.iter().any(|seen| {
+            let at = PartitionRef::new(&topic.name, seen.id);
+            let states = history.states(first.horizon().min(call.horizon()), call.ended);
+            let is_as_seen = |state: &Metadata| {
+                state.partition(&at).is_some_and(|now| now.is_moving() && now.replicas == seen.replicas)
+            };
+            case.concerns(&at) && states.skip_while(|state| !is_as_seen(state)).any(|state| !is_as_seen(state))
+        })
+    })
+}
+
+/// Only a running broker's replica that is out of sync makes a call read a topic again before it relies on it.
+pub fn has_found_a_namesake_before_its_read_settled(case: &Case) -> bool {
+    let is_lagging = |topic: &Topic| {
+        let mut partitions = topic.partitions.iter();
+        partitions.any(|partition| partition.isr.len() + partition.offline_replicas.len() < partition.replicas.len())
+    };
+    let hit = case.write().and_then(|write| write.before.topics.get(case.topic()?)).map(|topic| topic.id);
+    let settled = topics_seen(case).flatten().find(|seen| seen.id == hit || !is_lagging(seen));
+    let names_no_id = matches!(case.call.operation, "reassign" | "setReplicationFactor");
+    names_no_id && settled.is_some_and(|seen| seen.id == hit)
+}
