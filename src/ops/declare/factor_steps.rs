@@ -23,7 +23,7 @@ struct FactorStep<'a> {
 struct Failure {
     error: Error,
     record: MoveRecord,
-    /// The step that the error is about. A timeout is about them all.
+    /// The step whose topic the error names. Most timeouts name none.
     culprit: Option<TopicName>,
     /// The steps whose moves had not ended. With none, only the clean-up after the last move was cut short.
     unfinished: BTreeSet<TopicName>,

@@ -13,33 +13,42 @@ use crate::ops::lookup::moves;
 use std::time::Duration;
 
 pub async fn until_moved(context: &Context, moves: &[Move], progress: &ProgressCounter) -> Result<()> {
-    until_ended(context, moves, progress).await?;
-    let in_doubt = until_shown(context, moves.to_vec(), |step| &step.topic, judge_moved).await?;
-    refuse_later_moves(context, &in_doubt).await
+    // A move that runs a second time has been counted already.
+    let (mut awaited, mut progress) = (moves.to_vec(), Some(progress));
+    while !awaited.is_empty() {
+        until_ended(context, &awaited, progress.take()).await?;
+        let in_doubt = until_shown(context, awaited, |step| &step.topic, judge_moved).await?;
+        awaited = running_again(context, in_doubt).await?;
+    }
+    Ok(())
 }
 
-/// A later move lists its old and its new replicas, which together may be our target.
-async fn refuse_later_moves(context: &Context, in_doubt: &[Move]) -> Result<()> {
+/// Those that someone has cancelled and started again. A later move to other brokers fails the call: it lists its old
+/// and its new replicas, which together only look like our target.
+async fn running_again(context: &Context, mut in_doubt: Vec<Move>) -> Result<Vec<Move>> {
     if in_doubt.is_empty() {
-        return Ok(());
+        return Ok(in_doubt);
     }
-    let names = topics_of(in_doubt);
+    let names = topics_of(&in_doubt);
     let running = context.read(|| context.route().moving(Some(&names))).await?;
-    let replaced = in_doubt.iter().find(|step| running.iter().any(|moving| moving.is_elsewhere_than(step)));
-    replaced.map_or(Ok(()), |step| Err(ended_elsewhere(step)))
+    if let Some(replaced) = in_doubt.iter().find(|step| running.iter().any(|moving| moving.is_elsewhere_than(step))) {
+        return Err(ended_elsewhere(replaced));
+    }
+    in_doubt.retain(|step| running.iter().any(|moving| moving.at() == step.at()));
+    Ok(in_doubt)
 }
 
 fn ended_elsewhere(step: &Move) -> Error {
     error!(StalePlan, "The move of {} ended elsewhere: someone cancelled or replaced it.", step.at()).topic(&step.topic)
 }
 
-async fn until_ended(context: &Context, moves: &[Move], progress: &ProgressCounter) -> Result<()> {
+async fn until_ended(context: &Context, moves: &[Move], progress: Option<&ProgressCounter>) -> Result<()> {
     let _suspension = context.deadline().suspend();
     let attempt = |moves: Vec<Move>| async move { per_item(moves.len(), try_ended(context, &moves, progress).await) };
     context.read_each(moves.to_vec(), attempt).await.into_iter().try_for_each(|answer| answer.result)
 }
 
-async fn try_ended(context: &Context, moves: &[Move], progress: &ProgressCounter) -> Attempt<Vec<Attempt<()>>> {
+async fn try_ended(context: &Context, moves: &[Move], progress: Option<&ProgressCounter>) -> Attempt<Vec<Attempt<()>>> {
     let running = moves::try_moving_partitions(context, &topics_of(moves)).await?;
     let mut results = Vec::with_capacity(moves.len());
     for at in moves.iter().map(Move::at) {
@@ -51,14 +60,16 @@ async fn try_ended(context: &Context, moves: &[Move], progress: &ProgressCounter
         });
     }
     let ended = results.iter().flatten().count();
-    if ended > 0 {
+    if let Some(progress) = progress
+        && ended > 0
+    {
         progress.advance(ended);
     }
     Ok(results)
 }
 
 /// The controller no longer lists these moves. Every view has to show that they ended where we sent them.
-/// Returns those with a replica out of sync, which no view can tell from a later move.
+/// Returns those with a replica out of sync, which a broker shows just like a later move.
 fn judge_moved(moves: &[Move], views: &[Topic], elapsed: Duration) -> Attempt<Vec<Move>> {
     let may_lag = elapsed < METADATA_LAG;
     let mut in_doubt = Vec::new();

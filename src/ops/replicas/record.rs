@@ -2,13 +2,15 @@
 
 use super::check::topics_of;
 use crate::model::moves::{Move, PartitionRef};
-use crate::model::{Outcome, TopicName};
+use crate::model::{BrokerId, Outcome, TopicName};
 use std::collections::{BTreeMap, BTreeSet};
 
 #[derive(Default)]
 pub struct MoveRecord {
     written: BTreeMap<TopicName, Outcome>,
     begun: BTreeSet<TopicName>,
+    /// Where the waves so far were to take each partition. A factor change may plan several times.
+    targets: BTreeMap<PartitionRef, Vec<BrokerId>>,
     /// `None` until the moves have been checked.
     unfinished: Option<BTreeSet<PartitionRef>>,
 }
@@ -28,6 +30,11 @@ impl MoveRecord {
         self.unfinished.as_ref().is_some_and(|left| left.iter().all(|at| at.topic != *topic))
     }
 
+    /// Whether this running move has come before one of ours to other brokers.
+    pub(super) fn has_overtaken_ours(&self, running: &Move) -> bool {
+        self.targets.get(&running.at()).is_some_and(|ours| *ours != running.replicas)
+    }
+
     pub(super) fn note_checked<'a>(&mut self, moves: impl Iterator<Item = &'a Move>) {
         self.unfinished = Some(moves.map(Move::at).collect());
     }
@@ -41,6 +48,7 @@ impl MoveRecord {
     pub(super) fn note_wave(&mut self, moves: &[Move], written: Outcome, has_ended: bool) {
         self.note_writes(moves, written);
         self.begun.extend(topics_of(moves));
+        self.targets.extend(moves.iter().map(|step| (step.at(), step.replicas.clone())));
         if has_ended && let Some(left) = &mut self.unfinished {
             for step in moves {
                 left.remove(&step.at());

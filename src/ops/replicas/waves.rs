@@ -80,7 +80,7 @@ pub async fn carry_out(
     progress.advance(0);
     for wave in checked.waves() {
         let part = context.part();
-        let result = run_wave(&part, &wave, settings.throttle, &progress).await;
+        let result = run_wave(&part, &wave, settings.throttle, record, &progress).await;
         record.note_wave(wave.moves, part.writes().outcome(), result.is_ok());
         result?;
     }
@@ -110,11 +110,23 @@ async fn check_permission(context: &Context) -> Result<()> {
     Ok(())
 }
 
-async fn run_wave(context: &Context, wave: &Wave<'_>, claim: Option<Claim>, progress: &ProgressCounter) -> Result<()> {
+async fn run_wave(
+    context: &Context,
+    wave: &Wave<'_>,
+    claim: Option<Claim>,
+    record: &MoveRecord,
+    progress: &ProgressCounter,
+) -> Result<()> {
     let throttle = match claim {
         Some(claim) => impose::prepare(context, wave.moves, wave.checked, claim, wave.stage).await?,
         None => None,
     };
+    // The claim that our last plan has left would make such a move look like an earlier run's.
+    if let Some(throttle) = &throttle
+        && wave.stage == Stage::Running
+    {
+        throttle.note_foreign(wave.moves.iter().filter(|step| record.has_overtaken_ours(step)));
+    }
     let moved = move_under(context, throttle.as_ref(), wave, progress).await;
     // A call that has to stop leaves its moves running, and they must not lose their throttle.
     let has_to_stop = moved.is_err() && context.deadline().stopped().is_some();

@@ -118,7 +118,7 @@ impl Release<'_> {
         let moving = context.read(|| moves::try_moving_partitions(context, &names)).await?;
         if let Some(own) = self.own {
             for now in topics.iter().filter_map(|answer| answer.result.as_ref().ok()?.as_ref()) {
-                own.forget_entries_if_replaced(now);
+                own.note_if_replaced(now);
             }
         }
         let mut over = Partitions::new();

@@ -24,6 +24,9 @@ pub struct Throttle {
     pub(super) inherited: BTreeSet<PartitionRef>,
     /// The moves that were found running under someone else's throttle, at first or at any look since.
     pub(super) foreign_moves: Mutex<BTreeSet<PartitionRef>>,
+    /// The names that have been found on a namesake. Our entries went with their topic, so the same ones there are
+    /// someone else's.
+    replaced: Mutex<BTreeSet<TopicName>>,
     /// `None` unless the cluster refuses our notes.
     pub(super) unwritten_notes: Option<UnwrittenNotes>,
 }
@@ -43,6 +46,7 @@ impl Throttle {
             own_entries: Mutex::default(),
             inherited: BTreeSet::new(),
             foreign_moves: Mutex::default(),
+            replaced: Mutex::default(),
             unwritten_notes: None,
         }
     }
@@ -60,11 +64,14 @@ impl Throttle {
         self.own_entries.lock().extend(entries.into_iter().map(|entry| (topic.clone(), entry)));
     }
 
-    /// Our entries went with their topic, so the same ones on a namesake are someone else's.
-    pub(super) fn forget_entries_if_replaced(&self, now: &Topic) {
+    pub(super) fn note_if_replaced(&self, now: &Topic) {
         if self.topics.get(&now.name).is_some_and(|checked| checked.expect_same(now).is_err()) {
-            self.own_entries.lock().retain(|(name, _)| *name != now.name);
+            self.replaced.lock().insert(now.name.clone());
         }
+    }
+
+    pub fn note_foreign<'a>(&self, moves: impl IntoIterator<Item = &'a Move>) {
+        self.foreign_moves.lock().extend(moves.into_iter().map(Move::at));
     }
 
     /// Every look at the lists counts, since the first may have come from a broker that lags.
@@ -73,7 +80,7 @@ impl Throttle {
             return;
         }
         if lists.has_wildcard() || lists.of(step.partition).any(|entry| !self.is_own(&step.topic, &entry)) {
-            self.foreign_moves.lock().insert(step.at());
+            self.note_foreign([step]);
         }
     }
 
@@ -84,7 +91,8 @@ impl Throttle {
     /// Whether an entry of a move that is over is to go.
     pub(super) fn may_remove(&self, at: &PartitionRef, entry: &ListEntry) -> bool {
         let is_of_this_wave = self.moves.iter().any(|step| step.topic == at.topic && step.partition == at.partition);
-        !is_of_this_wave || self.inherited.contains(at) || self.is_own(&at.topic, entry)
+        let is_ours = self.inherited.contains(at) || self.is_own(&at.topic, entry);
+        !is_of_this_wave || (is_ours && !self.replaced.lock().contains(&at.topic))
     }
 }
 
