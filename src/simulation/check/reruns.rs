@@ -119,7 +119,7 @@ fn judge_first_throttle(history: &History, first: &Call, again: &Call, verdicts:
 }
 
 fn may_stay(history: &History, first: &Call, again: &Call, at: &PartitionRef, write: &Write) -> bool {
-    // "Call [`clearThrottles`] after you cancel a move that no call was waiting for" (`docs/replicas.md`).
+    // `docs/replicas.md` asks for `clearThrottles` after a cancellation.
     let was_cancelled = history.writes.iter().any(|other| {
         other.landed > write.landed && other.has_changed() && matches!(&other.change, Change::Cancel(of) if of == at)
     });

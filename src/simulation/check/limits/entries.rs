@@ -48,18 +48,21 @@ fn is_settled(case: &Case, sent: &Sending, by: Moment) -> bool {
     confirmed.is_some_and(|write| case.call.sendings.iter().any(|next| write.landed < next.at && next.at < by))
 }
 
-/// Each partition that loses an entry has our claim, and the call has seen it on a move that it did not start.
+/// Each partition that loses an entry was idle when the call first looked, and after its claim was seen on another's move.
 pub fn has_been_overtaken_after_its_claim(case: &Case) -> bool {
     let (history, call, Some(write)) = (case.history, case.call, case.write()) else { return false };
     removed_entries(write).iter().all(|entry| {
         let Some(at) = entry.partition() else { return false };
         let has_moved_it =
             history.writes_of(call).any(|own| matches!(&own.change, Change::Move(step) if step.at() == at));
-        let has_seen_it_move = call.looks.iter().any(|look| {
-            let Shown::Moves { moves, .. } = &look.shown else { return false };
-            is_claimed(history.state_at(look.answered), &at) && moves.iter().any(|moving| moving.at() == at)
+        let mut listings = call.looks.iter().filter_map(|look| match &look.shown {
+            Shown::Moves { moves, .. } => Some((look.answered, moves.iter().any(|moving| moving.at() == at))),
+            _ => None,
         });
-        call.is_to_move(&at) && is_claimed(&write.before, &at) && has_seen_it_move && !has_moved_it
+        let was_idle = listings.next().is_some_and(|(_, is_moving)| !is_moving);
+        let is_overtaken = listings.any(|(when, is_moving)| is_moving && is_claimed(history.state_at(when), &at));
+        let is_factor_change = call.operation != "reassign" && call.is_to_move(&at);
+        is_factor_change && was_idle && is_overtaken && !has_moved_it
     })
 }
 

@@ -76,14 +76,20 @@ fn has_seen_a_move_that_then_ended(case: &Case) -> bool {
     })
 }
 
-/// Only a running broker's replica that is out of sync makes a call read a topic again before it relies on it.
+/// Only a running broker's replica that is out of sync makes a call read a topic again, until two looks agree.
 pub fn has_found_a_namesake_before_its_read_settled(case: &Case) -> bool {
     let is_lagging = |topic: &Topic| {
         let mut partitions = topic.partitions.iter();
         partitions.any(|partition| partition.isr.len() + partition.offline_replicas.len() < partition.replicas.len())
     };
     let hit = case.write().and_then(|write| write.before.topics.get(case.topic()?)).map(|topic| topic.id);
-    let settled = topics_seen(case).flatten().find(|seen| seen.id == hit || !is_lagging(seen));
+    let seen = Vec::from_iter(topics_seen(case).flatten());
+    let replicas = |topic: &Topic| Vec::from_iter(topic.partitions.iter().map(|partition| partition.replicas.clone()));
+    let is_repeat = |index: usize| {
+        seen[..index].last().is_some_and(|last| last.id == seen[index].id && replicas(last) == replicas(seen[index]))
+    };
+    let settled =
+        (0..seen.len()).find(|index| seen[*index].id == hit || !is_lagging(seen[*index]) || is_repeat(*index));
     let names_no_id = matches!(case.call.operation, "reassign" | "setReplicationFactor");
-    names_no_id && settled.is_some_and(|seen| seen.id == hit)
+    names_no_id && settled.is_some_and(|index| seen[index].id == hit)
 }
