@@ -16,8 +16,8 @@ pub const NEW_THROTTLE_HOLDS: Check = "a rerun gives the running moves its own t
 pub const CHECKS: &[Check] =
     &[RERUN_SUCCEEDS, JOB_IS_FINISHED, THROTTLES_ARE_AS_BEFORE, FIRST_THROTTLE_GOES, NEW_THROTTLE_HOLDS];
 
-/// More round trips than a call needs to set a throttle.
-const TRIPS_TO_THROTTLE: u32 = 18;
+/// More round trips than a call needs to set a throttle, even an `apply` that first checks its whole plan.
+const TRIPS_TO_THROTTLE: u32 = 24;
 
 pub fn judge(history: &History, verdicts: &mut Verdicts) {
     for Rerun { first, again, was_alone, .. } in &history.reruns {

@@ -41,6 +41,21 @@ const LIMITS: &[Limit] = &[
         applies: views::has_asked_a_broker_far_behind,
     },
     Limit {
+        name: "a move that ends within the look before a write can make a higher min.insync.replicas seem unsafe",
+        checks: &[reruns::RERUN_SUCCEEDS],
+        applies: views::has_refused_min_isr_as_a_move_ended,
+    },
+    Limit {
+        name: "ensureTopic may misread the factor once it has warned that it could not check for moves",
+        checks: &[moves::MOVE_HAS_ENDED],
+        applies: views::has_warned_of_unchecked_moves,
+    },
+    Limit {
+        name: "ensureTopic takes a topic that was just deleted for existing while brokers still show it",
+        checks: &[done::EVERY_BROKER_SHOWS_IT],
+        applies: views::has_ensured_a_deleted_topic,
+    },
+    Limit {
         name: "a call that names no id is about the topic that has the name when its first read settles",
         checks: &[judged_writes::SAME_TOPIC],
         applies: views::has_found_a_namesake_before_its_read_settled,

@@ -5,11 +5,13 @@ use crate::model::moves::PartitionRef;
 use crate::model::topic::Topic;
 use crate::route::memory::Metadata;
 use crate::simulation::check::{Subject, reruns};
-use crate::simulation::history::Shown;
+use crate::simulation::history::{Call, Shown};
+use serde_json::Value;
 use std::time::Duration;
 
 /// How long a call gives a broker to hear of the end of a move.
 const SECOND_LOOK: Duration = Duration::from_millis(250);
+const MIN_ISR_REFUSAL: &str = "refuses acks=all writes";
 
 pub fn has_not_seen_a_running_broker(case: &Case) -> bool {
     let Subject::Copy(_, broker) = case.violation.subject else { return false };
@@ -48,18 +50,42 @@ fn topics_seen<'a>(case: &'a Case) -> impl Iterator<Item = Option<&'a Topic>> {
 }
 
 pub fn has_asked_a_broker_far_behind(case: &Case) -> bool {
-    case.call.staleness >= SECOND_LOOK && has_seen_a_move_that_then_ended(case)
+    let staleness = case.call.staleness.max(first_call(case).staleness);
+    staleness >= SECOND_LOOK && has_seen_a_move_that_then_ended(case)
+}
+
+pub fn has_refused_min_isr_as_a_move_ended(case: &Case) -> bool {
+    case.error_text().contains(MIN_ISR_REFUSAL) && has_seen_a_move_that_then_ended(case)
+}
+
+pub fn has_warned_of_unchecked_moves(case: &Case) -> bool {
+    let is_about_topic = |warning: &Value| case.topic().is_some_and(|name| warning["topic"] == **name);
+    let mut warnings = case.call.warnings.iter().filter(|warning| is_about_topic(warning));
+    case.call.is_ensure() && warnings.any(|warning| warning.to_string().contains("its factor may be misread"))
+}
+
+pub fn has_ensured_a_deleted_topic(case: &Case) -> bool {
+    let (history, call) = (case.history, case.call);
+    let Some(found) = topics_seen(case).next().flatten() else { return false };
+    let real = history.state_at(call.started).topics.get(&found.name).map(|topic| topic.id);
+    call.is_ensure() && real != found.id && history.writes_of(call).next().is_none()
+}
+
+/// A rerun that is refused may have got its view from the plan before it.
+fn first_call<'a>(case: &'a Case) -> &'a Call {
+    let rerun = case.rerun().filter(|_| case.violation.check == reruns::RERUN_SUCCEEDS);
+    rerun.map_or(case.call, |rerun| &case.history.calls[rerun.begun])
 }
 
 /// A broker has shown the call, or the plan before it, the replicas of a move that was over by the call's end.
 fn has_seen_a_move_that_then_ended(case: &Case) -> bool {
     let (history, call) = (case.history, case.call);
     let is_refused_rerun = case.violation.check == reruns::RERUN_SUCCEEDS;
-    let refusals = ["STALE_PLAN", "cannot be drained", "refuses acks=all writes"];
+    let refusals = ["STALE_PLAN", "cannot be drained", MIN_ISR_REFUSAL];
     if is_refused_rerun && !refusals.iter().any(|words| case.error_text().contains(words)) {
         return false;
     }
-    let first = case.rerun().filter(|_| is_refused_rerun).map_or(call, |rerun| &history.calls[rerun.begun]);
+    let first = first_call(case);
     let mut shown = first.looks.iter().chain(&call.looks).filter_map(|look| match &look.shown {
         Shown::Topic { topic, .. } => topic.as_ref(),
         _ => None,
