@@ -135,6 +135,11 @@ export function followsChange(relay) {
   return ({ isChange }) => !isChange && relay.requests.some((request) => request.isChange)
 }
 
+/** For `interpose`: picks a reassignment. */
+export function startsMoveOn(route) {
+  return ({ isWrite, type, frame }) => (route === 'broker' ? type === 45 : isWrite && frame.includes('/admin/reassign'))
+}
+
 /** A relay for the length of one test. */
 export async function relayFor(t, cluster, route) {
   const relay = await Relay.start(cluster, route)
