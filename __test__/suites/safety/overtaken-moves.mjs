@@ -55,28 +55,32 @@ export function overtakenMoves({ stage, cluster, admin, witness, route, test }) 
       await changing
     })
 
-    test('a move that is cancelled and started again is still waited for', { needs: 'sockets' }, async (t) => {
-      const [name, relay] = [await heavyTopic({ admin, witness }), await relayFor(t, cluster, route)]
-      t.after(() => admin.clearThrottles())
-      await throttleOnLeader({ admin, witness }, name)
-      const moves = [{ topic: name, partition: 0, replicas: [1, 2] }]
-      // The call finds no move in the list, and then its target on every broker.
-      const turns = [
-        { type: LIST_PARTITION_REASSIGNMENTS, act: () => admin.cancelReassignments([name]) },
-        { type: METADATA, act: () => admin.reassign(moves, { wait: false }) },
-      ]
-      let [acting, laterLists] = [undefined, 0]
-      relay.onRequest = async ({ type }) => {
-        if (turns.length === 0 && type === LIST_PARTITION_REASSIGNMENTS) laterLists += 1
-        if (type === turns[0]?.type && relay.requests.some(startsMove)) acting = turns.shift().act()
-        await acting
-      }
-      const moving = settle(new Admin(relay.address).reassign(moves, { signal: t.signal }))
-      const isStillAsking = eventually(() => assert.ok(laterLists > 2)).then(() => 'waiting', String)
-      assert.equal(await Promise.race([moving, isStillAsking]), 'waiting')
-      await admin.alterTopicConfig(name, { [LEADERS]: null })
-      assert.equal((await moving).error, undefined)
-      assert.equal((await witness.partitions(name))[0].isr.length, 2)
-    })
+    for (const replicas of [[1, 2], [2]]) {
+      test(`a move to [${replicas}] that is cancelled and started again is still waited for`, {
+        needs: 'sockets',
+      }, async (t) => {
+        const [name, relay] = [await heavyTopic({ admin, witness }), await relayFor(t, cluster, route)]
+        t.after(() => admin.clearThrottles())
+        await throttleOnLeader({ admin, witness }, name)
+        const moves = [{ topic: name, partition: 0, replicas }]
+        // The call finds no move in the list, and then sees one on every broker.
+        const turns = [
+          { type: LIST_PARTITION_REASSIGNMENTS, act: () => admin.cancelReassignments([name]) },
+          { type: METADATA, act: () => admin.reassign(moves, { wait: false }) },
+        ]
+        let [acting, laterLists] = [undefined, 0]
+        relay.onRequest = async ({ type }) => {
+          if (turns.length === 0 && type === LIST_PARTITION_REASSIGNMENTS) laterLists += 1
+          if (type === turns[0]?.type && relay.requests.some(startsMove)) acting = turns.shift().act()
+          await acting
+        }
+        const moving = settle(new Admin(relay.address).reassign(moves, { signal: t.signal }))
+        const isStillAsking = eventually(() => assert.ok(laterLists > 2)).then(() => 'waiting', String)
+        assert.equal(await Promise.race([moving, isStillAsking]), 'waiting')
+        await admin.alterTopicConfig(name, { [LEADERS]: null })
+        assert.equal((await moving).error, undefined)
+        assert.deepEqual((await witness.partitions(name))[0].isr.toSorted(), replicas)
+      })
+    }
   }
 }

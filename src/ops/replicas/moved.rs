@@ -6,21 +6,39 @@ use super::start::METADATA_LAG;
 use crate::engine::{Context, ProgressCounter};
 use crate::error;
 use crate::model::attempt::per_item;
-use crate::model::moves::Move;
+use crate::model::moves::{Move, Moving};
 use crate::model::topic::Topic;
-use crate::model::{Attempt, Error, Result, Setback};
+use crate::model::{Attempt, Code, Error, Result, Setback};
 use crate::ops::lookup::moves;
 use std::time::Duration;
 
 pub async fn until_moved(context: &Context, moves: &[Move], progress: &ProgressCounter) -> Result<()> {
-    // A move that runs a second time has been counted already.
+    // A move that is waited for a second time has been counted already.
     let (mut awaited, mut progress) = (moves.to_vec(), Some(progress));
     while !awaited.is_empty() {
         until_ended(context, &awaited, progress.take()).await?;
-        let in_doubt = until_shown(context, awaited, |step| &step.topic, judge_moved).await?;
-        awaited = running_again(context, in_doubt).await?;
+        awaited = match until_shown(context, awaited.clone(), |step| &step.topic, judge_moved).await {
+            Ok(in_doubt) => running_again(context, in_doubt).await?,
+            // One list without the move proves little: a controller that has just restarted may not know it yet.
+            Err(error) if error.code == Code::StalePlan && is_any_running(context, &awaited).await? => awaited,
+            Err(error) => return Err(error),
+        };
     }
     Ok(())
+}
+
+async fn is_any_running(context: &Context, moves: &[Move]) -> Result<bool> {
+    let running = running_in_topics_of(context, moves).await?;
+    Ok(moves.iter().any(|step| is_running(step, &running)))
+}
+
+async fn running_in_topics_of(context: &Context, moves: &[Move]) -> Result<Vec<Moving>> {
+    let names = topics_of(moves);
+    context.read(|| context.route().moving(Some(&names))).await
+}
+
+fn is_running(step: &Move, running: &[Moving]) -> bool {
+    running.iter().any(|moving| moving.at() == step.at() && moving.replicas == step.replicas)
 }
 
 /// Those that someone has cancelled and started again. A later move to other brokers fails the call: it lists its old
@@ -29,12 +47,11 @@ async fn running_again(context: &Context, mut in_doubt: Vec<Move>) -> Result<Vec
     if in_doubt.is_empty() {
         return Ok(in_doubt);
     }
-    let names = topics_of(&in_doubt);
-    let running = context.read(|| context.route().moving(Some(&names))).await?;
+    let running = running_in_topics_of(context, &in_doubt).await?;
     if let Some(replaced) = in_doubt.iter().find(|step| running.iter().any(|moving| moving.is_elsewhere_than(step))) {
         return Err(ended_elsewhere(replaced));
     }
-    in_doubt.retain(|step| running.iter().any(|moving| moving.at() == step.at()));
+    in_doubt.retain(|step| is_running(step, &running));
     Ok(in_doubt)
 }
 
