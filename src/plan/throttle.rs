@@ -120,8 +120,10 @@ impl<'a> Ledger<'a> {
         }
         let limit = self.lowest_claim_of(running).or(self.claims.values().map(|claim| claim.rate).min());
         let mut rates = Vec::new();
-        for (key, Rate { found, .. }) in THROTTLED_RATES.into_iter().zip(self.rates).filter(|(_, rate)| rate.is_ours) {
+        for (key, Rate { is_ours, found }) in THROTTLED_RATES.into_iter().zip(self.rates) {
             rates.push(match (limit, found) {
+                // Theirs is written as it is. Without it, this patch could take the notes from a racing call's rate.
+                _ if !is_ours => (key, found),
                 (Some(limit), Some(found)) if has_foreign => (key, Some(limit.min(found))),
                 (Some(limit), _) => (key, Some(limit)),
                 // Our claim stays with the rate, so that a later call knows to remove both.
@@ -297,5 +299,21 @@ mod tests {
         broker = broker.with_rate(80);
         broker.release("a", &[]);
         assert_eq!(broker.0, Broker::default().with_rate(80).0);
+    }
+
+    #[test]
+    fn a_late_release_does_not_part_another_calls_rate_from_its_notes() {
+        let claim = |rate| Claim { rate, by_rebalance: false };
+        let mut broker = Broker::default();
+        broker.update(|ledger| ledger.claim(&[at("a")], claim(1), &set(&[]), false));
+        broker = broker.with_rate(70);
+        let stale_view = Settings::from_overrides(broker.0.clone(), Source::Broker);
+        let late_release = Ledger::read(&stale_view).release(&set(&["a"]), &set(&[]));
+
+        broker.update(|ledger| ledger.claim(&[at("a")], claim(1), &set(&[]), false));
+        broker.0 = patched(broker.0, &late_release.patch);
+        broker.update(|ledger| ledger.claim(&[at("b")], claim(2), &set(&[]), false));
+        broker.update(|ledger| ledger.release(&set(&["b"]), &set(&[])));
+        assert_eq!(broker.0, Broker::default().with_rate(70).0);
     }
 }
