@@ -1,4 +1,4 @@
-//! How far a run of moves has come with each topic, for a caller that reports on each by itself.
+//! What a call's waves have done so far: for its next plan, and for a caller that reports on each topic by itself.
 
 use super::check::topics_of;
 use crate::model::moves::{Move, PartitionRef};
@@ -30,7 +30,7 @@ impl MoveRecord {
         self.unfinished.as_ref().is_some_and(|left| left.iter().all(|at| at.topic != *topic))
     }
 
-    /// Whether this running move has come before one of ours to other brokers.
+    /// Whether an earlier plan of this call was to take the partition to other brokers.
     pub(super) fn has_overtaken_ours(&self, running: &Move) -> bool {
         self.targets.get(&running.at()).is_some_and(|ours| *ours != running.replicas)
     }

@@ -56,7 +56,9 @@ pub fn has_been_overtaken_after_its_claim(case: &Case) -> bool {
         let has_moved_it =
             history.writes_of(call).any(|own| matches!(&own.change, Change::Move(step) if step.at() == at));
         let mut listings = call.looks.iter().filter_map(|look| match &look.shown {
-            Shown::Moves { moves, .. } => Some((look.answered, moves.iter().any(|moving| moving.at() == at))),
+            Shown::Moves { topics, moves } if topics.as_ref().is_none_or(|names| names.contains(&at.topic)) => {
+                Some((look.answered, moves.iter().any(|moving| moving.at() == at)))
+            }
             _ => None,
         });
         let was_idle = listings.next().is_some_and(|(_, is_moving)| !is_moving);

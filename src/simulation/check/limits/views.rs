@@ -5,7 +5,7 @@ use crate::model::moves::PartitionRef;
 use crate::model::topic::Topic;
 use crate::route::memory::Metadata;
 use crate::simulation::check::{Subject, reruns};
-use crate::simulation::history::{Call, Shown};
+use crate::simulation::history::{Call, Moment, Shown};
 use serde_json::Value;
 use std::time::Duration;
 
@@ -55,7 +55,14 @@ pub fn has_asked_a_broker_far_behind(case: &Case) -> bool {
 }
 
 pub fn has_refused_min_isr_as_a_move_ended(case: &Case) -> bool {
-    case.error_text().contains(MIN_ISR_REFUSAL) && has_seen_a_move_that_then_ended(case)
+    let (call, Some(error)) = (case.call, case.call.error()) else { return false };
+    let last_look = call.looks.iter().rev().find_map(|look| match &look.shown {
+        Shown::Topic { name, topic: Some(topic) } if error["topic"] == **name => Some((look.asked, topic)),
+        _ => None,
+    });
+    case.error_text().contains(MIN_ISR_REFUSAL)
+        && last_look
+            .is_some_and(|(asked, topic)| shows_a_move_that_ended(case, topic, asked.earlier_by(call.staleness)))
 }
 
 pub fn has_warned_of_unchecked_moves(case: &Case) -> bool {
@@ -67,8 +74,10 @@ pub fn has_warned_of_unchecked_moves(case: &Case) -> bool {
 pub fn has_ensured_a_deleted_topic(case: &Case) -> bool {
     let (history, call) = (case.history, case.call);
     let Some(found) = topics_seen(case).next().flatten() else { return false };
-    let real = history.state_at(call.started).topics.get(&found.name).map(|topic| topic.id);
-    call.is_ensure() && real != found.id && history.writes_of(call).next().is_none()
+    let has_it = |state: &Metadata| state.topics.get(&found.name).is_some_and(|topic| Some(topic.id) == found.id);
+    let was_just_deleted =
+        history.states(call.horizon(), call.started).any(has_it) && !has_it(history.state_at(call.started));
+    call.is_ensure() && was_just_deleted && history.writes_of(call).next().is_none()
 }
 
 /// A rerun that is refused may have got its view from the plan before it.
@@ -79,7 +88,7 @@ fn first_call<'a>(case: &'a Case) -> &'a Call {
 
 /// A broker has shown the call, or the plan before it, the replicas of a move that was over by the call's end.
 fn has_seen_a_move_that_then_ended(case: &Case) -> bool {
-    let (history, call) = (case.history, case.call);
+    let call = case.call;
     let is_refused_rerun = case.violation.check == reruns::RERUN_SUCCEEDS;
     let refusals = ["STALE_PLAN", "cannot be drained", MIN_ISR_REFUSAL];
     if is_refused_rerun && !refusals.iter().any(|words| case.error_text().contains(words)) {
@@ -90,15 +99,17 @@ fn has_seen_a_move_that_then_ended(case: &Case) -> bool {
         Shown::Topic { topic, .. } => topic.as_ref(),
         _ => None,
     });
-    shown.any(|topic| {
-        topic.partitions.iter().any(|seen| {
-            let at = PartitionRef::new(&topic.name, seen.id);
-            let states = history.states(first.horizon().min(call.horizon()), call.ended);
-            let is_as_seen = |state: &Metadata| {
-                state.partition(&at).is_some_and(|now| now.is_moving() && now.replicas == seen.replicas)
-            };
-            case.concerns(&at) && states.skip_while(|state| !is_as_seen(state)).any(|state| !is_as_seen(state))
-        })
+    shown.any(|topic| shows_a_move_that_ended(case, topic, first.horizon().min(call.horizon())))
+}
+
+/// The view has the replicas of a move that ran at some time from `since` on, and was over by the call's end.
+fn shows_a_move_that_ended(case: &Case, view: &Topic, since: Moment) -> bool {
+    view.partitions.iter().any(|seen| {
+        let at = PartitionRef::new(&view.name, seen.id);
+        let is_as_seen =
+            |state: &Metadata| state.partition(&at).is_some_and(|now| now.is_moving() && now.replicas == seen.replicas);
+        let states = case.history.states(since, case.call.ended);
+        case.concerns(&at) && states.skip_while(|state| !is_as_seen(state)).any(|state| !is_as_seen(state))
     })
 }
 
