@@ -6,6 +6,7 @@
 //!
 //! - `kafka-topic-admin.throttle.orders.0_3.200000`: partitions 0 and 3 of `orders` claim 200,000 bytes a second.
 //! - `kafka-topic-admin.rebalance.orders.0_3.200000`: the same, for moves of a rebalance, which its rerun takes over.
+//! - `kafka-topic-admin.foreign.orders.3`: of the claimed partitions, 3 was found moving under someone else's throttle.
 //! - `kafka-topic-admin.found.5000000.none`: the leader's and the follower's rate before the first claim.
 
 use crate::model::TopicName;
@@ -15,12 +16,15 @@ use std::collections::{BTreeMap, BTreeSet};
 
 const CLAIM: &str = "kafka-topic-admin.throttle.";
 const REBALANCE_CLAIM: &str = "kafka-topic-admin.rebalance.";
+const FOREIGN: &str = "kafka-topic-admin.foreign.";
 const FOUND: &str = "kafka-topic-admin.found.";
 const NO_RATE: &str = "none";
 
 pub struct Ledger<'a> {
     settings: &'a Settings,
     claims: BTreeMap<PartitionRef, Claim>,
+    /// Claimed by a call that only waits for their moves. Those still depend on the rate that was found.
+    foreign: BTreeSet<PartitionRef>,
     /// In the order of [`THROTTLED_RATES`].
     rates: [Rate; 2],
 }
@@ -48,12 +52,13 @@ pub struct Update {
 }
 
 pub fn is_note(key: &str) -> bool {
-    [CLAIM, REBALANCE_CLAIM, FOUND].iter().any(|prefix| key.starts_with(prefix))
+    [CLAIM, REBALANCE_CLAIM, FOREIGN, FOUND].iter().any(|prefix| key.starts_with(prefix))
 }
 
 impl<'a> Ledger<'a> {
     pub fn read(settings: &'a Settings) -> Self {
         let mut claims = BTreeMap::new();
+        let mut foreign = BTreeSet::new();
         let mut claimed_rates = BTreeSet::new();
         let mut recorded = [None; 2];
         for key in settings.own_keys(Source::Broker) {
@@ -62,6 +67,8 @@ impl<'a> Ledger<'a> {
                 for at in partitions {
                     claims.entry(at).and_modify(|other: &mut Claim| *other = claim.min(*other)).or_insert(claim);
                 }
+            } else if let Some(partitions) = key.strip_prefix(FOREIGN).and_then(parse_partitions) {
+                foreign.extend(partitions);
             } else if let Some((leader, follower)) = key.strip_prefix(FOUND).and_then(|rates| rates.split_once('.')) {
                 recorded = [leader.parse().ok(), follower.parse().ok()];
             }
@@ -72,11 +79,15 @@ impl<'a> Ledger<'a> {
             let in_force = settings.own(key, Source::Broker).and_then(|rate| rate.trim().parse().ok());
             Rate { is_ours, found: if is_ours { recorded[side] } else { in_force } }
         });
-        Self { settings, claims, rates }
+        Self { settings, claims, foreign, rates }
     }
 
     pub fn claim_on(&self, at: &PartitionRef) -> Option<Claim> {
         self.claims.get(at).copied()
+    }
+
+    pub fn is_foreign(&self, at: &PartitionRef) -> bool {
+        self.foreign.contains(at)
     }
 
     pub fn into_claims(self) -> BTreeMap<PartitionRef, Claim> {
@@ -90,18 +101,20 @@ impl<'a> Ledger<'a> {
     }
 
     /// Sets the rate for these partitions, in place of any that they had. `running` are the throttled moves on this
-    /// broker. With `are_foreign`, some of `partitions` are moving under a throttle that is not ours.
+    /// broker. Those of `partitions` that are in `foreign` are moving under a throttle that is not ours.
     pub fn claim(
         mut self,
         partitions: &[PartitionRef],
         claim: Claim,
         running: &BTreeSet<PartitionRef>,
-        are_foreign: bool,
+        foreign: &BTreeSet<PartitionRef>,
     ) -> Update {
         let rate = claim.rate;
         self.claims.extend(partitions.iter().map(|at| (at.clone(), claim)));
+        self.foreign.retain(|at| !partitions.contains(at));
+        self.foreign.extend(partitions.iter().filter(|at| foreign.contains(at)).cloned());
         let limit = self.lowest_claim_of(running).map_or(rate, |lowest| lowest.min(rate));
-        let has_foreign = are_foreign || self.has_unclaimed(running);
+        let has_foreign = self.has_foreign(running.iter().chain(partitions));
         let has_others = running.iter().any(|at| !partitions.contains(at));
         let wanted = self.rates.map(|Rate { is_ours, found }| {
             let is_depended_on = has_foreign || (has_others && !is_ours);
@@ -113,7 +126,7 @@ impl<'a> Ledger<'a> {
 
     /// Drops the claims of these partitions. The last to go puts back the rates that the first found.
     pub fn release(mut self, over: &BTreeSet<PartitionRef>, running: &BTreeSet<PartitionRef>) -> Update {
-        let (count, has_foreign) = (self.claims.len(), self.has_unclaimed(running));
+        let (count, has_foreign) = (self.claims.len(), self.has_foreign(running));
         self.claims.retain(|at, _| !over.contains(at));
         if self.claims.len() == count {
             return Update { patch: Patch::new(), kept: false };
@@ -138,11 +151,13 @@ impl<'a> Ledger<'a> {
         running.iter().filter_map(|at| self.claims.get(at)).map(|claim| claim.rate).min()
     }
 
-    fn has_unclaimed(&self, running: &BTreeSet<PartitionRef>) -> bool {
-        running.iter().any(|at| !self.claims.contains_key(at))
+    /// Whether any of these moves has its throttle from someone else.
+    fn has_foreign<'b>(&self, moves: impl IntoIterator<Item = &'b PartitionRef>) -> bool {
+        moves.into_iter().any(|at| !self.claims.contains_key(at) || self.foreign.contains(at))
     }
 
-    /// Holds every note, changed or not, so that notes and rates agree whichever of two racing patches comes last.
+    /// Holds every note, changed or not, so that the later of two racing patches finds its own rates and notes in
+    /// force. It cannot remove a note that only the other has.
     fn patch(&self, rates: Vec<(&str, Option<i64>)>) -> Patch {
         let old_notes = self.settings.own_keys(Source::Broker).filter(|key| is_note(key));
         let mut patch: Patch = old_notes.map(|key| (key.to_owned(), None)).collect();
@@ -159,7 +174,12 @@ impl<'a> Ledger<'a> {
         for (at, claim) in &self.claims {
             groups.entry((&at.topic, *claim)).or_default().push(at.partition.to_string());
         }
-        let mut notes = Vec::new();
+        let mut foreign = BTreeMap::<&TopicName, Vec<String>>::new();
+        for at in self.foreign.iter().filter(|at| self.claims.contains_key(at)) {
+            foreign.entry(&at.topic).or_default().push(at.partition.to_string());
+        }
+        let mut notes =
+            Vec::from_iter(foreign.iter().map(|(topic, ids)| format!("{FOREIGN}{topic}.{}", ids.join("_"))));
         for ((topic, Claim { rate, by_rebalance }), ids) in groups {
             let prefix = if by_rebalance { REBALANCE_CLAIM } else { CLAIM };
             notes.push(format!("{prefix}{topic}.{}.{rate}", ids.join("_")));
@@ -173,17 +193,18 @@ impl<'a> Ledger<'a> {
     }
 }
 
-/// From the right, since a topic's name may hold dots.
 fn parse_claim(key: &str) -> Option<(Vec<PartitionRef>, Claim)> {
     let text = key.strip_prefix(CLAIM).or(key.strip_prefix(REBALANCE_CLAIM))?;
-    let (rest, rate) = text.rsplit_once('.')?;
-    let (topic, ids) = rest.rsplit_once('.')?;
+    let (partitions, rate) = text.rsplit_once('.')?;
+    let claim = Claim { rate: rate.parse().ok()?, by_rebalance: key.starts_with(REBALANCE_CLAIM) };
+    Some((parse_partitions(partitions)?, claim))
+}
+
+/// Reads `orders.0_3` from the right, since a topic's name may hold dots.
+fn parse_partitions(text: &str) -> Option<Vec<PartitionRef>> {
+    let (topic, ids) = text.rsplit_once('.')?;
     let topic = TopicName::parse(topic).ok()?;
-    let partitions = ids.split('_').map(|id| Some(PartitionRef::new(&topic, id.parse().ok()?)));
-    Some((
-        partitions.collect::<Option<_>>()?,
-        Claim { rate: rate.parse().ok()?, by_rebalance: key.starts_with(REBALANCE_CLAIM) },
-    ))
+    ids.split('_').map(|id| Some(PartitionRef::new(&topic, id.parse().ok()?))).collect()
 }
 
 #[cfg(test)]
@@ -217,8 +238,14 @@ mod tests {
 
         fn claim(&mut self, topic: &str, rate: i64, running: &[&str]) -> bool {
             self.update(|ledger| {
-                ledger.claim(&[at(topic)], Claim { rate, by_rebalance: topic == "evened" }, &set(running), false)
+                ledger.claim(&[at(topic)], Claim { rate, by_rebalance: topic == "evened" }, &set(running), &set(&[]))
             })
+        }
+
+        /// As a call does that finds the move running under someone else's throttle.
+        fn join(&mut self, topic: &str, rate: i64) -> bool {
+            let (claim, moving) = (Claim { rate, by_rebalance: false }, set(&[topic]));
+            self.update(|ledger| ledger.claim(&[at(topic)], claim, &moving, &moving))
         }
 
         fn release(&mut self, topic: &str, running: &[&str]) -> bool {
@@ -235,13 +262,16 @@ mod tests {
         let mut broker = Broker::default().with_rate(70);
         broker.claim("a.b", 5, &[]);
         broker.claim("evened", 6, &[]);
+        broker.join("c.d", 7);
         let notes: Vec<&String> = broker.0.keys().filter(|key| is_note(key)).collect();
         assert_eq!(
             notes,
             [
+                "kafka-topic-admin.foreign.c.d.0",
                 "kafka-topic-admin.found.70.70",
                 "kafka-topic-admin.rebalance.evened.0.6",
-                "kafka-topic-admin.throttle.a.b.0.5"
+                "kafka-topic-admin.throttle.a.b.0.5",
+                "kafka-topic-admin.throttle.c.d.0.7",
             ]
         );
     }
@@ -285,6 +315,27 @@ mod tests {
     }
 
     #[test]
+    fn a_move_that_a_call_only_waits_for_keeps_its_rate_when_a_third_comes_and_goes() {
+        let mut broker = Broker::default().with_rate(70);
+        assert!(broker.join("theirs", 500));
+        broker.claim("third", 5, &["theirs"]);
+        assert!(broker.claim("third", 400, &["theirs", "third"]));
+        assert_eq!(broker.rate(), "70");
+        broker.release("third", &["theirs"]);
+        assert_eq!(broker.rate(), "70");
+        broker.release("theirs", &[]);
+        assert_eq!(broker.0, Broker::default().with_rate(70).0);
+    }
+
+    #[test]
+    fn a_partitions_next_move_is_not_foreign() {
+        let mut broker = Broker::default().with_rate(70);
+        broker.join("a", 500);
+        assert!(!broker.claim("a", 500, &[]));
+        assert_eq!(broker.rate(), "500");
+    }
+
+    #[test]
     fn a_rate_whose_value_is_hidden_is_noticed() {
         let mut settings = Settings::from_overrides(Broker::default().with_rate(70).0, Source::Broker);
         assert!(!Ledger::read(&settings).has_hidden_rate());
@@ -305,14 +356,14 @@ mod tests {
     fn a_late_release_does_not_part_another_calls_rate_from_its_notes() {
         let claim = |rate| Claim { rate, by_rebalance: false };
         let mut broker = Broker::default();
-        broker.update(|ledger| ledger.claim(&[at("a")], claim(1), &set(&[]), false));
+        broker.update(|ledger| ledger.claim(&[at("a")], claim(1), &set(&[]), &set(&[])));
         broker = broker.with_rate(70);
         let stale_view = Settings::from_overrides(broker.0.clone(), Source::Broker);
         let late_release = Ledger::read(&stale_view).release(&set(&["a"]), &set(&[]));
 
-        broker.update(|ledger| ledger.claim(&[at("a")], claim(1), &set(&[]), false));
+        broker.update(|ledger| ledger.claim(&[at("a")], claim(1), &set(&[]), &set(&[])));
         broker.0 = patched(broker.0, &late_release.patch);
-        broker.update(|ledger| ledger.claim(&[at("b")], claim(2), &set(&[]), false));
+        broker.update(|ledger| ledger.claim(&[at("b")], claim(2), &set(&[]), &set(&[])));
         broker.update(|ledger| ledger.release(&set(&["b"]), &set(&[])));
         assert_eq!(broker.0, Broker::default().with_rate(70).0);
     }

@@ -53,6 +53,7 @@ export function overtakenMoves({ stage, cluster, admin, witness, route, test }) 
       assert.equal((await witness.partitions(name))[0].isr.length, 1)
       await admin.alterTopicConfig(name, { [LEADERS]: null, [FOLLOWERS]: null })
       await changing
+      await assertBrokerConfigs({ cluster, witness }, { 1: ratesOf(10_000) })
     })
 
     for (const replicas of [[1, 2], [2]]) {

@@ -136,6 +136,41 @@ export function throttles(context) {
     await assertBrokerConfigs(context, { 1: ratesOf(10_000), 2: ratesOf(10_000) })
   })
 
+  test('the rerun of a call that has waited for another tool’s move leaves it its rate', async (t) => {
+    const name = await heavyTopic(context, [[1]], { [LEADERS]: '0:1', [FOLLOWERS]: '0:2' })
+    for (const id of [1, 2]) await operatorSets(id, ratesOf(10_000))
+    await admin.reassign(to(name, [2]), { wait: false })
+    await untilMoving(context, name, 2)
+    const abort = new AbortController()
+    const first = admin.reassign(to(name, [2]), { throttleBytesPerSecond: 5000, signal: abort.signal })
+    await eventually(async () => assert.equal(await leaderRate(1), '5000'))
+    abort.abort()
+    await refused(first, 'ABORTED')
+    const rerun = admin.reassign(to(name, [2]), { ...FAST, signal: t.signal })
+    await eventually(async () => assert.notEqual(await leaderRate(1), '5000'))
+    assert.equal(await leaderRate(1), '10000')
+    await admin.alterTopicConfig(name, { [LEADERS]: null, [FOLLOWERS]: null })
+    await rerun
+    await assertBrokerConfigs(context, { 1: ratesOf(10_000), 2: ratesOf(10_000) })
+  })
+
+  test('a claim that is left from a move to other brokers does not make another tool’s move ours', async (t) => {
+    const name = await heavyTopic(context, [[1]], { [LEADERS]: '0:1', [FOLLOWERS]: '0:3' })
+    const leftover = `kafka-topic-admin.throttle.${name}.0.200000`
+    await operatorSets(3, ratesOf(10_000))
+    await operatorSets(1, ratesOf(10_000))
+    await admin.reassign(to(name, [3]), { wait: false })
+    await untilMoving(context, name, 2)
+    await witness.setBrokerConfig(1, { ...ratesOf(10_000), [leftover]: 'true' })
+    await eventually(async () => assert.ok(leftover in (await witness.config(1))))
+    const waiting = admin.reassign(to(name, [3]), { ...FAST, signal: t.signal })
+    await eventually(async () => assert.ok(!(leftover in (await witness.config(1)))))
+    assert.equal(await leaderRate(1), '10000')
+    await admin.alterTopicConfig(name, { [LEADERS]: null, [FOLLOWERS]: null })
+    await waiting
+    await assertBrokerConfigs(context, { 1: ratesOf(10_000), 3: ratesOf(10_000) })
+  })
+
   if (route === 'broker') {
     test('another tool’s rate is not raised when its entries show late', { needs: 'sockets' }, async (t) => {
       const name = await heavyTopic(context, [[1]], { [LEADERS]: '0:1', [FOLLOWERS]: '0:2' })

@@ -51,6 +51,7 @@ impl RateWrite<'_> {
         let claims = claims(state, self.broker);
         for at in self.dependents(state) {
             let asked = match claims.get(&at) {
+                Some(claim) if self.is_operators(&at) => self.found.unwrap_or(claim.rate),
                 Some(claim) => claim.rate,
                 None if self.has_raced || self.has_passed_over_broker(state, &at) => continue,
                 None if self.is_throttled_by_chance(&at) => continue,
@@ -76,7 +77,22 @@ impl RateWrite<'_> {
     }
 
     fn is_own(&self, state: &Metadata, at: &PartitionRef) -> bool {
-        self.call.is_to_move(at) && (self.has_started(at) || self.is_first_to_list(at) || self.is_rerun_of(state, at))
+        let is_rerun = self.is_rerun_of(state, at) && !self.is_operators(at);
+        self.call.is_to_move(at) && (self.has_started(at) || self.is_first_to_list(at) || is_rerun)
+    }
+
+    /// The operator has both throttled and started the move, and a call that waits for it does not make it ours. But
+    /// "a note names a partition, and not its move" (`docs/guarantees.md`), and a race may have lost one.
+    fn is_operators(&self, at: &PartitionRef) -> bool {
+        let is_listed_by_operator = |text: String| {
+            let entry = Entry { topic: at.topic.clone(), side: self.side, text };
+            let lister = self.history.writer_of_entry(&entry, self.write.landed);
+            entry.is_in(&self.write.before) && lister.is_some_and(|write| write.origin.call.is_none())
+        };
+        let texts = [format!("{}:{}", at.partition, self.broker), "*".to_owned()];
+        let Some(start) = self.start_of(at).filter(|start| start.origin.call.is_none()) else { return false };
+        let was_claimed = claims(&start.before, self.broker).contains_key(at);
+        !self.has_raced && !was_claimed && texts.into_iter().any(is_listed_by_operator)
     }
 
     fn has_started(&self, at: &PartitionRef) -> bool {
@@ -85,10 +101,12 @@ impl RateWrite<'_> {
 
     /// The call that has started the move, or `None` for the operator.
     fn starter(&self, at: &PartitionRef) -> Option<usize> {
+        self.start_of(at)?.origin.call
+    }
+
+    fn start_of(&self, at: &PartitionRef) -> Option<&Write> {
         let mut earlier = self.history.writes.iter().filter(|write| write.landed < self.write.landed);
-        let last = earlier
-            .rfind(|write| write.has_changed() && matches!(&write.change, Change::Move(step) if step.at() == *at));
-        last?.origin.call
+        earlier.rfind(|write| write.has_changed() && matches!(&write.change, Change::Move(step) if step.at() == *at))
     }
 
     /// Nobody has asked for a rate for this move: it runs under entries that a call has listed for a move of its own.

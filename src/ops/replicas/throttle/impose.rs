@@ -45,6 +45,10 @@ pub async fn prepare(
         leave_to_their_owners(context, &mut throttle.moves, &claims);
     }
     note_owners(context, &mut throttle, &claims, is_running).await?;
+    if is_running {
+        let inherited = throttle.moves.iter().filter(|step| throttle.inherited.contains(&step.at()));
+        throttle.note_foreign(inherited.filter(|step| lacks_claim_on_a_new_broker(step, &brokers)));
+    }
 
     let rehearsal = context.rehearsal();
     match claim_rates(&rehearsal, &throttle, stage).await {
@@ -130,6 +134,13 @@ async fn note_owners(context: &Context, throttle: &mut Throttle, claims: &Claims
     Ok(())
 }
 
+/// A move of ours starts only once its new brokers have its claim. Without that, the claim on the others is left from a
+/// move that never ran, and this one is someone else's.
+fn lacks_claim_on_a_new_broker(step: &Move, brokers: &BTreeMap<BrokerId, Settings>) -> bool {
+    let mut new_brokers = step.added().filter_map(|id| brokers.get(&id));
+    new_brokers.any(|settings| Ledger::read(settings).claim_on(&step.at()).is_none())
+}
+
 async fn claim_rates(context: &Context, throttle: &Throttle, stage: Stage) -> Result<()> {
     let brokers = throttled_brokers(context, throttle).await?;
     let claim =
@@ -156,7 +167,10 @@ impl Claimant<'_> {
             if traffic.is_moving_elsewhere(step) || (traffic.is_moving(&at) && is_anothers_claim) {
                 continue;
             }
-            if self.stage == Stage::BeforeStart && running.contains(&at) && earlier.is_none() {
+            let has_overtaken_us = self.stage == Stage::BeforeStart && running.contains(&at) && earlier.is_none();
+            // One broker's note counts for all, since the rehearsal comes by each before the first write.
+            let was_found_foreign = ledger.is_foreign(&at) && traffic.is_moving(&at);
+            if has_overtaken_us || was_found_foreign {
                 foreign_moves.insert(at.clone());
             }
             partitions.push(at);
@@ -164,8 +178,7 @@ impl Claimant<'_> {
         if partitions.is_empty() {
             return Update { patch: Patch::new(), kept: false };
         }
-        let are_foreign = partitions.iter().any(|at| foreign_moves.contains(at));
-        let update = ledger.claim(&partitions, *claim, &running, are_foreign);
+        let update = ledger.claim(&partitions, *claim, &running, &foreign_moves);
         if update.kept && !self.context.is_rehearsal() {
             let rate = claim.rate;
             let message = format!(
