@@ -40,6 +40,7 @@ pub struct Claim {
 struct Rate {
     /// The rate in force is one that we set. If not, someone has set or changed it, and it is theirs.
     is_ours: bool,
+    in_force: Option<i64>,
     /// Someone else's rate: the one in force, or the one that ours has displaced.
     found: Option<i64>,
 }
@@ -77,7 +78,7 @@ impl<'a> Ledger<'a> {
             let key = THROTTLED_RATES[side];
             let is_ours = claimed_rates.iter().any(|rate| settings.shows(key, Source::Broker, Some(&rate.to_string())));
             let in_force = settings.own(key, Source::Broker).and_then(|rate| rate.trim().parse().ok());
-            Rate { is_ours, found: if is_ours { recorded[side] } else { in_force } }
+            Rate { is_ours, in_force, found: if is_ours { recorded[side] } else { in_force } }
         });
         Self { settings, claims, foreign, rates }
     }
@@ -109,50 +110,62 @@ impl<'a> Ledger<'a> {
         running: &BTreeSet<PartitionRef>,
         foreign: &BTreeSet<PartitionRef>,
     ) -> Update {
-        let rate = claim.rate;
-        self.claims.extend(partitions.iter().map(|at| (at.clone(), claim)));
+        let asked = claim.rate;
+        let others = Vec::from_iter(running.iter().filter(|at| !partitions.contains(at)));
+        // The claim names the rate that stays, or that would pass for someone else's and never be removed.
+        let rate = self.rate_shared_with(others.iter().copied()).map_or(asked, |shared| shared.min(asked));
+        self.claims.extend(partitions.iter().map(|at| (at.clone(), Claim { rate, ..claim })));
         self.foreign.retain(|at| !partitions.contains(at));
         self.foreign.extend(partitions.iter().filter(|at| foreign.contains(at)).cloned());
         let limit = self.lowest_claim_of(running).map_or(rate, |lowest| lowest.min(rate));
-        let has_foreign = self.has_foreign(running.iter().chain(partitions));
-        let has_others = running.iter().any(|at| !partitions.contains(at));
-        let wanted = self.rates.map(|Rate { is_ours, found }| {
-            let is_depended_on = has_foreign || (has_others && !is_ours);
+        let is_found_needed = self.any_depends_on_found_rate(running.iter().chain(partitions));
+        let wanted = self.rates.map(|Rate { is_ours, found, .. }| {
+            let is_depended_on = is_found_needed || (!others.is_empty() && !is_ours);
             found.filter(|_| is_depended_on).map_or(limit, |found| found.min(limit))
         });
         let rates = THROTTLED_RATES.into_iter().zip(wanted.map(Some));
-        Update { patch: self.patch(rates.collect()), kept: wanted.iter().any(|wanted| *wanted < rate) }
+        Update { patch: self.patch(rates.collect()), kept: wanted.iter().any(|wanted| *wanted < asked) }
     }
 
     /// Drops the claims of these partitions. The last to go puts back the rates that the first found.
     pub fn release(mut self, over: &BTreeSet<PartitionRef>, running: &BTreeSet<PartitionRef>) -> Update {
-        let (count, has_foreign) = (self.claims.len(), self.has_foreign(running));
+        let (count, shared) = (self.claims.len(), self.rate_shared_with(running));
         self.claims.retain(|at, _| !over.contains(at));
         if self.claims.len() == count {
             return Update { patch: Patch::new(), kept: false };
         }
-        let limit = self.lowest_claim_of(running).or(self.claims.values().map(|claim| claim.rate).min());
-        let mut rates = Vec::new();
-        for (key, Rate { is_ours, found }) in THROTTLED_RATES.into_iter().zip(self.rates) {
-            rates.push(match (limit, found) {
-                // Theirs is written as it is. Without it, this patch could take the notes from a racing call's rate.
-                _ if !is_ours => (key, found),
-                (Some(limit), Some(found)) if has_foreign => (key, Some(limit.min(found))),
-                (Some(limit), _) => (key, Some(limit)),
-                // Our claim stays with the rate, so that a later call knows to remove both.
-                (None, None) if has_foreign => return Update { patch: Patch::new(), kept: true },
-                (None, found) => (key, found),
-            });
+        // With none of ours running, the rate is for the claims whose moves may be about to start.
+        let is_any_running = self.lowest_claim_of(running).is_some();
+        let served: BTreeSet<PartitionRef> =
+            if is_any_running { running.clone() } else { running.iter().chain(self.claims.keys()).cloned().collect() };
+        let (limit, is_found_needed) = (self.lowest_claim_of(&served), self.any_depends_on_found_rate(&served));
+        // Our claim stays with the rate, so that a later call knows to remove both.
+        if shared.is_some_and(|shared| limit.is_none_or(|limit| limit > shared)) {
+            return Update { patch: Patch::new(), kept: true };
         }
-        Update { patch: self.patch(rates), kept: false }
+        let rates = self.rates.map(|Rate { is_ours, found, .. }| match (limit, found) {
+            // Theirs is written as it is. Without it, this patch could take the notes from a racing call's rate.
+            _ if !is_ours => found,
+            (Some(limit), Some(found)) if is_found_needed => Some(limit.min(found)),
+            _ => limit.or(found),
+        });
+        Update { patch: self.patch(THROTTLED_RATES.into_iter().zip(rates).collect()), kept: false }
     }
 
-    fn lowest_claim_of(&self, running: &BTreeSet<PartitionRef>) -> Option<i64> {
-        running.iter().filter_map(|at| self.claims.get(at)).map(|claim| claim.rate).min()
+    fn lowest_claim_of(&self, moves: &BTreeSet<PartitionRef>) -> Option<i64> {
+        moves.iter().filter_map(|at| self.claims.get(at)).map(|claim| claim.rate).min()
     }
 
-    /// Whether any of these moves has its throttle from someone else.
-    fn has_foreign<'b>(&self, moves: impl IntoIterator<Item = &'b PartitionRef>) -> bool {
+    /// Our rate, if it has displaced none and one of these moves is someone else's. It is then all that holds that move
+    /// back, and its owner may have set the very same number.
+    fn rate_shared_with<'b>(&self, moves: impl IntoIterator<Item = &'b PartitionRef>) -> Option<i64> {
+        let has_unclaimed = moves.into_iter().any(|at| !self.claims.contains_key(at));
+        let sole_rates = self.rates.iter().filter(|rate| rate.is_ours && rate.found.is_none());
+        sole_rates.filter_map(|rate| rate.in_force).min().filter(|_| has_unclaimed)
+    }
+
+    /// That is so for a move that has its throttle from someone else, whether or not a call of ours waits for it.
+    fn any_depends_on_found_rate<'b>(&self, moves: impl IntoIterator<Item = &'b PartitionRef>) -> bool {
         moves.into_iter().any(|at| !self.claims.contains_key(at) || self.foreign.contains(at))
     }
 
@@ -325,6 +338,30 @@ mod tests {
         assert_eq!(broker.rate(), "70");
         broker.release("theirs", &[]);
         assert_eq!(broker.0, Broker::default().with_rate(70).0);
+    }
+
+    #[test]
+    fn a_rate_that_was_only_asked_for_a_foreign_move_is_not_set_once_that_is_cancelled() {
+        let mut broker = Broker::default().with_rate(70);
+        broker.join("theirs", 500);
+        broker.claim("third", 100, &[]);
+        broker.release("third", &[]);
+        assert_eq!(broker.rate(), "70");
+    }
+
+    #[test]
+    fn our_rate_is_not_raised_while_it_is_all_that_holds_another_tools_move() {
+        let mut broker = Broker::default();
+        broker.claim("slow", 5, &[]);
+        broker.claim("fast", 500, &["slow"]);
+        assert!(broker.claim("slow", 900, &["slow", "fast", "theirs"]));
+        assert_eq!(broker.rate(), "5");
+        assert!(broker.release("slow", &["fast", "theirs"]));
+        assert_eq!(broker.rate(), "5");
+        broker.release("slow", &["fast"]);
+        assert_eq!(broker.rate(), "500");
+        broker.release("fast", &[]);
+        assert_eq!(broker.0, Config::new());
     }
 
     #[test]

@@ -29,6 +29,12 @@ export function throttles(context) {
     await eventually(async () => assert.deepEqual(await witness.config(id), config))
   }
 
+  /** The move must still run, since a rate that was raised is put back once it has ended. */
+  async function assertMovingAt(rate, name) {
+    assert.equal(await leaderRate(1), rate)
+    assert.deepEqual((await witness.partitions(name))[0].isr, [1])
+  }
+
   /** Starts a slow move, and aborts the call once it runs. */
   async function abortedMove(moves) {
     const abort = new AbortController()
@@ -143,12 +149,12 @@ export function throttles(context) {
     await untilMoving(context, name, 2)
     const abort = new AbortController()
     const first = admin.reassign(to(name, [2]), { throttleBytesPerSecond: 5000, signal: abort.signal })
-    await eventually(async () => assert.equal(await leaderRate(1), '5000'))
+    for (const id of [1, 2]) await eventually(async () => assert.equal(await leaderRate(id), '5000'))
     abort.abort()
     await refused(first, 'ABORTED')
     const rerun = admin.reassign(to(name, [2]), { ...FAST, signal: t.signal })
     await eventually(async () => assert.notEqual(await leaderRate(1), '5000'))
-    assert.equal(await leaderRate(1), '10000')
+    await assertMovingAt('10000', name)
     await admin.alterTopicConfig(name, { [LEADERS]: null, [FOLLOWERS]: null })
     await rerun
     await assertBrokerConfigs(context, { 1: ratesOf(10_000), 2: ratesOf(10_000) })
@@ -165,10 +171,28 @@ export function throttles(context) {
     await eventually(async () => assert.ok(leftover in (await witness.config(1))))
     const waiting = admin.reassign(to(name, [3]), { ...FAST, signal: t.signal })
     await eventually(async () => assert.ok(!(leftover in (await witness.config(1)))))
-    assert.equal(await leaderRate(1), '10000')
+    await assertMovingAt('10000', name)
     await admin.alterTopicConfig(name, { [LEADERS]: null, [FOLLOWERS]: null })
     await waiting
     await assertBrokerConfigs(context, { 1: ratesOf(10_000), 3: ratesOf(10_000) })
+  })
+
+  test('a rerun does not raise a rate that another tool’s move has come to share', async (t) => {
+    const seen = warnings(t)
+    const ours = await heavyTopic(context)
+    const theirs = await heavyTopic(context, [[1]], { [LEADERS]: '0:1', [FOLLOWERS]: '0:3' })
+    await abortedMove(to(ours, [2]))
+    await new Admin(stage.address('broker')).reassign(to(theirs, [3]), { wait: false })
+    await untilMoving(context, theirs, 2)
+    await eventually(() => assertMovingAt('10000', theirs))
+    const rerun = admin.reassign(to(ours, [2]), { ...FAST, signal: t.signal })
+    await Promise.race([rerun, eventually(() => assert.match(seen[0].message, /Broker 1 keeps a lower rate/))])
+    await assertMovingAt('10000', theirs)
+    await admin.alterTopicConfig(theirs, { [LEADERS]: null, [FOLLOWERS]: null })
+    await untilSettled(context, theirs, 1)
+    await admin.alterTopicConfig(ours, { [LEADERS]: null, [FOLLOWERS]: null })
+    await rerun
+    await assertBrokerConfigs(context)
   })
 
   if (route === 'broker') {

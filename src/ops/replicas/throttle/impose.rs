@@ -50,6 +50,7 @@ pub async fn prepare(
         throttle.note_foreign(inherited.filter(|step| lacks_claim_on_a_new_broker(step, &brokers)));
     }
 
+    // The rehearsal also reads every broker's notes on foreign moves, so that the first real patch knows them all.
     let rehearsal = context.rehearsal();
     match claim_rates(&rehearsal, &throttle, stage).await {
         Err(error) if matches!(error.code, Code::InvalidConfig | Code::InvalidArgument | Code::PolicyViolation) => {
@@ -134,8 +135,8 @@ async fn note_owners(context: &Context, throttle: &mut Throttle, claims: &Claims
     Ok(())
 }
 
-/// A move of ours starts only once its new brokers have its claim. Without that, the claim on the others is left from a
-/// move that never ran, and this one is someone else's.
+/// The claim on the other brokers may then be left from a move that never ran, and this one be someone else's. It may
+/// also be ours and half throttled, but in doubt the lower rate stays.
 fn lacks_claim_on_a_new_broker(step: &Move, brokers: &BTreeMap<BrokerId, Settings>) -> bool {
     let mut new_brokers = step.added().filter_map(|id| brokers.get(&id));
     new_brokers.any(|settings| Ledger::read(settings).claim_on(&step.at()).is_none())
@@ -168,7 +169,6 @@ impl Claimant<'_> {
                 continue;
             }
             let has_overtaken_us = self.stage == Stage::BeforeStart && running.contains(&at) && earlier.is_none();
-            // One broker's note counts for all, since the rehearsal comes by each before the first write.
             let was_found_foreign = ledger.is_foreign(&at) && traffic.is_moving(&at);
             if has_overtaken_us || was_found_foreign {
                 foreign_moves.insert(at.clone());
