@@ -111,16 +111,19 @@ impl<'a> Ledger<'a> {
         foreign: &BTreeSet<PartitionRef>,
     ) -> Update {
         let asked = claim.rate;
-        let others = Vec::from_iter(running.iter().filter(|at| !partitions.contains(at)));
-        // The claim names the rate that stays, or that would pass for someone else's and never be removed.
-        let rate = self.rate_shared_with(others.iter().copied()).map_or(asked, |shared| shared.min(asked));
-        self.claims.extend(partitions.iter().map(|at| (at.clone(), Claim { rate, ..claim })));
+        self.claims.extend(partitions.iter().map(|at| (at.clone(), claim)));
         self.foreign.retain(|at| !partitions.contains(at));
         self.foreign.extend(partitions.iter().filter(|at| foreign.contains(at)).cloned());
-        let limit = self.lowest_claim_of(running).map_or(rate, |lowest| lowest.min(rate));
         let is_found_needed = self.any_depends_on_found_rate(running.iter().chain(partitions));
+        let shared = self.sole_rate().filter(|_| is_found_needed);
+        let limit = self.lowest_claim_of(running).into_iter().chain(shared).fold(asked, i64::min);
+        // A rate that no claim names would pass for someone else's, and never be removed.
+        if self.claims.values().all(|claim| claim.rate != limit) {
+            self.claims.extend(partitions.iter().map(|at| (at.clone(), Claim { rate: limit, ..claim })));
+        }
+        let is_another_running = running.iter().any(|at| !partitions.contains(at));
         let wanted = self.rates.map(|Rate { is_ours, found, .. }| {
-            let is_depended_on = is_found_needed || (!others.is_empty() && !is_ours);
+            let is_depended_on = is_found_needed || (is_another_running && !is_ours);
             found.filter(|_| is_depended_on).map_or(limit, |found| found.min(limit))
         });
         let rates = THROTTLED_RATES.into_iter().zip(wanted.map(Some));
@@ -129,17 +132,18 @@ impl<'a> Ledger<'a> {
 
     /// Drops the claims of these partitions. The last to go puts back the rates that the first found.
     pub fn release(mut self, over: &BTreeSet<PartitionRef>, running: &BTreeSet<PartitionRef>) -> Update {
-        let (count, shared) = (self.claims.len(), self.rate_shared_with(running));
+        let shared = self.sole_rate().filter(|_| self.any_depends_on_found_rate(running));
+        let count = self.claims.len();
         self.claims.retain(|at, _| !over.contains(at));
         if self.claims.len() == count {
             return Update { patch: Patch::new(), kept: false };
         }
         // With none of ours running, the rate is for the claims whose moves may be about to start.
-        let is_any_running = self.lowest_claim_of(running).is_some();
+        let is_ours_running = self.lowest_claim_of(running).is_some();
         let served: BTreeSet<PartitionRef> =
-            if is_any_running { running.clone() } else { running.iter().chain(self.claims.keys()).cloned().collect() };
+            if is_ours_running { running.clone() } else { running.iter().chain(self.claims.keys()).cloned().collect() };
         let (limit, is_found_needed) = (self.lowest_claim_of(&served), self.any_depends_on_found_rate(&served));
-        // Our claim stays with the rate, so that a later call knows to remove both.
+        // Without these claims a shared rate would rise or go. They stay with it, so that a later call removes both.
         if shared.is_some_and(|shared| limit.is_none_or(|limit| limit > shared)) {
             return Update { patch: Patch::new(), kept: true };
         }
@@ -156,15 +160,14 @@ impl<'a> Ledger<'a> {
         moves.iter().filter_map(|at| self.claims.get(at)).map(|claim| claim.rate).min()
     }
 
-    /// Our rate, if it has displaced none and one of these moves is someone else's. It is then all that holds that move
+    /// Our rate, if it has displaced none. Someone else's throttled move then shares it: nothing else holds that move
     /// back, and its owner may have set the very same number.
-    fn rate_shared_with<'b>(&self, moves: impl IntoIterator<Item = &'b PartitionRef>) -> Option<i64> {
-        let has_unclaimed = moves.into_iter().any(|at| !self.claims.contains_key(at));
+    fn sole_rate(&self) -> Option<i64> {
         let sole_rates = self.rates.iter().filter(|rate| rate.is_ours && rate.found.is_none());
-        sole_rates.filter_map(|rate| rate.in_force).min().filter(|_| has_unclaimed)
+        sole_rates.filter_map(|rate| rate.in_force).min()
     }
 
-    /// That is so for a move that has its throttle from someone else, whether or not a call of ours waits for it.
+    /// Whether one of these moves has its throttle from someone else, also if a call of ours waits for it.
     fn any_depends_on_found_rate<'b>(&self, moves: impl IntoIterator<Item = &'b PartitionRef>) -> bool {
         moves.into_iter().any(|at| !self.claims.contains_key(at) || self.foreign.contains(at))
     }
@@ -361,6 +364,30 @@ mod tests {
         broker.release("slow", &["fast"]);
         assert_eq!(broker.rate(), "500");
         broker.release("fast", &[]);
+        assert_eq!(broker.0, Config::new());
+    }
+
+    #[test]
+    fn a_call_that_was_held_back_gets_its_own_rate_once_the_other_moves_are_over() {
+        let mut broker = Broker::default();
+        broker.claim("slow", 5, &[]);
+        assert!(broker.claim("fast", 500, &["slow", "theirs"]));
+        assert_eq!(broker.rate(), "5");
+        broker.release("slow", &["fast"]);
+        assert_eq!(broker.rate(), "500");
+    }
+
+    #[test]
+    fn waiting_for_a_move_that_shares_our_rate_does_not_raise_it() {
+        let mut broker = Broker::default();
+        broker.claim("ours", 5, &[]);
+        for _rerun in 0..2 {
+            assert!(broker.join("theirs", 500));
+            assert_eq!(broker.rate(), "5");
+        }
+        broker.release("ours", &["theirs"]);
+        assert_eq!(broker.rate(), "5");
+        broker.update(|ledger| ledger.release(&set(&["ours", "theirs"]), &set(&[])));
         assert_eq!(broker.0, Config::new());
     }
 

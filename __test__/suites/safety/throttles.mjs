@@ -195,6 +195,23 @@ export function throttles(context) {
     await assertBrokerConfigs(context)
   })
 
+  test('a rerun that also names another tool’s move does not raise the rate that they share', async (t) => {
+    const seen = warnings(t)
+    const ours = await heavyTopic(context)
+    const theirs = await heavyTopic(context, [[1]], { [LEADERS]: '0:1', [FOLLOWERS]: '0:3' })
+    await abortedMove(to(ours, [2]))
+    await new Admin(stage.address('broker')).reassign(to(theirs, [3]), { wait: false })
+    await untilMoving(context, theirs, 2)
+    await eventually(() => assertMovingAt('10000', theirs))
+    const rerun = admin.reassign([...to(ours, [2]), ...to(theirs, [3])], { ...FAST, signal: t.signal })
+    const isAboutBroker1 = (warning) => /Broker 1 keeps a lower rate/.test(warning.message)
+    await Promise.race([rerun, eventually(() => assert.ok(seen.some(isAboutBroker1)))])
+    await assertMovingAt('10000', theirs)
+    for (const name of [theirs, ours]) await admin.alterTopicConfig(name, { [LEADERS]: null, [FOLLOWERS]: null })
+    await rerun
+    await assertBrokerConfigs(context)
+  })
+
   if (route === 'broker') {
     test('another tool’s rate is not raised when its entries show late', { needs: 'sockets' }, async (t) => {
       const name = await heavyTopic(context, [[1]], { [LEADERS]: '0:1', [FOLLOWERS]: '0:2' })

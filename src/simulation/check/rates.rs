@@ -92,7 +92,7 @@ impl RateWrite<'_> {
         let texts = [format!("{}:{}", at.partition, self.broker), "*".to_owned()];
         let Some(start) = self.start_of(at).filter(|start| start.origin.call.is_none()) else { return false };
         let was_claimed = claims(&start.before, self.broker).contains_key(at);
-        self.found.is_some() && !self.has_raced && !was_claimed && texts.into_iter().any(is_listed_by_operator)
+        !self.has_raced && !was_claimed && texts.into_iter().any(is_listed_by_operator)
     }
 
     fn has_started(&self, at: &PartitionRef) -> bool {

@@ -135,8 +135,9 @@ async fn note_owners(context: &Context, throttle: &mut Throttle, claims: &Claims
     Ok(())
 }
 
-/// The claim on the other brokers may then be left from a move that never ran, and this one be someone else's. It may
-/// also be ours and half throttled, but in doubt the lower rate stays.
+/// A running move of ours has a claim on every broker that it adds. If one is missing, the other brokers' claims may be
+/// left from a move that never ran, and this move be someone else's. It may also be ours and half throttled, but in
+/// doubt the lower rate stays.
 fn lacks_claim_on_a_new_broker(step: &Move, brokers: &BTreeMap<BrokerId, Settings>) -> bool {
     let mut new_brokers = step.added().filter_map(|id| brokers.get(&id));
     new_brokers.any(|settings| Ledger::read(settings).claim_on(&step.at()).is_none())
