@@ -44,6 +44,17 @@ export function throttles(context) {
     assert.notEqual((await refused(moving, 'ABORTED')).outcome, 'not-applied')
   }
 
+  /** Our aborted move to broker 2 and another tool's to broker 3, both held back by our rate on broker 1. */
+  async function movesThatShareOurRate() {
+    const ours = await heavyTopic(context)
+    const theirs = await heavyTopic(context, [[1]], { [LEADERS]: '0:1', [FOLLOWERS]: '0:3' })
+    await abortedMove(to(ours, [2]))
+    await new Admin(stage.address('broker')).reassign(to(theirs, [3]), { wait: false })
+    await untilMoving(context, theirs, 2)
+    await eventually(() => assertMovingAt('10000', theirs))
+    return { ours, theirs }
+  }
+
   before(() => stage.sweep())
   afterEach(() => admin.clearThrottles())
 
@@ -179,12 +190,7 @@ export function throttles(context) {
 
   test('a rerun does not raise a rate that another tool’s move has come to share', async (t) => {
     const seen = warnings(t)
-    const ours = await heavyTopic(context)
-    const theirs = await heavyTopic(context, [[1]], { [LEADERS]: '0:1', [FOLLOWERS]: '0:3' })
-    await abortedMove(to(ours, [2]))
-    await new Admin(stage.address('broker')).reassign(to(theirs, [3]), { wait: false })
-    await untilMoving(context, theirs, 2)
-    await eventually(() => assertMovingAt('10000', theirs))
+    const { ours, theirs } = await movesThatShareOurRate()
     const rerun = admin.reassign(to(ours, [2]), { ...FAST, signal: t.signal })
     await Promise.race([rerun, eventually(() => assert.match(seen[0].message, /Broker 1 keeps a lower rate/))])
     await assertMovingAt('10000', theirs)
@@ -197,12 +203,7 @@ export function throttles(context) {
 
   test('a rerun that also names another tool’s move does not raise the rate that they share', async (t) => {
     const seen = warnings(t)
-    const ours = await heavyTopic(context)
-    const theirs = await heavyTopic(context, [[1]], { [LEADERS]: '0:1', [FOLLOWERS]: '0:3' })
-    await abortedMove(to(ours, [2]))
-    await new Admin(stage.address('broker')).reassign(to(theirs, [3]), { wait: false })
-    await untilMoving(context, theirs, 2)
-    await eventually(() => assertMovingAt('10000', theirs))
+    const { ours, theirs } = await movesThatShareOurRate()
     const rerun = admin.reassign([...to(ours, [2]), ...to(theirs, [3])], { ...FAST, signal: t.signal })
     const isAboutBroker1 = (warning) => /Broker 1 keeps a lower rate/.test(warning.message)
     await Promise.race([rerun, eventually(() => assert.ok(seen.some(isAboutBroker1)))])

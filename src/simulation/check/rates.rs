@@ -84,15 +84,14 @@ impl RateWrite<'_> {
     /// The operator has both throttled and started the move, and a call that waits for it does not make it ours. But
     /// "a note names a partition, and not its move" (`docs/guarantees.md`), and a race may have lost one.
     fn is_operators(&self, at: &PartitionRef) -> bool {
-        let is_listed_by_operator = |text: String| {
-            let entry = Entry { topic: at.topic.clone(), side: self.side, text };
+        let is_listed_by_operator = |entry: Entry| {
             let lister = self.history.writer_of_entry(&entry, self.write.landed);
             entry.is_in(&self.write.before) && lister.is_some_and(|write| write.origin.call.is_none())
         };
-        let texts = [format!("{}:{}", at.partition, self.broker), "*".to_owned()];
+        let entries = [self.entry_of(at), Entry { text: "*".to_owned(), ..self.entry_of(at) }];
         let Some(start) = self.start_of(at).filter(|start| start.origin.call.is_none()) else { return false };
         let was_claimed = claims(&start.before, self.broker).contains_key(at);
-        !self.has_raced && !was_claimed && texts.into_iter().any(is_listed_by_operator)
+        !self.has_raced && !was_claimed && entries.into_iter().any(is_listed_by_operator)
     }
 
     fn has_started(&self, at: &PartitionRef) -> bool {
@@ -111,16 +110,19 @@ impl RateWrite<'_> {
 
     /// Nobody has asked for a rate for this move: it runs under entries that a call has listed for a move of its own.
     fn is_throttled_by_chance(&self, at: &PartitionRef) -> bool {
-        let entry =
-            Entry { topic: at.topic.clone(), side: self.side, text: format!("{}:{}", at.partition, self.broker) };
+        let entry = self.entry_of(at);
         let lister = self.history.writer_of_entry(&entry, self.write.landed).and_then(|write| write.origin.call);
         lister.is_some() && self.starter(at).is_some_and(|call| self.history.calls[call].throttle().is_none())
     }
 
     /// The move had no throttle here until this call gave it one.
     fn is_first_to_list(&self, at: &PartitionRef) -> bool {
-        let text = format!("{}:{}", at.partition, self.broker);
-        self.history.has_listed(self.call, &Entry { topic: at.topic.clone(), side: self.side, text })
+        self.history.has_listed(self.call, &self.entry_of(at))
+    }
+
+    /// The entry that puts the partition under this rate.
+    fn entry_of(&self, at: &PartitionRef) -> Entry {
+        Entry { topic: at.topic.clone(), side: self.side, text: format!("{}:{}", at.partition, self.broker) }
     }
 
     /// A move of ours has no rate on a broker that was down when it was throttled, and its call has warned of that.

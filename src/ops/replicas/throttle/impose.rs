@@ -46,8 +46,9 @@ pub async fn prepare(
     }
     note_owners(context, &mut throttle, &claims, is_running).await?;
     if is_running {
+        let ledgers = brokers.iter().map(|(id, settings)| (*id, Ledger::read(settings))).collect();
         let inherited = throttle.moves.iter().filter(|step| throttle.inherited.contains(&step.at()));
-        throttle.note_foreign(inherited.filter(|step| lacks_claim_on_a_new_broker(step, &brokers)));
+        throttle.note_foreign(inherited.filter(|step| lacks_claim_on_a_new_broker(step, &ledgers)));
     }
 
     // The rehearsal also reads every broker's notes on foreign moves, so that the first real patch knows them all.
@@ -138,9 +139,9 @@ async fn note_owners(context: &Context, throttle: &mut Throttle, claims: &Claims
 /// A running move of ours has a claim on every broker that it adds. If one is missing, the other brokers' claims may be
 /// left from a move that never ran, and this move be someone else's. It may also be ours and half throttled, but in
 /// doubt the lower rate stays.
-fn lacks_claim_on_a_new_broker(step: &Move, brokers: &BTreeMap<BrokerId, Settings>) -> bool {
-    let mut new_brokers = step.added().filter_map(|id| brokers.get(&id));
-    new_brokers.any(|settings| Ledger::read(settings).claim_on(&step.at()).is_none())
+fn lacks_claim_on_a_new_broker(step: &Move, ledgers: &BTreeMap<BrokerId, Ledger>) -> bool {
+    let mut new_brokers = step.added().filter_map(|id| ledgers.get(&id));
+    new_brokers.any(|ledger| ledger.claim_on(&step.at()).is_none())
 }
 
 async fn claim_rates(context: &Context, throttle: &Throttle, stage: Stage) -> Result<()> {
