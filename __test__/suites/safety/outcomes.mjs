@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict'
 import { Admin } from 'kafka-topic-admin'
-import { addressFlags, cli, range, refused, settle, unique, warnings } from '../../support/helpers.mjs'
+import { addressFlags, cli, eventually, range, refused, settle, unique, warnings } from '../../support/helpers.mjs'
 import { FOLLOWERS, heavyTopic, LEADERS, throttleOnLeader, untilMoving, untilSettled } from '../../support/moves.mjs'
 import { connectedTo, relayFor } from '../../support/proxy.mjs'
 
@@ -16,8 +16,12 @@ export function outcomes(context) {
     async function withSlowTopic(work) {
       const name = await heavyTopic(context)
       await throttleOnLeader(context, name)
-      await work({ name, replicationFactor: 2, config: { 'flush.ms': 5 } })
-      await admin.alterTopicConfig(name, { [LEADERS]: null, [FOLLOWERS]: null })
+      try {
+        await work({ name, replicationFactor: 2, config: { 'flush.ms': 5 } })
+      } finally {
+        // A move that is left running keeps the broker's rates, and fails later tests.
+        await admin.alterTopicConfig(name, { [LEADERS]: null, [FOLLOWERS]: null })
+      }
       await untilSettled(context, name, 2)
     }
     await withSlowTopic(async (spec) => {
@@ -31,8 +35,11 @@ export function outcomes(context) {
     })
     await withSlowTopic(async (spec) => {
       const [abort, untouched] = [new AbortController(), await admin.createTopic(unique(), 1, 1)]
-      const ensuring = admin.ensureTopics([spec, { name: untouched.name }], { ...update, signal: abort.signal })
+      // Growing is not allowed, so this item ends with a warning. Nothing else shows that it is done before the abort.
+      const drifted = { name: untouched.name, partitions: 2 }
+      const ensuring = admin.ensureTopics([spec, drifted], { ...update, signal: abort.signal })
       await untilMoving(context, spec.name, 2)
+      await eventually(() => assert.ok(seen.some(({ topic }) => topic === drifted.name)))
       abort.abort()
       const { outcome, results } = await refused(ensuring, 'ABORTED')
       assert.notEqual(outcome, 'not-applied')
