@@ -1,7 +1,7 @@
 //! Throttling a wave of moves: entries in each topic's lists, and a claim on each broker's rate.
 //!
 //! The entries are written before the claims, and removed before them. So a claim without entries is always over.
-//! `plan/throttle.rs` decides the rates; this folder reads and writes them.
+//! `plan/throttle/` decides the rates; this folder reads and writes them.
 
 pub mod clear;
 pub mod impose;
