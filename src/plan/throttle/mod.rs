@@ -34,16 +34,16 @@ pub struct Ledger<'a> {
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Claim {
-    /// Bytes a second.
+    /// Bytes a second: what the call has asked for, or the rate that it was held to if no other claim names that.
     pub rate: i64,
     pub by_rebalance: bool,
 }
 
 #[derive(Clone, Copy)]
 struct Rate {
-    /// The rate in force is one that we set. If not, someone has set or changed it, and it is theirs.
-    is_ours: bool,
-    in_force: Option<i64>,
+    /// The rate in force, if a claim names it. Any other has been set or changed by someone else, and is theirs. Where
+    /// the broker hides the value, this is the lowest claim, which is the least that our rate can be.
+    ours: Option<i64>,
     /// Someone else's rate: the one in force, or the one that ours has displaced.
     found: Option<i64>,
 }
@@ -79,9 +79,10 @@ impl<'a> Ledger<'a> {
         }
         let rates = [0, 1].map(|side| {
             let key = THROTTLED_RATES[side];
-            let is_ours = claimed_rates.iter().any(|rate| settings.shows(key, Source::Broker, Some(&rate.to_string())));
-            let in_force = settings.own(key, Source::Broker).and_then(|rate| rate.trim().parse().ok());
-            Rate { is_ours, in_force, found: if is_ours { recorded[side] } else { in_force } }
+            let is_in_force = |rate: &i64| settings.shows(key, Source::Broker, Some(&rate.to_string()));
+            let ours = claimed_rates.iter().copied().find(is_in_force);
+            let shown = settings.own(key, Source::Broker).and_then(|rate| rate.trim().parse().ok());
+            Rate { ours, found: if ours.is_some() { recorded[side] } else { shown } }
         });
         Self { settings, claims, foreign, rates }
     }
@@ -117,16 +118,16 @@ impl<'a> Ledger<'a> {
         self.claims.extend(partitions.iter().map(|at| (at.clone(), claim)));
         self.foreign.retain(|at| !partitions.contains(at));
         self.foreign.extend(partitions.iter().filter(|at| foreign.contains(at)).cloned());
-        let is_found_needed = self.any_depends_on_found_rate(running.iter().chain(partitions));
-        let shared = self.sole_rate().filter(|_| is_found_needed);
+        let has_foreign = self.has_foreign_move(running.iter().chain(partitions));
+        let shared = self.shared_rate().filter(|_| has_foreign);
         let limit = self.lowest_claim_of(running).into_iter().chain(shared).fold(asked, i64::min);
         // A rate that no claim names would pass for someone else's, and never be removed.
-        if self.claims.values().all(|claim| claim.rate != limit) {
+        if self.claims.values().all(|other| other.rate != limit) {
             self.claims.extend(partitions.iter().map(|at| (at.clone(), Claim { rate: limit, ..claim })));
         }
         let is_another_running = running.iter().any(|at| !partitions.contains(at));
-        let wanted = self.rates.map(|Rate { is_ours, found, .. }| {
-            let is_depended_on = is_found_needed || (is_another_running && !is_ours);
+        let wanted = self.rates.map(|Rate { ours, found }| {
+            let is_depended_on = has_foreign || (is_another_running && ours.is_none());
             found.filter(|_| is_depended_on).map_or(limit, |found| found.min(limit))
         });
         let rates = THROTTLED_RATES.into_iter().zip(wanted.map(Some));
@@ -135,43 +136,48 @@ impl<'a> Ledger<'a> {
 
     /// Drops the claims of these partitions. The last to go puts back the rates that the first found.
     pub fn release(mut self, over: &BTreeSet<PartitionRef>, running: &BTreeSet<PartitionRef>) -> Update {
-        let shared = self.sole_rate().filter(|_| self.any_depends_on_found_rate(running));
         let count = self.claims.len();
         self.claims.retain(|at, _| !over.contains(at));
         if self.claims.len() == count {
             return Update { patch: Patch::new(), kept: false };
         }
-        // With none of ours running, the rate is for the claims whose moves may be about to start.
-        let is_ours_running = self.lowest_claim_of(running).is_some();
-        let served: BTreeSet<PartitionRef> =
-            if is_ours_running { running.clone() } else { running.iter().chain(self.claims.keys()).cloned().collect() };
-        let (limit, is_found_needed) = (self.lowest_claim_of(&served), self.any_depends_on_found_rate(&served));
+        let served = self.moves_to_serve(running);
+        let limit = self.lowest_claim_of(&served);
+        let shared = self.shared_rate().filter(|_| self.has_foreign_move(running));
         // Without these claims a shared rate would rise or go. They stay with it, so that a later call removes both.
         if shared.is_some_and(|shared| limit.is_none_or(|limit| limit > shared)) {
             return Update { patch: Patch::new(), kept: true };
         }
-        let rates = self.rates.map(|Rate { is_ours, found, .. }| match (limit, found) {
+        let rates = self.rates.map(|Rate { ours, found }| match (limit, found) {
             // Theirs is written as it is. Without it, this patch could take the notes from a racing call's rate.
-            _ if !is_ours => found,
-            (Some(limit), Some(found)) if is_found_needed => Some(limit.min(found)),
+            _ if ours.is_none() => found,
+            (Some(limit), Some(found)) if self.has_foreign_move(&served) => Some(limit.min(found)),
             _ => limit.or(found),
         });
         Update { patch: self.patch(THROTTLED_RATES.into_iter().zip(rates).collect()), kept: false }
+    }
+
+    /// The moves that the rate is for: the running ones and, if none of those has a claim, the claimed ones, which may
+    /// be about to start.
+    fn moves_to_serve(&self, running: &BTreeSet<PartitionRef>) -> BTreeSet<PartitionRef> {
+        if running.iter().any(|at| self.claims.contains_key(at)) {
+            return running.clone();
+        }
+        running.iter().chain(self.claims.keys()).cloned().collect()
     }
 
     fn lowest_claim_of(&self, moves: &BTreeSet<PartitionRef>) -> Option<i64> {
         moves.iter().filter_map(|at| self.claims.get(at)).map(|claim| claim.rate).min()
     }
 
-    /// Our rate, if it has displaced none. Someone else's throttled move then shares it: nothing else holds that move
+    /// Our rate on a broker that had none before. Someone else's throttled move shares it: nothing else holds that move
     /// back, and its owner may have set the very same number.
-    fn sole_rate(&self) -> Option<i64> {
-        let sole_rates = self.rates.iter().filter(|rate| rate.is_ours && rate.found.is_none());
-        sole_rates.filter_map(|rate| rate.in_force).min()
+    fn shared_rate(&self) -> Option<i64> {
+        self.rates.iter().filter(|rate| rate.found.is_none()).filter_map(|rate| rate.ours).min()
     }
 
     /// Whether one of these moves has its throttle from someone else, also if a call of ours waits for it.
-    fn any_depends_on_found_rate<'b>(&self, moves: impl IntoIterator<Item = &'b PartitionRef>) -> bool {
+    fn has_foreign_move<'b>(&self, moves: impl IntoIterator<Item = &'b PartitionRef>) -> bool {
         moves.into_iter().any(|at| !self.claims.contains_key(at) || self.foreign.contains(at))
     }
 

@@ -3,7 +3,11 @@ use crate::model::config::{Config, patched};
 
 /// A broker's config, taken through claims and releases of partition 0 of the named topics.
 #[derive(Default)]
-struct Broker(Config);
+struct Broker {
+    config: Config,
+    /// As Kafka 2.4.0 to 2.5.0 do (KAFKA-9625).
+    hides_values: bool,
+}
 
 fn at(topic: &str) -> PartitionRef {
     PartitionRef::new(&TopicName::listed(topic), 0)
@@ -15,13 +19,25 @@ fn set(topics: &[&str]) -> BTreeSet<PartitionRef> {
 
 impl Broker {
     fn with_rate(mut self, rate: i64) -> Self {
-        self.0.extend(THROTTLED_RATES.map(|key| (key.to_owned(), rate.to_string())));
+        self.config.extend(THROTTLED_RATES.map(|key| (key.to_owned(), rate.to_string())));
         self
     }
 
+    fn hiding_values(self) -> Self {
+        Self { hides_values: true, ..self }
+    }
+
+    fn settings(&self) -> Settings {
+        let mut settings = Settings::from_overrides(self.config.clone(), Source::Broker);
+        if self.hides_values {
+            settings.0.values_mut().for_each(|entry| entry.value = None);
+        }
+        settings
+    }
+
     fn update(&mut self, change: impl FnOnce(Ledger) -> Update) -> bool {
-        let update = change(Ledger::read(&Settings::from_overrides(self.0.clone(), Source::Broker)));
-        self.0 = patched(self.0.clone(), &update.patch);
+        let update = change(Ledger::read(&self.settings()));
+        self.config = patched(self.config.clone(), &update.patch);
         update.kept
     }
 
@@ -42,7 +58,7 @@ impl Broker {
     }
 
     fn rate(&self) -> &str {
-        &self.0[THROTTLED_RATES[0]]
+        &self.config[THROTTLED_RATES[0]]
     }
 }
 
@@ -52,7 +68,7 @@ fn the_notes_keep_their_form() {
     broker.claim("a.b", 5, &[]);
     broker.claim("evened", 6, &[]);
     broker.join("c.d", 7);
-    let notes: Vec<&String> = broker.0.keys().filter(|key| is_note(key)).collect();
+    let notes: Vec<&String> = broker.config.keys().filter(|key| is_note(key)).collect();
     assert_eq!(
         notes,
         [
@@ -72,7 +88,7 @@ fn a_rerun_takes_a_new_rate_and_puts_back_what_the_first_run_found() {
     assert!(!broker.claim("a.b", 500, &["a.b"]));
     assert_eq!(broker.rate(), "500");
     broker.release("a.b", &[]);
-    assert_eq!(broker.0, Broker::default().with_rate(70).0);
+    assert_eq!(broker.config, Broker::default().with_rate(70).config);
 }
 
 #[test]
@@ -84,7 +100,19 @@ fn two_moves_share_the_lower_rate_and_the_last_cleans_up() {
     broker.release("slow", &["fast"]);
     assert_eq!(broker.rate(), "500");
     broker.release("fast", &[]);
-    assert_eq!(broker.0, Config::new());
+    assert_eq!(broker.config, Config::new());
+}
+
+#[test]
+fn a_claim_whose_move_has_yet_to_start_gets_its_rate_only_if_none_of_ours_runs() {
+    for (running, rate) in [(vec![], "9"), (vec!["fast"], "500")] {
+        let mut broker = Broker::default();
+        broker.claim("pending", 9, &[]);
+        broker.claim("fast", 500, &[]);
+        broker.claim("over", 5, &[]);
+        broker.release("over", &running);
+        assert_eq!(broker.rate(), rate);
+    }
 }
 
 #[test]
@@ -93,14 +121,14 @@ fn another_tools_rate_is_neither_raised_nor_removed() {
     assert!(broker.claim("ours", 500, &["theirs"]));
     assert_eq!(broker.rate(), "5");
     broker.release("ours", &["theirs"]);
-    assert_eq!(broker.0, Broker::default().with_rate(5).0);
+    assert_eq!(broker.config, Broker::default().with_rate(5).config);
 
     let mut broker = Broker::default();
     broker.claim("ours", 5, &[]);
     assert!(broker.release("ours", &["theirs"]));
     assert_eq!(broker.rate(), "5");
     broker.release("ours", &[]);
-    assert_eq!(broker.0, Config::new());
+    assert_eq!(broker.config, Config::new());
 }
 
 #[test]
@@ -113,7 +141,7 @@ fn a_move_that_a_call_only_waits_for_keeps_its_rate_when_a_third_comes_and_goes(
     broker.release("third", &["theirs"]);
     assert_eq!(broker.rate(), "70");
     broker.release("theirs", &[]);
-    assert_eq!(broker.0, Broker::default().with_rate(70).0);
+    assert_eq!(broker.config, Broker::default().with_rate(70).config);
 }
 
 #[test]
@@ -137,7 +165,17 @@ fn our_rate_is_not_raised_while_it_is_all_that_holds_another_tools_move() {
     broker.release("slow", &["fast"]);
     assert_eq!(broker.rate(), "500");
     broker.release("fast", &[]);
-    assert_eq!(broker.0, Config::new());
+    assert_eq!(broker.config, Config::new());
+}
+
+#[test]
+fn a_claim_goes_if_another_holds_the_shared_rate_as_low() {
+    let mut broker = Broker::default();
+    broker.claim("first", 5, &[]);
+    broker.claim("second", 5, &["first"]);
+    assert!(!broker.release("first", &["second", "theirs"]));
+    assert_eq!(broker.rate(), "5");
+    assert!(Ledger::read(&broker.settings()).claim_on(&at("first")).is_none());
 }
 
 #[test]
@@ -161,7 +199,7 @@ fn waiting_for_a_move_that_shares_our_rate_does_not_raise_it() {
     broker.release("ours", &["theirs"]);
     assert_eq!(broker.rate(), "5");
     broker.update(|ledger| ledger.release(&set(&["ours", "theirs"]), &set(&[])));
-    assert_eq!(broker.0, Config::new());
+    assert_eq!(broker.config, Config::new());
 }
 
 #[test]
@@ -174,10 +212,28 @@ fn a_partitions_next_move_is_not_foreign() {
 
 #[test]
 fn a_rate_whose_value_is_hidden_is_noticed() {
-    let mut settings = Settings::from_overrides(Broker::default().with_rate(70).0, Source::Broker);
-    assert!(!Ledger::read(&settings).has_hidden_rate());
-    settings.0[0].value = None;
-    assert!(Ledger::read(&settings).has_hidden_rate());
+    let broker = Broker::default().with_rate(70);
+    assert!(!Ledger::read(&broker.settings()).has_hidden_rate());
+    assert!(Ledger::read(&broker.hiding_values().settings()).has_hidden_rate());
+}
+
+#[test]
+fn a_hidden_rate_of_ours_is_not_removed_while_another_tools_move_shares_it() {
+    let mut broker = Broker::default().hiding_values();
+    broker.claim("ours", 5, &[]);
+    assert!(broker.release("ours", &["theirs"]));
+    assert_eq!(broker.rate(), "5");
+    broker.release("ours", &[]);
+    assert_eq!(broker.config, Config::new());
+}
+
+#[test]
+fn a_hidden_rate_of_ours_is_taken_for_the_lowest_that_is_claimed() {
+    let mut broker = Broker::default().hiding_values();
+    broker.claim("slow", 5, &[]);
+    broker.claim("fast", 500, &["slow"]);
+    assert!(broker.claim("slow", 900, &["slow", "fast", "theirs"]));
+    assert_eq!(broker.rate(), "5");
 }
 
 #[test]
@@ -186,7 +242,7 @@ fn a_rate_that_someone_has_changed_is_theirs() {
     broker.claim("a", 5, &[]);
     broker = broker.with_rate(80);
     broker.release("a", &[]);
-    assert_eq!(broker.0, Broker::default().with_rate(80).0);
+    assert_eq!(broker.config, Broker::default().with_rate(80).config);
 }
 
 #[test]
@@ -195,12 +251,12 @@ fn a_late_release_does_not_part_another_calls_rate_from_its_notes() {
     let mut broker = Broker::default();
     broker.update(|ledger| ledger.claim(&[at("a")], claim(1), &set(&[]), &set(&[])));
     broker = broker.with_rate(70);
-    let stale_view = Settings::from_overrides(broker.0.clone(), Source::Broker);
+    let stale_view = broker.settings();
     let late_release = Ledger::read(&stale_view).release(&set(&["a"]), &set(&[]));
 
     broker.update(|ledger| ledger.claim(&[at("a")], claim(1), &set(&[]), &set(&[])));
-    broker.0 = patched(broker.0, &late_release.patch);
+    broker.config = patched(broker.config, &late_release.patch);
     broker.update(|ledger| ledger.claim(&[at("b")], claim(2), &set(&[]), &set(&[])));
     broker.update(|ledger| ledger.release(&set(&["b"]), &set(&[])));
-    assert_eq!(broker.0, Broker::default().with_rate(70).0);
+    assert_eq!(broker.config, Broker::default().with_rate(70).config);
 }

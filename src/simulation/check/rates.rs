@@ -51,7 +51,7 @@ impl RateWrite<'_> {
         let claims = claims(state, self.broker);
         for at in self.dependents(state) {
             let asked = match claims.get(&at) {
-                Some(claim) if self.is_operators(&at) => self.found.unwrap_or(claim.rate),
+                Some(_) if self.is_operators(&at) => self.found.unwrap_or(old),
                 Some(claim) => claim.rate,
                 None if self.has_raced || self.has_passed_over_broker(state, &at) => continue,
                 None if self.is_throttled_by_chance(&at) => continue,

@@ -51,7 +51,7 @@ pub async fn prepare(
         throttle.note_foreign(inherited.filter(|step| lacks_claim_on_a_new_broker(step, &ledgers)));
     }
 
-    // The rehearsal also reads every broker's notes on foreign moves, so that the first real patch knows them all.
+    // The rehearsal also adds to `foreign_moves` from every broker's notes, so the first real patch knows them all.
     let rehearsal = context.rehearsal();
     match claim_rates(&rehearsal, &throttle, stage).await {
         Err(error) if matches!(error.code, Code::InvalidConfig | Code::InvalidArgument | Code::PolicyViolation) => {
@@ -172,6 +172,7 @@ impl Claimant<'_> {
             }
             let has_overtaken_us = self.stage == Stage::BeforeStart && running.contains(&at) && earlier.is_none();
             let was_found_foreign = ledger.is_foreign(&at) && traffic.is_moving(&at);
+            // What one broker shows holds for the others too, also where a race has lost the note.
             if has_overtaken_us || was_found_foreign {
                 foreign_moves.insert(at.clone());
             }

@@ -143,8 +143,8 @@ impl Release<'_> {
         let update = ledger.release(&still_over, &traffic.throttled_on(broker));
         if update.kept {
             let message = format!(
-                "Broker {broker} keeps its rate, since another running move depends on it. Clear the throttles when \
-                 that has ended."
+                "Broker {broker} keeps its rate, since another running move depends on it. Clear the throttles once \
+                 no move is running."
             );
             self.context.warn(WarningCode::ThrottleKept, None, message);
         }
