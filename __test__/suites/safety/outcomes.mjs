@@ -21,6 +21,7 @@ export function outcomes(context) {
       } finally {
         // A move that is left running keeps the broker's rates, and fails later tests.
         await admin.alterTopicConfig(name, { [LEADERS]: null, [FOLLOWERS]: null })
+        await eventually(async () => assert.deepEqual(await admin.listReassignments([name]), []))
       }
       await untilSettled(context, name, 2)
     }

@@ -55,6 +55,12 @@ export function throttles(context) {
     return { ours, theirs }
   }
 
+  /** The warning comes before the brokers are patched, so this also waits for broker 2, which only our move uses. */
+  async function untilHeldBack(seen) {
+    await eventually(() => assert.ok(seen.some(({ message }) => /Broker 1 keeps a lower rate/.test(message))))
+    await eventually(async () => assert.equal(await leaderRate(2), '500000000'))
+  }
+
   before(() => stage.sweep())
   afterEach(() => admin.clearThrottles())
 
@@ -192,7 +198,7 @@ export function throttles(context) {
     const seen = warnings(t)
     const { ours, theirs } = await movesThatShareOurRate()
     const rerun = admin.reassign(to(ours, [2]), { ...FAST, signal: t.signal })
-    await Promise.race([rerun, eventually(() => assert.match(seen[0].message, /Broker 1 keeps a lower rate/))])
+    await Promise.race([rerun, untilHeldBack(seen)])
     await assertMovingAt('10000', theirs)
     await admin.alterTopicConfig(theirs, { [LEADERS]: null, [FOLLOWERS]: null })
     await untilSettled(context, theirs, 1)
@@ -205,8 +211,7 @@ export function throttles(context) {
     const seen = warnings(t)
     const { ours, theirs } = await movesThatShareOurRate()
     const rerun = admin.reassign([...to(ours, [2]), ...to(theirs, [3])], { ...FAST, signal: t.signal })
-    const isAboutBroker1 = (warning) => /Broker 1 keeps a lower rate/.test(warning.message)
-    await Promise.race([rerun, eventually(() => assert.ok(seen.some(isAboutBroker1)))])
+    await Promise.race([rerun, untilHeldBack(seen)])
     await assertMovingAt('10000', theirs)
     for (const name of [theirs, ours]) await admin.alterTopicConfig(name, { [LEADERS]: null, [FOLLOWERS]: null })
     await rerun
