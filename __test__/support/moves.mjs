@@ -56,13 +56,18 @@ export function untilSettled({ witness }, name, count) {
   })
 }
 
+/** Waits until the controller lists no move of these topics, or of any. That can be later than `untilSettled`. */
+export function untilNoMoves({ admin }, names) {
+  return eventually(async () => assert.deepEqual(await admin.listReassignments(names), []))
+}
+
 /** Lets a topic's move run to its end, and leaves its throttle as if that had taken its time. */
 export async function letFinish(context, name, count) {
   const { admin, stage } = context
   const { config } = await stage.stored(name)
   await admin.alterTopicConfig(name, { [LEADERS]: null, [FOLLOWERS]: null })
   await untilSettled(context, name, count)
-  await eventually(async () => assert.deepEqual(await admin.listReassignments([name]), []))
+  await untilNoMoves(context, [name])
   await admin.alterTopicConfig(name, { [LEADERS]: config[LEADERS], [FOLLOWERS]: config[FOLLOWERS] })
 }
 

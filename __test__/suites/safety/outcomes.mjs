@@ -1,7 +1,15 @@
 import assert from 'node:assert/strict'
 import { Admin } from 'kafka-topic-admin'
 import { addressFlags, cli, eventually, range, refused, settle, unique, warnings } from '../../support/helpers.mjs'
-import { FOLLOWERS, heavyTopic, LEADERS, throttleOnLeader, untilMoving, untilSettled } from '../../support/moves.mjs'
+import {
+  FOLLOWERS,
+  heavyTopic,
+  LEADERS,
+  throttleOnLeader,
+  untilMoving,
+  untilNoMoves,
+  untilSettled,
+} from '../../support/moves.mjs'
 import { connectedTo, relayFor } from '../../support/proxy.mjs'
 
 const [LIST_OFFSETS, DESCRIBE_CONFIGS] = [2, 32]
@@ -21,7 +29,7 @@ export function outcomes(context) {
       } finally {
         // A move that is left running keeps the broker's rates, and fails later tests.
         await admin.alterTopicConfig(name, { [LEADERS]: null, [FOLLOWERS]: null })
-        await eventually(async () => assert.deepEqual(await admin.listReassignments([name]), []))
+        await untilNoMoves(context, [name])
       }
       await untilSettled(context, name, 2)
     }

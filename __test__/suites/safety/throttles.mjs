@@ -11,6 +11,7 @@ import {
   LEADERS,
   ratesOf,
   untilMoving,
+  untilNoMoves,
   untilSettled,
 } from '../../support/moves.mjs'
 import { relayFor } from '../../support/proxy.mjs'
@@ -273,7 +274,7 @@ export function throttles(context) {
     assert.match((await cli(['moves', ...addressFlags(address)])).stdout, new RegExp(`${name} +0 +2 +2 +1\n`))
     await new Admin(stage.address('broker')).cancelReassignments([name])
     await untilSettled(context, name, 1)
-    await eventually(async () => assert.deepEqual(await admin.listReassignments(), []))
+    await untilNoMoves(context)
     const { status, stdout } = await cli(['moves', '--clear-throttles', '--yes', ...addressFlags(address)])
     assert.deepEqual([status, stdout.split('\n')[1]], [0, 'Nothing is moving.'])
     assert.deepEqual(await configOf(name), {})

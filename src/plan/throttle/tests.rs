@@ -122,13 +122,17 @@ fn another_tools_rate_is_neither_raised_nor_removed() {
     assert_eq!(broker.rate(), "5");
     broker.release("ours", &["theirs"]);
     assert_eq!(broker.config, Broker::default().with_rate(5).config);
+}
 
-    let mut broker = Broker::default();
-    broker.claim("ours", 5, &[]);
-    assert!(broker.release("ours", &["theirs"]));
-    assert_eq!(broker.rate(), "5");
-    broker.release("ours", &[]);
-    assert_eq!(broker.config, Config::new());
+#[test]
+fn our_rate_is_not_removed_while_another_tools_move_shares_it() {
+    for mut broker in [Broker::default(), Broker::default().hiding_values()] {
+        broker.claim("ours", 5, &[]);
+        assert!(broker.release("ours", &["theirs"]));
+        assert_eq!(broker.rate(), "5");
+        broker.release("ours", &[]);
+        assert_eq!(broker.config, Config::new());
+    }
 }
 
 #[test]
@@ -155,17 +159,18 @@ fn a_rate_that_was_only_asked_for_a_foreign_move_is_not_set_once_that_is_cancell
 
 #[test]
 fn our_rate_is_not_raised_while_it_is_all_that_holds_another_tools_move() {
-    let mut broker = Broker::default();
-    broker.claim("slow", 5, &[]);
-    broker.claim("fast", 500, &["slow"]);
-    assert!(broker.claim("slow", 900, &["slow", "fast", "theirs"]));
-    assert_eq!(broker.rate(), "5");
-    assert!(broker.release("slow", &["fast", "theirs"]));
-    assert_eq!(broker.rate(), "5");
-    broker.release("slow", &["fast"]);
-    assert_eq!(broker.rate(), "500");
-    broker.release("fast", &[]);
-    assert_eq!(broker.config, Config::new());
+    for mut broker in [Broker::default(), Broker::default().hiding_values()] {
+        broker.claim("slow", 5, &[]);
+        broker.claim("fast", 500, &["slow"]);
+        assert!(broker.claim("slow", 900, &["slow", "fast", "theirs"]));
+        assert_eq!(broker.rate(), "5");
+        assert!(broker.release("slow", &["fast", "theirs"]));
+        assert_eq!(broker.rate(), "5");
+        broker.release("slow", &["fast"]);
+        assert_eq!(broker.rate(), "500");
+        broker.release("fast", &[]);
+        assert_eq!(broker.config, Config::new());
+    }
 }
 
 #[test]
@@ -215,25 +220,6 @@ fn a_rate_whose_value_is_hidden_is_noticed() {
     let broker = Broker::default().with_rate(70);
     assert!(!Ledger::read(&broker.settings()).has_hidden_rate());
     assert!(Ledger::read(&broker.hiding_values().settings()).has_hidden_rate());
-}
-
-#[test]
-fn a_hidden_rate_of_ours_is_not_removed_while_another_tools_move_shares_it() {
-    let mut broker = Broker::default().hiding_values();
-    broker.claim("ours", 5, &[]);
-    assert!(broker.release("ours", &["theirs"]));
-    assert_eq!(broker.rate(), "5");
-    broker.release("ours", &[]);
-    assert_eq!(broker.config, Config::new());
-}
-
-#[test]
-fn a_hidden_rate_of_ours_is_taken_for_the_lowest_that_is_claimed() {
-    let mut broker = Broker::default().hiding_values();
-    broker.claim("slow", 5, &[]);
-    broker.claim("fast", 500, &["slow"]);
-    assert!(broker.claim("slow", 900, &["slow", "fast", "theirs"]));
-    assert_eq!(broker.rate(), "5");
 }
 
 #[test]
