@@ -19,6 +19,25 @@ import { relayFor } from '../../support/proxy.mjs'
 const [SLOW, FAST] = [{ throttleBytesPerSecond: '10KB' }, { throttleBytesPerSecond: '500MB' }]
 const to = (topic, replicas, partition = 0) => [{ topic, partition, replicas }]
 
+/** Starts a slow move, and aborts the call once it runs. */
+async function abortedMove(context, moves) {
+  const abort = new AbortController()
+  const moving = context.admin.reassign(moves, { ...SLOW, signal: abort.signal })
+  await untilMoving(context, moves[0].topic, 2, moves[0].partition)
+  abort.abort()
+  assert.notEqual((await refused(moving, 'ABORTED')).outcome, 'not-applied')
+}
+
+/** Our aborted move to broker 2 and another tool's to broker 3, both held back by our rate on broker 1. */
+async function abortedAndForeignMove(context) {
+  const ours = await heavyTopic(context)
+  const theirs = await heavyTopic(context, [[1]], { [LEADERS]: '0:1', [FOLLOWERS]: '0:3' })
+  await abortedMove(context, to(ours, [2]))
+  await new Admin(context.stage.address('broker')).reassign(to(theirs, [3]), { wait: false })
+  await untilMoving(context, theirs, 2)
+  return { ours, theirs }
+}
+
 /** We clean up only after ourselves. */
 export function throttles(context) {
   const { stage, cluster, admin, address, witness, route, test } = context
@@ -36,24 +55,10 @@ export function throttles(context) {
     assert.deepEqual((await witness.partitions(name))[0].isr, [1])
   }
 
-  /** Starts a slow move, and aborts the call once it runs. */
-  async function abortedMove(moves) {
-    const abort = new AbortController()
-    const moving = admin.reassign(moves, { ...SLOW, signal: abort.signal })
-    await untilMoving(context, moves[0].topic, 2, moves[0].partition)
-    abort.abort()
-    assert.notEqual((await refused(moving, 'ABORTED')).outcome, 'not-applied')
-  }
-
-  /** Our aborted move to broker 2 and another tool's to broker 3, both held back by our rate on broker 1. */
   async function movesThatShareOurRate() {
-    const ours = await heavyTopic(context)
-    const theirs = await heavyTopic(context, [[1]], { [LEADERS]: '0:1', [FOLLOWERS]: '0:3' })
-    await abortedMove(to(ours, [2]))
-    await new Admin(stage.address('broker')).reassign(to(theirs, [3]), { wait: false })
-    await untilMoving(context, theirs, 2)
-    await eventually(() => assertMovingAt('10000', theirs))
-    return { ours, theirs }
+    const moves = await abortedAndForeignMove(context)
+    await eventually(() => assertMovingAt('10000', moves.theirs))
+    return moves
   }
 
   /** The warning comes before the brokers are patched, so this also waits for broker 2, which only our move uses. */
@@ -107,7 +112,7 @@ export function throttles(context) {
   test('the rerun of an aborted move puts back the rate that the first run found', async () => {
     const name = await heavyTopic(context)
     await operatorSets(1, ratesOf(70_000_000))
-    await abortedMove(to(name, [2]))
+    await abortedMove(context, to(name, [2]))
     await eventually(async () => assert.equal(await leaderRate(1), '10000'))
     // Another client, and another route where there is one.
     await new Admin(stage.address(stage.routes.find((other) => other !== route) ?? route)).reassign(to(name, [2]), FAST)
@@ -119,7 +124,7 @@ export function throttles(context) {
     const seen = warnings(t)
     const name = await heavyTopic(context, [[1], [1]])
     const other = await heavyTopic(context)
-    await abortedMove(to(name, [2]))
+    await abortedMove(context, to(name, [2]))
     // ZooKeeper takes one reassignment at a time, so there the second has to come through the brokers.
     const second = new Admin(stage.address('broker'))
     // One call for another topic, and one for another partition of the same.
@@ -257,7 +262,7 @@ export function throttles(context) {
 
   test('a rebalance waits for another call’s move only to drain its broker, and leaves it its throttle', async (t) => {
     const [name, seen] = [await heavyTopic(context), warnings(t)]
-    await abortedMove(to(name, [2]))
+    await abortedMove(context, to(name, [2]))
     assert.deepEqual((await admin.planRebalance({ topics: [name], drain: [3] })).moves, [])
     const draining = admin.reassign(await admin.planRebalance({ topics: [name], drain: [1] }), FAST)
     await eventually(() => assert.match(seen[0].message, /keep their throttle/))
@@ -270,7 +275,7 @@ export function throttles(context) {
 
   test('a subcommand clears the throttles that an abort has left', async () => {
     const name = await heavyTopic(context)
-    await abortedMove(to(name, [2]))
+    await abortedMove(context, to(name, [2]))
     assert.match((await cli(['moves', ...addressFlags(address)])).stdout, new RegExp(`${name} +0 +2 +2 +1\n`))
     await new Admin(stage.address('broker')).cancelReassignments([name])
     await untilSettled(context, name, 1)
@@ -332,4 +337,29 @@ export function throttles(context) {
       await assertBrokerConfigs(context, { 1: ratesOf(70_000_000) })
     })
   }
+}
+
+/** Kafka 2.4.0 to 2.5.0 list a broker's rate without its value (KAFKA-9625), so this reads it from ZooKeeper. */
+export function hiddenRates(context) {
+  const { stage, cluster, admin, witness, test } = context
+  const storedConfig = (id) => stage.zk(async (zk) => (await zk.json(`/config/brokers/${id}`))?.config ?? {})
+  const leaderRate = async (id) => (await storedConfig(id))['leader.replication.throttled.rate']
+
+  test('a hidden rate that another tool’s move shares is neither raised nor removed', async (t) => {
+    const { ours, theirs } = await abortedAndForeignMove(context)
+    await eventually(async () => assert.equal((await witness.config(1))['leader.replication.throttled.rate'], null))
+    const rerun = admin.reassign(to(ours, [2]), { ...FAST, signal: t.signal })
+    await Promise.race([rerun, eventually(async () => assert.equal(await leaderRate(2), '500000000'))])
+    assert.equal(await leaderRate(1), '10000')
+
+    await admin.alterTopicConfig(ours, { [LEADERS]: null, [FOLLOWERS]: null })
+    await rerun
+    assert.equal(await leaderRate(1), '10000')
+    assert.deepEqual((await witness.partitions(theirs))[0].isr, [1])
+
+    await admin.alterTopicConfig(theirs, { [LEADERS]: null, [FOLLOWERS]: null })
+    await untilNoMoves(context)
+    await admin.reassign(to(ours, [2]))
+    for (const id of cluster.ids) assert.deepEqual(await storedConfig(id), {}, `broker ${id}`)
+  })
 }
