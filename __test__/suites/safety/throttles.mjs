@@ -219,7 +219,11 @@ export function throttles(context) {
     const rerun = admin.reassign([...to(ours, [2]), ...to(theirs, [3])], { ...FAST, signal: t.signal })
     await Promise.race([rerun, untilHeldBack(seen)])
     await assertMovingAt('10000', theirs)
-    for (const name of [theirs, ours]) await admin.alterTopicConfig(name, { [LEADERS]: null, [FOLLOWERS]: null })
+    // Broker 1 may show its patch later than broker 2, so look again once our move has ended.
+    await admin.alterTopicConfig(ours, { [LEADERS]: null, [FOLLOWERS]: null })
+    await untilSettled(context, ours, 1)
+    await assertMovingAt('10000', theirs)
+    await admin.alterTopicConfig(theirs, { [LEADERS]: null, [FOLLOWERS]: null })
     await rerun
     await assertBrokerConfigs(context)
   })

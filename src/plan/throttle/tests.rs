@@ -219,6 +219,9 @@ fn a_partitions_next_move_is_not_foreign() {
 fn a_rate_whose_value_is_hidden_is_noticed() {
     let broker = Broker::default().with_rate(70);
     assert!(!Ledger::read(&broker.settings()).has_hidden_rate());
+    let mut one_hidden = broker.settings();
+    one_hidden.0[0].value = None;
+    assert!(Ledger::read(&one_hidden).has_hidden_rate());
     assert!(Ledger::read(&broker.hiding_values().settings()).has_hidden_rate());
 }
 
