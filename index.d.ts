@@ -48,6 +48,12 @@ export function configure(options?: AdminOptions): void
 /** Closes the default connection after its pending calls. The next call opens it again. */
 export function close(): Promise<void>
 
+/**
+ * The options in a client's properties file, in Java's keys or librdkafka's: what `--command-config` reads. Rejects with
+ * `INVALID_FILE`, also for a security key that cannot be honoured. The result holds the file's secrets.
+ */
+export function readClientConfig(path: string): Promise<AdminOptions>
+
 export interface AdminOptions {
   /** `host:port,host:port/chroot`, for Kafka 0.8.2 to 3.9. */
   zookeeper?: string
@@ -56,10 +62,15 @@ export interface AdminOptions {
   /** How long a call may go without progress. Default 30000. */
   timeoutMs?: number
   clientId?: string
-  /** `true` trusts Node's own roots, `NODE_EXTRA_CA_CERTS` included. */
+  /** TLS to the brokers. `true` trusts Node's own roots, `NODE_EXTRA_CA_CERTS` included. */
   tls?: boolean | TlsOptions
+  /** The login to the brokers. Beside `zookeeper`, this and `tls` need `zookeeperTls` or `zookeeperSasl` to be stated. */
   sasl?: SaslOptions
-  /** A ZooKeeper digest login. */
+  /** TLS to ZooKeeper. `false` states that ZooKeeper has none, while the brokers have `tls` or `sasl`. */
+  zookeeperTls?: boolean | TlsOptions
+  /** The SASL login to ZooKeeper. With `zookeeper.set.acl=true`, a write needs the brokers' own. */
+  zookeeperSasl?: { mechanism: 'digest-md5'; username: string; password: string } | KerberosOptions
+  /** For ACLs of ZooKeeper's `digest` scheme, which is not SASL. */
   zookeeperAuth?: { username: string; password: string }
   /** Any other cluster is refused with `WRONG_CLUSTER`. */
   expectedClusterId?: string
@@ -83,9 +94,45 @@ export type SaslOptions =
   | { mechanism: 'plain' | 'scram-sha-256' | 'scram-sha-512'; username: string; password: string }
   | {
       mechanism: 'oauthbearer'
-      /** Called for each new connection. */
+      /** Called for each new connection. A token is reused for as long as it took to get. */
       token: () => Promise<string | { token: string; extensions?: Record<string, string> }>
     }
+  | {
+      mechanism: 'oauthbearer'
+      /** The URL at which the issuer grants tokens for client credentials. */
+      tokenEndpoint: string
+      clientId: string
+      clientSecret: string
+      scope?: string
+      /** Sent to the broker with the token. */
+      extensions?: Record<string, string>
+    }
+  | {
+      mechanism: 'aws-msk-iam'
+      /** Default: the one in the brokers' names, then `AWS_REGION`. */
+      region?: string
+      /** Default: the `AWS_*` key variables. For a role or a profile, pass the AWS SDK's provider. */
+      credentials?: AwsCredentials | (() => Promise<AwsCredentials>)
+    }
+  | KerberosOptions
+
+/** Without a keytab or a password, the ticket cache is used. Linux only, and it needs MIT's Kerberos library. */
+export interface KerberosOptions {
+  mechanism: 'gssapi'
+  /** The first part of the server's principal. Default `kafka`, or `zookeeper` in `zookeeperSasl`. */
+  serviceName?: string
+  /** Needed with a password. Default: the ticket cache's, or the first in the keytab. */
+  principal?: string
+  /** The path of the file. */
+  keytab?: string
+  password?: string
+}
+
+export interface AwsCredentials {
+  accessKeyId: string
+  secretAccessKey: string
+  sessionToken?: string
+}
 
 export interface CallOptions {
   /** A hard limit for this call. */

@@ -5,7 +5,6 @@ import { test } from 'node:test'
 import Ajv from 'ajv'
 import { Admin, readTopicFiles } from 'kafka-topic-admin'
 import { parse } from 'yaml'
-import { readCommandConfig } from '../dist/cli/security/command-config.js'
 import { unitsOf } from '../dist/cli/units.js'
 import { ROOT } from '../tools/run.mjs'
 import { folderWith, namesOf, range, refused, settle, warnings } from './support/helpers.mjs'
@@ -54,27 +53,6 @@ test('version 1 reads the same however it was saved', async (t) => {
     Buffer.from(`# é\n${text}`, 'latin1'),
   ]
   for (const form of forms) assert.deepEqual(await read(t, form), SAMPLE)
-})
-
-test('a properties file reads the same in UTF-8, in marked UTF-16 and in Java’s Latin-1', (t) => {
-  // Windows-1252, which web decoders use in place of Latin-1, would read the byte 0x80 as a euro sign.
-  const clientId = 'caf\u00e9\u0080'
-  const text = `client.id=${clientId}\r\n`
-  const forms = {
-    'UTF-8': text,
-    'marked UTF-8': `\ufeff${text}`,
-    'UTF-16LE': utf16(`\ufeff${text}`),
-    'UTF-16BE': utf16(`\ufeff${text}`).swap16(),
-    'Latin-1': Buffer.from(text, 'latin1'),
-  }
-  const folder = folderWith(t, forms)
-  for (const name of Object.keys(forms))
-    assert.equal(readCommandConfig(join(folder, name), false).clientId, clientId, name)
-})
-
-test('a properties file in UTF-16 without a mark is refused, and not read as empty', (t) => {
-  const folder = folderWith(t, { client: utf16('security.protocol=SSL\n') })
-  assert.throws(() => readCommandConfig(join(folder, 'client'), false), /UTF-16 without a byte-order mark/)
 })
 
 test('Strimzi manifests read as Helm renders and kubectl dumps them', async (t) => {

@@ -105,12 +105,12 @@ test('bad options throw from the constructor', () => {
     [{ zookeeper: '' }, /empty/],
     [{ brokers: [] }, /empty/],
     [{ brokers: 'a', zookeeper: 'b' }, /not both/],
-    [{ zookeeper: 'a', tls: true }, /ZooKeeper route has neither/],
+    [{ zookeeper: 'a', tls: true }, /pass zookeeperTls: false/],
     [{ brokers: 'a', ssl: true }, /Did you mean 'tls'/],
     [{ brokers: 'a:port' }, /port/],
     [{ brokers: 'a', timeoutMs: 0 }, /timeoutMs/],
     [{ brokers: 'a', tls: { ca: '/etc/ca.pem' } }, /not its path/],
-    [{ brokers: 'a', sasl: { mechanism: 'gssapi' } }, /scram-sha-256/],
+    [{ brokers: 'a', sasl: { mechanism: 'ntlm' } }, /scram-sha-256/],
     ['a:9092', /must be an object/],
   ]
   for (const [options, message] of cases) assert.throws(() => new Admin(options), { code: 'INVALID_ARGUMENT', message })

@@ -1,6 +1,6 @@
 #![no_main]
 
-use kafka_topic_admin::model::options::Login;
+use kafka_topic_admin::model::security::Login;
 use kafka_topic_admin::wire::auth::Exchange;
 use kafka_topic_admin::wire::auth::scram::{SHA_256, Scram};
 

@@ -19,6 +19,7 @@ use rand::SeedableRng;
 use rand::rngs::StdRng;
 use serde_json::Value;
 use std::panic::AssertUnwindSafe;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 use tokio_util::sync::CancellationToken;
 
@@ -29,15 +30,19 @@ pub struct Admin {
     fallback: Option<Arc<dyn Route>>,
     /// Whichever of the two has answered first.
     chosen: OnceLock<Arc<dyn Route>>,
+    /// The route is ZooKeeper, and the brokers have yet to accept our TLS and SASL options.
+    has_untried_login: AtomicBool,
 }
 
 impl Admin {
     /// Opens no connection.
     pub fn new(options: &AdminOptions, tokens: TokenSource) -> Result<Self> {
-        let dialer = Arc::new(Dialer::new(options, tokens)?);
+        let dialer = Arc::new(Dialer::new(options, tokens.clone())?);
         let expected_id = options.expected_cluster_id.clone();
         let route: Arc<dyn Route> = match &options.target {
-            Target::ZooKeeper(ensemble) => Arc::new(ZooKeeperRoute::new(ensemble.clone(), dialer.clone(), options)),
+            Target::ZooKeeper(ensemble) => {
+                Arc::new(ZooKeeperRoute::new(ensemble.clone(), dialer.clone(), options, tokens.clone())?)
+            }
             Target::Brokers(bootstrap) => match registry::find(bootstrap)? {
                 Some(cluster) => Arc::new(MemoryRoute::new(cluster, expected_id).entering_at(bootstrap)),
                 None => Arc::new(BrokerRoute::new(bootstrap.clone(), dialer.clone(), expected_id)),
@@ -47,7 +52,7 @@ impl Admin {
         let mut admin = Self::on_route(route, options, rand::random());
         if matches!(options.target, Target::Local) && !options.is_secured() {
             let ensemble = Ensemble { servers: localhost(ZOOKEEPER_PORT), chroot: String::new() };
-            admin.fallback = Some(Arc::new(ZooKeeperRoute::new(ensemble, dialer, options)));
+            admin.fallback = Some(Arc::new(ZooKeeperRoute::new(ensemble, dialer, options, tokens)?));
         }
         Ok(admin)
     }
@@ -56,7 +61,8 @@ impl Admin {
     pub fn on_route(route: Arc<dyn Route>, options: &AdminOptions, seed: u64) -> Self {
         let random = Mutex::new(StdRng::seed_from_u64(seed));
         let client = Arc::new(Client { read_only: options.read_only, timeout: options.timeout, random });
-        Self { client, route, fallback: None, chosen: OnceLock::new() }
+        let has_untried_login = (matches!(options.target, Target::ZooKeeper(_)) && options.is_secured()).into();
+        Self { client, route, fallback: None, chosen: OnceLock::new(), has_untried_login }
     }
 
     /// A panic becomes an `INTERNAL_ERROR`, since it must not take the user's service down.
@@ -85,7 +91,23 @@ impl Admin {
             context.refuse_if_read_only()?;
         }
         let context = self.on_chosen_route(context).await?;
+        if call.access != Access::Read && self.has_untried_login.load(Ordering::Relaxed) {
+            context.read(|| self.try_broker_login()).await?;
+        }
         respond(&context, call.request).await.map_err(|error| context.writes().stamp(error))
+    }
+
+    /// Through ZooKeeper a call first meets the brokers when it waits for them, which is after its write. A wrong
+    /// password has to show before that.
+    async fn try_broker_login(&self) -> Attempt<()> {
+        let cluster = self.route.cluster().await?;
+        match self.route.brokers(&cluster).await {
+            Ok(_) => self.has_untried_login.store(false, Ordering::Relaxed),
+            Err(setback) if setback.has_fault(Fault::Login) => return Err(setback),
+            // They are out of reach, of which the wait warns.
+            Err(_) => {}
+        }
+        Ok(())
     }
 
     async fn on_chosen_route(&self, context: Context) -> Result<Context> {

@@ -8,5 +8,6 @@ mod request;
 mod respond;
 
 pub use crate::engine::{Caller, Progress, Warning};
+pub use crate::wire::auth::postponed;
 pub use crate::wire::{Token, TokenSource};
 pub use admin::Admin;

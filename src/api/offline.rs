@@ -6,7 +6,7 @@ use crate::bail;
 use crate::model::config::catalogue::KEYS;
 use crate::model::input::{Fields, Input};
 use crate::model::spec::{RackMode, TopicSpec, read_factor, read_partitions};
-use crate::model::{Assignment, Result, limits, partitioner};
+use crate::model::{Assignment, Result, key_store, limits, partitioner};
 use crate::placement::kafka::{self, Start};
 use crate::placement::{Broker, Brokers};
 use encoding_rs::{UTF_8, UTF_16BE, UTF_16LE};
@@ -25,6 +25,7 @@ pub fn run(operation: &str, arguments: &Value, bytes: &[u8]) -> Result<Value> {
             json!(partitioner::partition_for(bytes, count as u32))
         }
         "decodeText" => decode_text(arguments, bytes)?,
+        "readPkcs12" => json!(key_store::read_pkcs12(bytes, arguments.required("password", Input::text)?)?),
         "readSpec" => json!(arguments.required("spec", TopicSpec::read)?),
         "readFileOptions" => {
             let options = arguments.optional("options", |options| options.fields(&["strict"]))?.unwrap_or_default();

@@ -2,8 +2,8 @@
 
 use crate::api::reply::Reply;
 use crate::api::{Caller, Progress, Warning};
-use crate::api::{Token, TokenSource};
-use crate::model::{Result, TopicName};
+use crate::api::{Token, TokenSource, postponed};
+use crate::model::{Attempt, Result, TopicName};
 use crate::{bail, error};
 use async_trait::async_trait;
 use parking_lot::Mutex;
@@ -75,13 +75,16 @@ impl Questions {
     }
 }
 
-fn read_token(answer: Value) -> Result<Token> {
-    if let Some(failure) = answer.get("failure").and_then(Value::as_str) {
-        bail!(AuthenticationFailed, "The token callback failed: {failure}");
+/// The facade words the failure, since it knows where the token was to come from.
+fn read_token(answer: Value) -> Attempt<Token> {
+    match answer.get("failure").and_then(Value::as_str) {
+        Some(failure) if answer["mayPass"] == true => Err(postponed(failure)),
+        Some(failure) => bail!(AuthenticationFailed, "{failure}"),
+        None => serde_json::from_value(answer).map_err(|_| {
+            error!(AuthenticationFailed, "The token callback must resolve with a string or {{ token, extensions }}.")
+                .into()
+        }),
     }
-    serde_json::from_value(answer).map_err(|_| {
-        error!(AuthenticationFailed, "The token callback must resolve with a string or {{ token, extensions }}.")
-    })
 }
 
 pub struct Events {

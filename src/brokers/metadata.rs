@@ -3,6 +3,7 @@
 use super::convert::{fan_out, ids, wire_name};
 use super::{Endpoint, kafka_error};
 use crate::error;
+use crate::model::address::Address;
 use crate::model::error::excerpt;
 use crate::model::moves::PartitionRef;
 use crate::model::topic::{
@@ -124,13 +125,8 @@ fn request_topics(names: &[TopicName]) -> Vec<MetadataRequestTopic> {
 }
 
 fn read_broker(broker: &MetadataResponseBroker) -> BrokerInfo {
-    BrokerInfo {
-        id: broker.node_id.0,
-        host: broker.host.to_string(),
-        port: broker.port.try_into().unwrap_or(0),
-        rack: broker.rack.as_ref().map(ToString::to_string),
-        dialable: true,
-    }
+    let address = Address { host: broker.host.to_string(), port: broker.port.try_into().unwrap_or(0) };
+    BrokerInfo::new(broker.node_id.0, address, broker.rack.as_ref().map(ToString::to_string))
 }
 
 fn read_topic(name: &TopicName, topic: &MetadataResponseTopic, live: &HashSet<BrokerId>) -> Attempt<Option<Topic>> {

@@ -40,17 +40,24 @@ impl BrokerPool {
         client
     }
 
-    /// A client for each live broker that has a listener for us.
-    pub fn clients(&self, cluster: &Cluster, requirements: &BrokerRequirements) -> BrokerClients {
-        let dialable = cluster.brokers.iter().filter(|broker| broker.dialable);
-        let live: BrokerClients =
-            dialable.map(|broker| (broker.id, self.client(&broker.address(), requirements))).collect();
+    /// A client for each live broker that has a listener for us. `listener` counts from 0 among those that fit.
+    pub fn clients(&self, cluster: &Cluster, requirements: &BrokerRequirements, listener: usize) -> BrokerClients {
+        let mut live = BrokerClients::new();
+        for broker in &cluster.brokers {
+            if let Some(address) = broker.listeners.get(listener) {
+                live.insert(broker.id, self.client(address, requirements));
+            }
+        }
         // Brokers that keep changing their address would otherwise leave a client behind each time.
         let mut clients = self.clients.lock();
         if clients.len() > live.len() * 2 + SPARE_CLIENTS {
             clients.retain(|_, client| Arc::strong_count(client) > 1);
         }
         live
+    }
+
+    pub fn awaited_login(&self) -> Option<String> {
+        self.dialer.awaited_login()
     }
 
     /// A few of the addresses that owe us a reply.

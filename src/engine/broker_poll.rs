@@ -5,6 +5,7 @@ use super::context::Context;
 use crate::brokers::{Broker, Brokers};
 use crate::model::address::Address;
 use crate::model::attempt::per_item;
+use crate::model::error::Fault;
 use crate::model::topic::Cluster;
 use crate::model::{Attempt, BrokerId, Code, Setback};
 use std::sync::Arc;
@@ -91,6 +92,10 @@ impl<'a> BrokerPoll<'a> {
             return false;
         };
         self.cluster = None;
+        // A broker that has put off our login is there.
+        if failure.fault == Some(Fault::Login) {
+            return false;
+        }
         // A connection that was only lost is worth another round.
         if !failure.is_unreachable() && !broker.may_be_hidden() && failure.code != Code::WrongCluster {
             return false;

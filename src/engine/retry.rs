@@ -5,6 +5,7 @@ use super::context::Context;
 use super::deadline::Stop;
 use crate::error;
 use crate::model::attempt::single;
+use crate::model::error::Fault;
 use crate::model::topic::Cluster;
 use crate::model::{Attempt, Code, Error, Outcome, Result, Setback};
 use crate::route::Capabilities;
@@ -224,9 +225,13 @@ impl Context {
     fn stop_error(&self, stop: Stop, last_setback: Option<Setback>, awaited: Option<&str>) -> Error {
         let Stop::Expired(limit) = stop else { return error!(Aborted, "The call was aborted.") };
         let limit = limit.as_millis();
-        let mut error = match last_setback {
-            Some(setback) => setback.into_error(),
-            None => error!(ConnectionFailed, "{}", silence(awaited.unwrap_or("the cluster"))),
+        let mut error = match (last_setback, self.route().awaited_login()) {
+            (Some(setback), Some(login)) if !setback.has_fault(Fault::Login) => {
+                setback.into_error().prefixed(format!("{login} "))
+            }
+            (Some(setback), _) => setback.into_error(),
+            (None, Some(login)) => error!(ConnectionFailed, "{login}"),
+            (None, None) => error!(ConnectionFailed, "{}", silence(awaited.unwrap_or("the cluster"))),
         };
         // What was read back after one attempt says nothing of a later one.
         error.verified = false;

@@ -6,6 +6,7 @@ import { AdminError, type Failure, invalidArgument, messageOf, toAdminError } fr
 import { type NativeCall, type NativeClient, native, parse } from './native'
 import { resolveOptions } from './options'
 import { isRecord, snapshot } from './records'
+import type { TokenSource } from './tokens/token'
 
 export type Operation = Exclude<keyof Api.Admin, 'close' | symbol>
 export type Result<Name extends Operation> = Awaited<ReturnType<Api.Admin[Name]>>
@@ -33,16 +34,17 @@ interface CallContext {
 /** Runs calls on one native client, and does for them what only JavaScript can. */
 export class Connection {
   readonly #client: NativeClient
-  readonly #token: (() => unknown) | undefined
+  readonly #token: TokenSource | undefined
   readonly #pending = new Set<Promise<unknown>>()
 
   constructor(given: unknown) {
     const options = resolveOptions(given)
-    const { sasl } = options
-    this.#token = isRecord(sasl) ? () => (sasl as { token(): unknown }).token() : undefined
     this.#client = new (native().Client)()
     const { error } = parse(this.#client.configure(encode(options)))
     if (error) throw toAdminError(error)
+    const { sasl, brokers, zookeeper } = options
+    if (isRecord(sasl))
+      this.#token = (require('./tokens') as typeof import('./tokens')).tokenSource(sasl, brokers ?? zookeeper)
   }
 
   /** `variant` is the addon's name for the operation, where it has more than one. */
@@ -108,8 +110,7 @@ export class Connection {
     let answer: string
     try {
       if (question.about === 'token') {
-        const token = await this.#token?.()
-        answer = JSON.stringify(isRecord(token) ? { token: token.token, extensions: token.extensions } : { token })
+        answer = JSON.stringify(await this.#token?.())
       } else {
         // `search` ignores `lastIndex`, which makes `test` skip every other name under the g flag.
         const wanted = patterns.filter((_, index) => question.patterns.includes(String(index)))

@@ -66,3 +66,5 @@ export const ensureTopics: typeof Api.ensureTopics = async (...values) => defaul
 
 export const readTopicFiles: typeof Api.readTopicFiles = async (paths, options) =>
   (require('./files/read') as typeof import('./files/read')).readTopicFiles(paths, options)
+export const readClientConfig: typeof Api.readClientConfig = async (path) =>
+  (require('./config/client') as typeof import('./config/client')).readClientConfig(path)

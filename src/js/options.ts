@@ -17,9 +17,15 @@ export function resolveOptions(value: unknown = {}): Options {
   }
   const defined = Object.fromEntries(Object.entries(given).filter(([, value]) => value !== undefined))
   const options = addresses.length > 0 ? defined : { ...fromEnvironment(defined), ...defined }
-  if (options.tls === undefined || options.tls === false) return { ...options, tls: undefined }
+  const { tls, zookeeperTls } = options
+  // The addon has to see a `zookeeperTls` that is false, since that lets `tls` and `sasl` stand beside `zookeeper`.
+  return { ...options, tls: withPem(tls, 'tls') || undefined, zookeeperTls: withPem(zookeeperTls, 'zookeeperTls') }
+}
+
+function withPem(tls: unknown, option: string): Options | false | undefined {
+  if (tls === undefined || tls === false) return tls
   // node:tls and node:crypto take longer to load than a whole plain call.
-  return { ...options, tls: (require('./tls') as typeof import('./tls')).resolveTls(options.tls) }
+  return (require('./tls') as typeof import('./tls')).resolveTls(tls, option)
 }
 
 function fromEnvironment(given: Options): Options {

@@ -6,10 +6,12 @@ import { native, parse } from './native'
 
 /** The fields of specs, plans, selectors and an Admin's options, and those that a write has to refuse. */
 const ARGUMENT_FIELDS =
-  `action before beforeOffsets brokers ca cert clientId clusterId exclude expectedClusterId from id
-  include incarnation internal key mechanism moves name partition partitions passphrase password rack readOnly
-  rejectUnauthorized replicas replicationFactor sasl servername shift startIndex startPartition steps strict tls to token
-  topic username validateOnly verifyHostname version zookeeper zookeeperAuth`.split(/\s+/)
+  `accessKeyId action before beforeOffsets brokers ca cert clientId clientSecret clusterId credentials exclude
+  expectedClusterId extensions from id include incarnation internal key keytab mechanism moves name partition partitions
+  passphrase password principal rack readOnly region rejectUnauthorized replicas replicationFactor sasl scope
+  secretAccessKey servername serviceName sessionToken shift startIndex startPartition steps strict tls to token
+  tokenEndpoint topic username validateOnly verifyHostname version zookeeper zookeeperAuth zookeeperSasl
+  zookeeperTls`.split(/\s+/)
 
 let allFields: string[] | undefined
 

@@ -6,14 +6,14 @@ import { invalidArgument } from './error'
 import { isRecord, snapshot } from './records'
 
 /** PEM text for the addon: Node's roots where no CA is given, since slim images have no system store, and the key decrypted. */
-export function resolveTls(tls: unknown): Record<string, unknown> {
-  if (tls !== true && !isRecord(tls)) throw invalidArgument('tls must be true, false or an object.')
+export function resolveTls(tls: unknown, option: string): Record<string, unknown> {
+  if (tls !== true && !isRecord(tls)) throw invalidArgument(`${option} must be true, false or an object.`)
   const { ca, cert, key, passphrase, ...rest } = tls === true ? ({} as Record<string, unknown>) : snapshot(tls)
   return {
     ...rest,
-    ca: pem(ca ?? nodeRoots(), 'ca'),
-    cert: cert === undefined ? undefined : pem(cert, 'cert'),
-    key: key === undefined ? undefined : decrypt(pem(key, 'key'), passphrase),
+    ca: pem(ca ?? nodeRoots(), `${option}.ca`),
+    cert: cert === undefined ? undefined : pem(cert, `${option}.cert`),
+    key: key === undefined ? undefined : decrypt(pem(key, `${option}.key`), passphrase, option),
   }
 }
 
@@ -21,7 +21,7 @@ export function resolveTls(tls: unknown): Record<string, unknown> {
 function pem(value: unknown, option: string): string {
   const parts = [value].flat().map((part) => {
     if (typeof part !== 'string' && !types.isUint8Array(part))
-      throw invalidArgument(`tls.${option} must be PEM text or bytes.`)
+      throw invalidArgument(`${option} must be PEM text or bytes.`)
     return typeof part === 'string' ? part : Buffer.from(part).toString()
   })
   return parts
@@ -30,16 +30,16 @@ function pem(value: unknown, option: string): string {
     .replace(/^[ \t]+/gm, '')
 }
 
-function decrypt(key: string, passphrase: unknown): string {
+function decrypt(key: string, passphrase: unknown, option: string): string {
   try {
     return String(
       createPrivateKey({ key, passphrase: (passphrase ?? '') as string }).export({ type: 'pkcs8', format: 'pem' }),
     )
   } catch {
     const cause = key.includes('ENCRYPTED')
-      ? 'is encrypted, and tls.passphrase is missing or wrong'
+      ? `is encrypted, and ${option}.passphrase is missing or wrong`
       : 'holds no PEM private key'
-    throw invalidArgument(`tls.key ${cause}.`)
+    throw invalidArgument(`${option}.key ${cause}.`)
   }
 }
 

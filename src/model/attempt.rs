@@ -1,5 +1,6 @@
 //! What one attempt at a request comes to.
 
+use super::error::Fault;
 use super::{Code, Error, Outcome};
 use std::fmt::{Display, Formatter};
 
@@ -50,6 +51,10 @@ impl Setback {
 
     pub fn has_code(&self, code: Code) -> bool {
         self.error().is_some_and(|error| error.code == code)
+    }
+
+    pub fn has_fault(&self, fault: Fault) -> bool {
+        self.error().is_some_and(|error| error.fault == Some(fault))
     }
 
     /// What became of this attempt's write.

@@ -74,6 +74,8 @@ pub enum Fault {
     Unreachable,
     /// The peer closed an open connection.
     Hangup,
+    /// The server was reached, and the login has failed or has to wait.
+    Login,
     /// A znode is there, and cannot be read.
     Damaged,
     /// The one broker that could answer is not in the cluster.

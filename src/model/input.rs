@@ -65,6 +65,15 @@ impl<'a> Input<'a> {
         self.text().map(str::to_owned)
     }
 
+    /// A name or an id.
+    pub fn word(self) -> Result<String> {
+        let text = self.text()?;
+        if !(1..=255).contains(&text.len()) {
+            bail!(InvalidArgument, "{} must have 1 to 255 characters.", self.label);
+        }
+        Ok(text.to_owned())
+    }
+
     pub fn flag(self) -> Result<bool> {
         self.value.as_bool().ok_or_else(|| self.mismatch("true or false"))
     }

@@ -1,11 +1,13 @@
-//! The options of an `Admin`. No type here that holds a secret implements `Debug`.
+//! The options of an `Admin`. They hold secrets, so they do not implement `Debug`.
 
 use super::Result;
 use super::address::{Address, BROKER_PORT, Ensemble};
 use super::input::{Fields, Input};
+use super::security::{Login, Sasl, Tls};
 use crate::bail;
 use std::time::Duration;
 
+pub const PLAINTEXT: &str = "PLAINTEXT";
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 
 pub enum Target {
@@ -15,35 +17,14 @@ pub enum Target {
     Local,
 }
 
-#[derive(Clone)]
-pub struct Login {
-    pub username: String,
-    pub password: String,
-}
-
-#[derive(Clone)]
-pub enum Sasl {
-    Plain(Login),
-    ScramSha256(Login),
-    ScramSha512(Login),
-    OAuthBearer,
-}
-
-/// PEM text throughout. The facade has filled in Node's roots and decrypted the key.
-pub struct Tls {
-    pub ca: String,
-    pub identity: Option<(String, String)>,
-    pub servername: Option<String>,
-    pub verify_chain: bool,
-    pub verify_hostname: bool,
-}
-
 pub struct AdminOptions {
     pub target: Target,
     pub timeout: Duration,
     pub client_id: String,
     pub tls: Option<Tls>,
     pub sasl: Option<Sasl>,
+    pub zookeeper_tls: Option<Tls>,
+    pub zookeeper_sasl: Option<Sasl>,
     pub zookeeper_auth: Option<Login>,
     pub expected_cluster_id: Option<String>,
     pub read_only: bool,
@@ -58,6 +39,8 @@ impl AdminOptions {
             "clientId",
             "tls",
             "sasl",
+            "zookeeperTls",
+            "zookeeperSasl",
             "zookeeperAuth",
             "expectedClusterId",
             "readOnly",
@@ -65,20 +48,27 @@ impl AdminOptions {
         let options = Self {
             target: read_target(fields)?,
             timeout: fields.optional("timeoutMs", read_timeout)?.unwrap_or(DEFAULT_TIMEOUT),
-            client_id: fields.optional("clientId", read_word)?.unwrap_or_else(|| env!("CARGO_PKG_NAME").to_owned()),
-            tls: fields.optional("tls", read_tls)?,
-            sasl: fields.optional("sasl", read_sasl)?,
+            client_id: fields.optional("clientId", Input::word)?.unwrap_or_else(|| env!("CARGO_PKG_NAME").to_owned()),
+            tls: fields.optional("tls", |tls| Tls::read(tls, "tls"))?,
+            sasl: fields.optional("sasl", Sasl::read_for_brokers)?,
+            zookeeper_tls: unless_false(fields, "zookeeperTls", |tls| Tls::read(tls, "zookeeperTls"))?,
+            zookeeper_sasl: unless_false(fields, "zookeeperSasl", Sasl::read_for_zookeeper)?,
             zookeeper_auth: fields
-                .optional("zookeeperAuth", |auth| read_login(auth.fields(&["username", "password"])?))?,
-            expected_cluster_id: fields.optional("expectedClusterId", read_word)?,
+                .optional("zookeeperAuth", |auth| Login::read(auth.fields(&["username", "password"])?))?,
+            expected_cluster_id: fields.optional("expectedClusterId", Input::word)?,
             read_only: fields.flag("readOnly", false)?,
         };
+        // Someone who passes only `tls` may believe that it protects the connection to ZooKeeper.
+        let states_zookeeper_security = fields.has("zookeeperTls") || fields.has("zookeeperSasl");
         match options.target {
-            Target::ZooKeeper(_) if options.is_secured() => bail!(
+            Target::ZooKeeper(_) if options.is_secured() && !states_zookeeper_security => bail!(
                 InvalidArgument,
-                "tls and sasl apply to brokers: the ZooKeeper route has neither. Pass brokers instead of zookeeper, \
-                 or log in to ZooKeeper with zookeeperAuth."
+                "tls and sasl apply to brokers, and ZooKeeper takes zookeeperTls and zookeeperSasl. To use a plain \
+                 ZooKeeper beside secured brokers, pass zookeeperTls: false."
             ),
+            Target::Brokers(_) if options.zookeeper_tls.is_some() || options.zookeeper_sasl.is_some() => {
+                bail!(InvalidArgument, "zookeeperTls and zookeeperSasl apply to zookeeper. Brokers take tls and sasl.")
+            }
             Target::Brokers(_) if options.zookeeper_auth.is_some() => {
                 bail!(InvalidArgument, "zookeeperAuth applies to zookeeper. Log in to brokers with sasl.")
             }
@@ -86,19 +76,18 @@ impl AdminOptions {
         }
     }
 
+    /// Whether the brokers are to be reached with TLS or a login.
     pub fn is_secured(&self) -> bool {
         self.tls.is_some() || self.sasl.is_some()
     }
-}
 
-impl Sasl {
-    /// The mechanism's name on the wire.
-    pub fn mechanism(&self) -> &'static str {
-        match self {
-            Self::Plain(_) => "PLAIN",
-            Self::ScramSha256(_) => "SCRAM-SHA-256",
-            Self::ScramSha512(_) => "SCRAM-SHA-512",
-            Self::OAuthBearer => "OAUTHBEARER",
+    /// Kafka's name for the security protocol of the listeners that these options fit.
+    pub fn broker_protocol(&self) -> &'static str {
+        match (&self.sasl, &self.tls) {
+            (None, None) => PLAINTEXT,
+            (None, Some(_)) => "SSL",
+            (Some(_), None) => "SASL_PLAINTEXT",
+            (Some(_), Some(_)) => "SASL_SSL",
         }
     }
 }
@@ -106,14 +95,6 @@ impl Sasl {
 /// The largest delay that a Node timer takes is the largest here too.
 pub fn read_timeout(input: Input) -> Result<Duration> {
     Ok(Duration::from_millis(input.between(1, i32::MAX.into())? as u64))
-}
-
-fn read_word(input: Input) -> Result<String> {
-    let text = input.text()?;
-    if !(1..=255).contains(&text.len()) {
-        bail!(InvalidArgument, "{} must have 1 to 255 characters.", input.label);
-    }
-    Ok(text.to_owned())
 }
 
 fn read_target(fields: Fields) -> Result<Target> {
@@ -128,46 +109,7 @@ fn read_target(fields: Fields) -> Result<Target> {
     }
 }
 
-fn read_login(fields: Fields) -> Result<Login> {
-    let username = fields.required("username", Input::string)?;
-    let password = fields.required("password", Input::string)?;
-    if username.is_empty() || username.contains('\0') || password.contains('\0') {
-        bail!(InvalidArgument, "username must not be empty, and neither it nor password may hold a NUL character.");
-    }
-    Ok(Login { username, password })
-}
-
-fn read_sasl(input: Input) -> Result<Sasl> {
-    type WithLogin = Option<fn(Login) -> Sasl>;
-    let mechanisms: [(&str, WithLogin); 4] = [
-        ("plain", Some(Sasl::Plain)),
-        ("scram-sha-256", Some(Sasl::ScramSha256)),
-        ("scram-sha-512", Some(Sasl::ScramSha512)),
-        ("oauthbearer", None),
-    ];
-    input.object()?;
-    match Fields::unchecked(input.value).required("mechanism", |name| name.one_of(&mechanisms))? {
-        Some(with_login) => read_login(input.fields(&["mechanism", "username", "password"])?).map(with_login),
-        None => input.fields(&["mechanism", "token"])?.required("token", |token| match token.foreign() {
-            Some(("a function", _)) => Ok(Sasl::OAuthBearer),
-            _ => Err(token.mismatch("a function that resolves with a token")),
-        }),
-    }
-}
-
-fn read_tls(input: Input) -> Result<Tls> {
-    let fields =
-        input.fields(&["ca", "cert", "key", "passphrase", "servername", "rejectUnauthorized", "verifyHostname"])?;
-    let identity = match (fields.optional("cert", Input::string)?, fields.optional("key", Input::string)?) {
-        (Some(cert), Some(key)) => Some((cert, key)),
-        (None, None) => None,
-        _ => bail!(InvalidArgument, "A client certificate needs both tls.cert and tls.key."),
-    };
-    Ok(Tls {
-        ca: fields.required("ca", Input::string)?,
-        identity,
-        servername: fields.optional("servername", read_word)?,
-        verify_chain: fields.flag("rejectUnauthorized", true)?,
-        verify_hostname: fields.flag("verifyHostname", true)?,
-    })
+/// `false` is as good as leaving the field out.
+fn unless_false<T>(fields: Fields, key: &str, read: impl FnOnce(Input) -> Result<T>) -> Result<Option<T>> {
+    Ok(fields.optional(key, |input| (input.value != false).then(|| read(input)).transpose())?.flatten())
 }

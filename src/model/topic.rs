@@ -185,9 +185,9 @@ pub struct BrokerInfo {
     pub host: String,
     pub port: u16,
     pub rack: Option<String>,
-    /// Whether this client can speak the protocol of that listener.
+    /// The addresses whose protocol this client speaks. Only ZooKeeper shows more than one, or none.
     #[serde(skip)]
-    pub dialable: bool,
+    pub listeners: Vec<Address>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -202,6 +202,10 @@ pub struct Cluster {
 }
 
 impl BrokerInfo {
+    pub fn new(id: BrokerId, address: Address, rack: Option<String>) -> Self {
+        Self { id, host: address.host.clone(), port: address.port, rack, listeners: vec![address] }
+    }
+
     pub fn address(&self) -> Address {
         Address { host: self.host.clone(), port: self.port }
     }

@@ -17,7 +17,7 @@ pub struct TestRound {
 
 impl TestRound {
     pub fn after(seconds: u64) -> Self {
-        let live = [1, 2].map(|id| BrokerInfo { id, host: format!("b{id}"), port: 1, rack: None, dialable: true });
+        let live = [1, 2].map(|id| BrokerInfo::new(id, Address { host: format!("b{id}"), port: 1 }, None));
         let facts = |address: Address| BrokerFacts { address, may_be_hidden: false, keeps_replica_order: true };
         let brokers = live.iter().map(|broker| (broker.id, facts(broker.address()))).collect();
         let cluster =

@@ -31,6 +31,11 @@ pub trait Reads: Send + Sync {
     /// The servers that owe us an answer, for the message of a timeout.
     fn awaited(&self) -> Option<String>;
 
+    /// A sentence about the token or ticket that a connection is waiting for, which is no fault of those servers.
+    fn awaited_login(&self) -> Option<String> {
+        None
+    }
+
     /// It costs no request once the route has seen the cluster.
     async fn capabilities(&self) -> Attempt<Capabilities>;
 

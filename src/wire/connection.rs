@@ -1,8 +1,9 @@
 //! One socket to one broker, with one request on it at a time.
 
 use super::api::Request;
+use super::dial::{self, Stream};
 use super::dialer::Dialer;
-use super::{dial, tls};
+use super::tls::{self, Connector};
 use crate::model::address::Address;
 use crate::model::error::Fault;
 use crate::model::{Attempt, Error, Setback, limits};
@@ -15,11 +16,8 @@ use std::collections::HashMap;
 use std::ops::RangeInclusive;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
-use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::time::Instant;
-
-trait Stream: AsyncRead + AsyncWrite + Unpin + Send + Sync {}
-impl<T: AsyncRead + AsyncWrite + Unpin + Send + Sync> Stream for T {}
 
 /// Replies before the login are small. The low limit exposes a server that is no broker by its first four bytes.
 const HANDSHAKE_REPLY_BYTES: usize = 64 << 10;
@@ -72,12 +70,8 @@ pub(super) struct Connection {
 impl Connection {
     pub async fn open(dialer: &Dialer, address: &Address) -> Attempt<Self> {
         let socket = dial::connect(address).await?;
-        let stream: Box<dyn Stream> = match &dialer.tls {
-            Some(tls) => Box::new(tls.connect(socket, address).await?),
-            None => Box::new(socket),
-        };
         Ok(Self {
-            stream,
+            stream: Connector::wrap(dialer.tls.as_ref(), socket, address).await?,
             address: address.clone(),
             client_id: dialer.client_id.clone(),
             correlation_id: 0,
@@ -195,7 +189,7 @@ impl Connection {
     fn lost(&self, cause: &std::io::Error) -> Setback {
         // Under TLS 1.3 a broker rejects a client certificate only after the handshake, so the first request meets it.
         if self.correlation_id == 1
-            && let Some(rejection) = tls::explain_failure(cause, &self.address)
+            && let Some(rejection) = tls::explain_failure(cause, &self.address, "tls")
         {
             return rejection.into();
         }
@@ -205,10 +199,6 @@ impl Connection {
 
 pub(super) fn too_old(address: &Address) -> Error {
     error!(Unsupported, "The broker at {address} is older than Kafka 2.0. Use the ZooKeeper route: pass zookeeper.")
-}
-
-pub(super) fn is_hangup(setback: &Setback) -> bool {
-    setback.error().is_some_and(|error| error.fault == Some(Fault::Hangup))
 }
 
 fn api_name<R: Request>() -> String {

@@ -10,11 +10,16 @@ use rand::seq::SliceRandom;
 use std::io::ErrorKind;
 use std::net::{IpAddr, SocketAddr};
 use std::time::Duration;
+use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpStream;
 
 /// How long a silent candidate runs alone before the next one joins it.
 const HEAD_START: Duration = Duration::from_millis(250);
 const MOST_CAUSES_SHOWN: usize = 3;
+
+/// A socket, with or without TLS.
+pub trait Stream: AsyncRead + AsyncWrite + Unpin + Send + Sync {}
+impl<T: AsyncRead + AsyncWrite + Unpin + Send + Sync> Stream for T {}
 
 /// Starts the attempts in order, each with a head start on the next, and returns the first success. A failure starts
 /// the next attempt at once, unless no retry would mend it, in which case it ends the race.
@@ -35,9 +40,9 @@ pub async fn race<T>(attempts: Vec<impl Future<Output = Attempt<T>>>) -> Attempt
     }
 }
 
-/// One error with a few distinct causes, those that say more than "refused" first.
+/// One error with a few distinct causes, those that say most first: a failed login, and "refused" last.
 fn merge(mut failures: Vec<Error>) -> Error {
-    failures.sort_by_key(|error| (is_refused(error), error.message.clone()));
+    failures.sort_by_key(|error| (error.fault != Some(Fault::Login), is_refused(error), error.message.clone()));
     failures.dedup_by_key(|error| error.message.clone());
     let causes: Vec<&str> = failures.iter().take(MOST_CAUSES_SHOWN).map(|error| error.message.as_str()).collect();
     let message = causes.join(" ");
@@ -50,6 +55,10 @@ fn merge(mut failures: Vec<Error>) -> Error {
 
 fn is_refused(error: &Error) -> bool {
     error.fault == Some(Fault::Refused)
+}
+
+pub fn is_hangup(setback: &Setback) -> bool {
+    setback.has_fault(Fault::Hangup)
 }
 
 pub fn unreachable(message: String) -> Setback {

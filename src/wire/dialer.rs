@@ -1,10 +1,10 @@
-//! What all the connections of one `Admin` have in common.
+//! What all the connections of one `Admin` to its brokers have in common.
 
 use super::api::text;
-use super::auth::TokenSource;
+use super::auth::{Credentials, TokenSource};
 use super::tls;
 use crate::model::Result;
-use crate::model::options::{AdminOptions, Sasl};
+use crate::model::options::AdminOptions;
 use kafka_protocol::protocol::StrBytes;
 use std::time::Duration;
 
@@ -13,8 +13,7 @@ const SHORTEST_BROKER_TIMEOUT: Duration = Duration::from_secs(5);
 pub struct Dialer {
     pub(super) client_id: StrBytes,
     pub(super) tls: Option<tls::Connector>,
-    pub(super) sasl: Option<Sasl>,
-    pub(super) tokens: TokenSource,
+    pub(super) credentials: Option<Credentials>,
     /// How long one broker may stay silent: short enough for a call to try another before its own time is up.
     pub(super) broker_timeout: Duration,
 }
@@ -25,9 +24,12 @@ impl Dialer {
         Ok(Self {
             client_id: text(&options.client_id),
             tls: options.tls.as_ref().map(tls::Connector::new).transpose()?,
-            sasl: options.sasl.clone(),
-            tokens,
+            credentials: options.sasl.clone().map(|sasl| Credentials::new(sasl, tokens)),
             broker_timeout: (options.timeout / 4).max(SHORTEST_BROKER_TIMEOUT),
         })
+    }
+
+    pub fn awaited_login(&self) -> Option<String> {
+        self.credentials.as_ref()?.awaited()
     }
 }

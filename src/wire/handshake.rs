@@ -1,7 +1,8 @@
 //! From an open socket to a connection that takes requests, and why one did not get there.
 
 use super::api::text;
-use super::connection::{Connection, Versions, is_hangup, too_old};
+use super::connection::{Connection, Versions, too_old};
+use super::dial::is_hangup;
 use super::dialer::Dialer;
 use super::login::log_in;
 use crate::bail;
@@ -23,8 +24,8 @@ pub async fn establish(dialer: &Dialer, address: &Address, legacy: bool) -> Atte
         Err(setback) if is_hangup(&setback) => return Err(explain_hangup(dialer, address, setback).await),
         Err(setback) => return Err(setback),
     };
-    if let Some(sasl) = &dialer.sasl {
-        log_in(&mut connection, sasl, &dialer.tokens).await?;
+    if let Some(credentials) = &dialer.credentials {
+        log_in(&mut connection, credentials).await?;
     }
     connection.reply_limit = limits::REPLY_BYTES;
     Ok(connection)

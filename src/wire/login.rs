@@ -1,14 +1,13 @@
 //! Logs a connection in, by carrying a SASL exchange in Kafka's requests (KIP-152).
 
 use super::api::text;
-use super::auth::{self, Step, TokenSource};
+use super::auth::{self, Credentials, Exchange, Step};
 use super::connection::{Connection, too_old};
 use super::dialer::Dialer;
 use crate::error;
 use crate::model::address::Address;
 use crate::model::error::{excerpt, listing};
-use crate::model::options::Sasl;
-use crate::model::{Attempt, Error};
+use crate::model::{Attempt, Error, Setback};
 use bytes::Bytes;
 use kafka_protocol::ResponseError;
 use kafka_protocol::messages::{SaslAuthenticateRequest, SaslHandshakeRequest, SaslHandshakeResponse};
@@ -17,21 +16,23 @@ use tokio::time::Instant;
 
 /// From this version of SaslHandshake on, the exchange goes in SaslAuthenticate requests, and not as bare bytes.
 const HANDSHAKE_VERSION: i16 = 1;
+/// How Amazon MSK says that it limits new connections. The error code is that of a wrong password.
+const TOO_MANY_CONNECTS: &str = "Too many connects";
 const MOST_MECHANISMS_SHOWN: usize = 10;
 
-pub async fn log_in(connection: &mut Connection, sasl: &Sasl, tokens: &TokenSource) -> Attempt<()> {
-    agree_on(connection, sasl.mechanism()).await?;
-    let mut exchange = auth::begin(sasl, tokens).await?;
+pub async fn log_in(connection: &mut Connection, credentials: &Credentials) -> Attempt<()> {
+    agree_on(connection, credentials.mechanism()).await?;
+    let mut exchange = credentials.begin(&connection.address.host).await?;
     let mut message = exchange.first_message();
     loop {
-        let reply = authenticate(connection, message, exchange.secret()).await?;
+        let reply = authenticate(connection, message, &*exchange).await?;
         match exchange.respond(&reply)? {
             Step::Send(next) => message = next,
             Step::LoggedIn => return Ok(()),
             Step::Refused { reason, acknowledgement } => {
                 // The broker answers this with a failure that adds nothing to `reason`.
-                let _ = authenticate(connection, acknowledgement, exchange.secret()).await;
-                return Err(refused(&connection.address, &reason, exchange.secret()).into());
+                let _ = authenticate(connection, acknowledgement, &*exchange).await;
+                return Err(refused(&*exchange, &connection.address, &reason));
             }
         }
     }
@@ -74,16 +75,25 @@ fn offered(reply: &SaslHandshakeResponse) -> String {
 }
 
 /// Sends one message of the exchange, and returns the broker's reply to it.
-async fn authenticate(connection: &mut Connection, message: Vec<u8>, secret: &str) -> Attempt<Bytes> {
+async fn authenticate(connection: &mut Connection, message: Vec<u8>, exchange: &dyn Exchange) -> Attempt<Bytes> {
     let version = connection.version_of::<SaslAuthenticateRequest>()?;
     let sent = Instant::now();
     let request = SaslAuthenticateRequest::default().with_auth_bytes(message.into());
     let reply = connection.call(&request, version).await?;
     if reply.error_code != 0 {
         let reason = reply.error_message.as_deref().unwrap_or("no reason given");
-        let mut error = refused(&connection.address, reason, secret);
-        error.kafka_code = Some(reply.error_code);
-        return Err(error.into());
+        let setback = if reason.contains(TOO_MANY_CONNECTS) {
+            auth::postponed(&format!(
+                "{} limits how often clients may log in: {TOO_MANY_CONNECTS}.",
+                connection.address
+            ))
+        } else {
+            refused(exchange, &connection.address, reason)
+        };
+        return Err(setback.map_error(|mut error| {
+            error.kafka_code = Some(reply.error_code);
+            error
+        }));
     }
     // A broker closes a connection that is used after its login has run out (KIP-368), so we retire it sooner.
     if let Ok(lifetime_ms @ 1..) = u64::try_from(reply.session_lifetime_ms) {
@@ -92,7 +102,8 @@ async fn authenticate(connection: &mut Connection, message: Vec<u8>, secret: &st
     Ok(reply.auth_bytes)
 }
 
-fn refused(address: &Address, reason: &str, secret: &str) -> Error {
+fn refused(exchange: &dyn Exchange, address: &Address, reason: &str) -> Setback {
+    let secret = exchange.secret();
     let reason = if secret.is_empty() { reason.to_owned() } else { reason.replace(secret, "***") };
-    error!(AuthenticationFailed, "{address} refused the login: {reason}. Check the credentials.")
+    auth::refused(exchange, &format!("{address} refused the login: {reason}. Check the credentials."))
 }

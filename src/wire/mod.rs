@@ -1,7 +1,8 @@
-//! Connections to brokers: framing, versions, TLS and SASL.
+//! Connections to brokers: framing, versions, TLS and SASL. The ZooKeeper route shares the last two.
 
 mod api;
 pub mod auth;
+mod back_off;
 pub mod batcher;
 mod connection;
 pub mod dial;
@@ -9,7 +10,7 @@ mod dialer;
 mod handshake;
 mod login;
 mod pool;
-mod tls;
+pub mod tls;
 
 pub use api::text;
 pub use auth::{Token, TokenSource};

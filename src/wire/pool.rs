@@ -4,9 +4,11 @@
 //! create holds up no read, and a request that is given up takes its socket with it.
 
 use super::api::Request;
-use super::connection::{self, Connection, Versions, is_hangup};
+use super::back_off::LoginBackOff;
+use super::connection::{self, Connection, Versions};
+use super::dial::{self, is_hangup};
 use super::dialer::Dialer;
-use super::{dial, handshake, login};
+use super::{auth, handshake, login};
 use crate::error;
 use crate::model::address::Address;
 use crate::model::{Attempt, Error, Outcome, Setback};
@@ -59,7 +61,7 @@ pub struct ConnectionPool {
     legacy: bool,
     slots: Semaphore,
     /// One handshake at a time, since the connection that it yields often serves the next in line too.
-    opening: tokio::sync::Mutex<()>,
+    opening: tokio::sync::Mutex<LoginBackOff>,
     awaited: AtomicBool,
     state: Mutex<State>,
 }
@@ -85,7 +87,7 @@ impl ConnectionPool {
             address,
             legacy,
             slots: Semaphore::new(MOST_CONNECTIONS),
-            opening: tokio::sync::Mutex::new(()),
+            opening: tokio::sync::Mutex::default(),
             awaited: AtomicBool::new(false),
             state: Mutex::default(),
         }
@@ -153,7 +155,7 @@ impl ConnectionPool {
 
     /// A SASL listener lists its versions to anyone, and hangs up on the first real request.
     fn may_lack_login(&self) -> bool {
-        self.dialer.sasl.is_none() && !self.legacy && !self.has_answered() && self.versions().is_some()
+        self.dialer.credentials.is_none() && !self.legacy && !self.has_answered() && self.versions().is_some()
     }
 
     async fn explain_hangup(&self, hangup: Setback) -> Setback {
@@ -207,7 +209,7 @@ impl ConnectionPool {
             return Ok(connection);
         }
         let Ok(opened) = timeout(self.dialer.broker_timeout, self.open_in_turn()).await else {
-            return Err(dial::unreachable(dial::silence(&self.address)));
+            return Err(auth::too_slow(self.dialer.credentials.as_ref(), &self.address));
         };
         let connection = opened?;
         self.state.lock().versions = Some(connection.versions.clone());
@@ -215,11 +217,14 @@ impl ConnectionPool {
     }
 
     async fn open_in_turn(&self) -> Attempt<Connection> {
-        let _turn = self.opening.lock().await;
-        match self.take_idle() {
-            Some(connection) => Ok(connection),
-            None => handshake::establish(&self.dialer, &self.address, self.legacy).await,
+        let mut back_off = self.opening.lock().await;
+        back_off.wait().await;
+        if let Some(connection) = self.take_idle() {
+            return Ok(connection);
         }
+        let opened = handshake::establish(&self.dialer, &self.address, self.legacy).await;
+        back_off.note(&opened);
+        opened
     }
 
     fn take_idle(&self) -> Option<Connection> {

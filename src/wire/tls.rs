@@ -1,9 +1,10 @@
-//! TLS to brokers, and what its failures mean.
+//! TLS to brokers and to ZooKeeper, and what its failures mean.
 
+use super::dial::Stream;
 use crate::error;
 use crate::model::address::Address;
 use crate::model::error::Fault;
-use crate::model::options::Tls;
+use crate::model::security::Tls;
 use crate::model::{Attempt, Error, Result, Setback};
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::client::{WebPkiServerVerifier, verify_server_name};
@@ -13,13 +14,14 @@ use rustls::server::ParsedCertificate;
 use rustls::{CertificateError, ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme};
 use std::sync::Arc;
 use tokio::net::TcpStream;
-use tokio_rustls::client::TlsStream;
 
 type Verdict<T> = std::result::Result<T, rustls::Error>;
 
 pub struct Connector {
     inner: tokio_rustls::TlsConnector,
     servername: Option<String>,
+    /// The option that it was made from, for messages.
+    option: &'static str,
 }
 
 /// The standard checks, less those that the user turned off.
@@ -35,12 +37,13 @@ impl Connector {
     pub fn new(options: &Tls) -> Result<Self> {
         #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds everywhere without CMake")]
         let provider = Arc::new(rustls::crypto::ring::default_provider());
-        let trusted = certificates(&options.ca, "tls.ca")?;
+        let option = options.option;
+        let trusted = certificates(&options.ca, &format!("{option}.ca"))?;
         let mut roots = RootCertStore::empty();
         roots.add_parsable_certificates(trusted.iter().cloned());
         let standard = WebPkiServerVerifier::builder_with_provider(Arc::new(roots), provider.clone())
             .build()
-            .map_err(|_| error!(InvalidArgument, "tls.ca holds no usable certificate."))?;
+            .map_err(|_| error!(InvalidArgument, "{option}.ca holds no usable certificate."))?;
         let verifier = Verifier {
             standard,
             trusted,
@@ -56,30 +59,34 @@ impl Connector {
             None => builder.with_no_client_auth(),
             Some((cert, key)) => {
                 let key = PrivateKeyDer::from_pem_slice(key.as_bytes())
-                    .map_err(|_| error!(InvalidArgument, "tls.key holds no PEM private key."))?;
-                builder.with_client_auth_cert(certificates(cert, "tls.cert")?, key).map_err(|cause| {
-                    error!(InvalidArgument, "tls.cert and tls.key cannot be used together: {cause}.")
+                    .map_err(|_| error!(InvalidArgument, "{option}.key holds no PEM private key."))?;
+                builder.with_client_auth_cert(certificates(cert, &format!("{option}.cert"))?, key).map_err(|cause| {
+                    error!(InvalidArgument, "{option}.cert and {option}.key cannot be used together: {cause}.")
                 })?
             }
         };
-        Ok(Self { inner: Arc::new(config).into(), servername: options.servername.clone() })
+        Ok(Self { inner: Arc::new(config).into(), servername: options.servername.clone(), option })
     }
 
-    pub async fn connect(&self, socket: TcpStream, address: &Address) -> Attempt<TlsStream<TcpStream>> {
-        let host = self.servername.as_ref().unwrap_or(&address.host);
+    /// Without a connector, the socket stays as it is.
+    pub async fn wrap(connector: Option<&Self>, socket: TcpStream, address: &Address) -> Attempt<Box<dyn Stream>> {
+        let Some(Self { inner, servername, option }) = connector else { return Ok(Box::new(socket)) };
+        let host = servername.as_ref().unwrap_or(&address.host);
         let name = ServerName::try_from(host.clone()).map_err(|_| {
-            error!(InvalidArgument, "'{host}' cannot be checked against a certificate. Set tls.servername.")
+            error!(InvalidArgument, "'{host}' cannot be checked against a certificate. Set {option}.servername.")
         })?;
-        self.inner.connect(name, socket).await.map_err(|cause| handshake_failed(&cause, address))
+        Ok(Box::new(inner.connect(name, socket).await.map_err(|cause| handshake_failed(&cause, address, option))?))
     }
 }
 
-fn handshake_failed(cause: &std::io::Error, address: &Address) -> Setback {
-    if let Some(error) = explain_failure(cause, address) {
+fn handshake_failed(cause: &std::io::Error, address: &Address, option: &str) -> Setback {
+    if let Some(error) = explain_failure(cause, address, option) {
         return error.into();
     }
-    let hangup =
-        error!(ConnectionFailed, "{address} hung up on the TLS handshake. If it is a plain listener, leave tls out.");
+    let hangup = error!(
+        ConnectionFailed,
+        "{address} hung up on the TLS handshake. If it is a plain listener, leave {option} out."
+    );
     Setback::Retry(hangup.fault(Fault::Hangup))
 }
 
@@ -91,27 +98,27 @@ fn certificates(pem: &str, option: &str) -> Result<Vec<CertificateDer<'static>>>
 }
 
 /// The error for a failure of TLS itself, which a retry would not mend. `None` for a failure of the socket.
-pub fn explain_failure(cause: &std::io::Error, address: &Address) -> Option<Error> {
+pub fn explain_failure(cause: &std::io::Error, address: &Address, option: &str) -> Option<Error> {
     Some(match cause.get_ref()?.downcast_ref::<rustls::Error>()? {
         rustls::Error::InvalidCertificate(CertificateError::UnknownIssuer | CertificateError::BadSignature) => error!(
             AuthenticationFailed,
-            "The certificate of {address} comes from an unknown certificate authority. Pass that authority as tls.ca."
+            "The certificate of {address} comes from an unknown certificate authority. Pass that authority as {option}.ca."
         ),
         rustls::Error::InvalidCertificate(problem) if is_name_mismatch(problem) => error!(
             AuthenticationFailed,
             "The certificate of {address} is for another host name: {problem}. Use a name from its subjectAltName, or \
-             set tls.servername."
+             set {option}.servername."
         ),
         rustls::Error::InvalidCertificate(problem) => {
-            error!(AuthenticationFailed, "The certificate of {address} is not trusted: {problem}. Check tls.ca.")
+            error!(AuthenticationFailed, "The certificate of {address} is not trusted: {problem}. Check {option}.ca.")
         }
         rustls::Error::InvalidMessage(_) => {
-            error!(ConnectionFailed, "{address} does not speak TLS. Leave tls out, or use a TLS listener.")
+            error!(ConnectionFailed, "{address} does not speak TLS. Leave {option} out, or use a TLS listener.")
         }
         other => error!(
             AuthenticationFailed,
-            "{address} ended the TLS session ({other}). It may need a client certificate that it trusts: tls.cert and \
-             tls.key."
+            "{address} ended the TLS session ({other}). It may need a client certificate that it trusts: {option}.cert and \
+             {option}.key."
         ),
     })
 }

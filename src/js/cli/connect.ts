@@ -1,11 +1,15 @@
 import type * as Api from '../../../index'
 import { Admin } from '../index'
+import { type JavaSettings, javaSettings } from './kafka-opts'
+import { printError } from './output'
 
 export interface Connecting {
   bootstrapServer?: string
   zookeeper?: string
   commandConfig?: string
   tokenCommand?: string
+  jaasFile?: string
+  zkTlsConfigFile?: string
 }
 
 /** Flags outrank the properties file, which outranks `defaults` and the environment. */
@@ -14,19 +18,69 @@ export function connect(
   defaults: Api.AdminOptions = {},
   overrides: Api.AdminOptions = {},
 ): Api.Admin {
-  const { bootstrapServer, zookeeper, commandConfig, tokenCommand } = flags
-  const options = { ...defaults }
-  if (commandConfig !== undefined && zookeeper === undefined) {
-    const { readCommandConfig } = require('./security/command-config') as typeof import('./security/command-config')
-    Object.assign(options, readCommandConfig(commandConfig, tokenCommand !== undefined))
+  const java = javaSettings(flags.jaasFile)
+  // The Kerberos library takes its settings from the environment.
+  if (java.krb5Config !== undefined) process.env.KRB5_CONFIG = java.krb5Config
+  const options = flags.zookeeper === undefined ? withoutZooKeeperFlag(flags, java) : withZooKeeperFlag(flags, java)
+  if (flags.bootstrapServer !== undefined) options.brokers = flags.bootstrapServer
+  if (flags.tokenCommand !== undefined) {
+    const { tokenFrom } = require('./token-command') as typeof import('./token-command')
+    options.sasl = { mechanism: 'oauthbearer', token: tokenFrom(flags.tokenCommand) }
+    // A token only travels in the clear when a properties file or the environment says so.
+    if (!environmentNamesProtocol(options)) options.tls ??= true
   }
-  if (tokenCommand !== undefined) {
-    const { tokenFrom } = require('./security/token') as typeof import('./security/token')
-    options.sasl = { mechanism: 'oauthbearer', token: tokenFrom(tokenCommand) }
-    // A token only travels in the clear when a properties file says so.
-    options.tls ??= process.env.KAFKA_SECURITY_PROTOCOL && bootstrapServer === undefined ? undefined : true
+  return new Admin({ ...defaults, ...options, ...overrides })
+}
+
+function withZooKeeperFlag(flags: Connecting, java: JavaSettings): Api.AdminOptions {
+  const security = zookeeperSecurity(flags, java)
+  if (security) {
+    const { brokers: _, ...forBrokers } = fromCommandConfig(flags, java)
+    return { ...forBrokers, ...security, zookeeper: flags.zookeeper }
   }
-  if (bootstrapServer !== undefined) options.brokers = bootstrapServer
-  if (zookeeper !== undefined) options.zookeeper = zookeeper
-  return new Admin({ ...options, ...overrides })
+  // Kafka's tools pass over this file beside --zookeeper, so scripts may name one that does not work.
+  if (flags.commandConfig !== undefined)
+    printError('--command-config has no effect with --zookeeper, unless a JAAS or TLS file for ZooKeeper is given.')
+  return { zookeeper: flags.zookeeper }
+}
+
+function withoutZooKeeperFlag(flags: Connecting, java: JavaSettings): Api.AdminOptions {
+  const options = fromCommandConfig(flags, java)
+  const brokers = flags.bootstrapServer ?? options.brokers ?? brokersInEnvironment()
+  if (brokers === undefined && process.env.KAFKA_ZOOKEEPER_CONNECT !== undefined)
+    return { ...options, ...zookeeperSecurity(flags, java) }
+  // Passing over these would leave the connection less secure than the user believes.
+  if (flags.zkTlsConfigFile !== undefined) throw new Error('--zk-tls-config-file needs --zookeeper.')
+  if (flags.jaasFile !== undefined && !options.sasl)
+    throw new Error('--jaas-file needs --zookeeper, or a --command-config whose security.protocol has SASL.')
+  return options
+}
+
+function fromCommandConfig({ commandConfig, tokenCommand }: Connecting, { jaasFile }: JavaSettings): Api.AdminOptions {
+  if (commandConfig === undefined) return {}
+  const { clientOptions } = require('../config/client') as typeof import('../config/client')
+  return clientOptions(commandConfig, { hasTokenCommand: tokenCommand !== undefined, jaasFile })
+}
+
+/** `undefined` where nothing is said of it. */
+function zookeeperSecurity(flags: Connecting, { jaasFile, properties }: JavaSettings): Api.AdminOptions | undefined {
+  if (flags.zkTlsConfigFile === undefined && !jaasFile && !process.env.KAFKA_OPTS) return undefined
+  const read = require('../config/zookeeper') as typeof import('../config/zookeeper')
+  const zookeeperSasl = jaasFile && read.zookeeperSasl(jaasFile)
+  const zookeeperTls =
+    flags.zkTlsConfigFile === undefined
+      ? read.zookeeperTlsInProperties(properties)
+      : read.zookeeperTlsInFile(flags.zkTlsConfigFile)
+  if (zookeeperSasl || zookeeperTls !== undefined) return { zookeeperSasl, zookeeperTls }
+  if (flags.jaasFile !== undefined) throw new Error(`${flags.jaasFile} has no section Client, for ZooKeeper.`)
+  return undefined
+}
+
+function brokersInEnvironment(): string | undefined {
+  return process.env.KAFKA_BOOTSTRAP_SERVERS ?? process.env.KAFKA_BROKERS
+}
+
+/** `KAFKA_SECURITY_PROTOCOL` only holds for brokers that come from the environment too. */
+function environmentNamesProtocol({ brokers, zookeeper }: Api.AdminOptions): boolean {
+  return Boolean(process.env.KAFKA_SECURITY_PROTOCOL && brokersInEnvironment() && !brokers && !zookeeper)
 }

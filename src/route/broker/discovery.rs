@@ -53,11 +53,15 @@ impl Discovery {
     }
 
     pub fn clients(&self, cluster: &Cluster) -> BrokerClients {
-        self.pool.clients(cluster, &self.requirements)
+        self.pool.clients(cluster, &self.requirements, 0)
     }
 
     pub fn awaited(&self) -> Option<String> {
         self.pool.awaited()
+    }
+
+    pub fn awaited_login(&self) -> Option<String> {
+        self.pool.awaited_login()
     }
 
     /// The last view, unless it is old or something has failed since.

@@ -52,6 +52,10 @@ impl Reads for BrokerRoute {
         self.discovery.awaited()
     }
 
+    fn awaited_login(&self) -> Option<String> {
+        self.discovery.awaited_login()
+    }
+
     async fn capabilities(&self) -> Attempt<Capabilities> {
         self.discovery.capabilities().await
     }

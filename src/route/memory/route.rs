@@ -101,7 +101,7 @@ impl Reads for MemoryRoute {
         let mut brokers = Vec::new();
         for id in metadata.running() {
             let (address, rack) = (self.cluster.broker_address(id), metadata.brokers[&id].rack.clone());
-            brokers.push(BrokerInfo { id, host: address.host, port: address.port, rack, dialable: true });
+            brokers.push(BrokerInfo::new(id, address, rack));
         }
         let id = Some(self.cluster.id().to_owned());
         Ok(Arc::new(Cluster { id, route: RouteKind::Broker, controller: None, brokers, kraft: true }))

@@ -6,6 +6,7 @@ use crate::model::config::Config;
 use crate::model::config::Resource;
 use crate::model::error::{Fault, excerpt};
 use crate::model::moves::{Move, Moving, PartitionRef};
+use crate::model::options::PLAINTEXT;
 use crate::model::topic::BrokerInfo;
 use crate::model::{Assignment, BrokerId, Error, Result, TopicId, TopicName};
 use serde::de::DeserializeOwned;
@@ -41,33 +42,36 @@ pub struct BrokerZnode {
     rack: Option<String>,
 }
 
-struct Listener {
+struct Listener<'a> {
     address: Address,
-    is_plaintext: bool,
+    protocol: &'a str,
 }
 
 impl BrokerZnode {
-    /// The broker by its first `PLAINTEXT` listener, which is all that this route can dial, or else by its first.
-    pub fn into_broker(self, id: BrokerId) -> BrokerInfo {
-        let listeners = self.endpoints.iter().filter_map(|endpoint| self.listener(endpoint));
-        let best = listeners.min_by_key(|listener| !listener.is_plaintext).or_else(|| self.sole_listener());
-        let Some(Listener { address, is_plaintext }) = best else {
-            return BrokerInfo { id, host: String::new(), port: 0, rack: self.rack, dialable: false };
-        };
-        BrokerInfo { id, host: address.host, port: address.port, rack: self.rack, dialable: is_plaintext }
+    /// The broker by its first listener with this security protocol, or else by its first of all.
+    pub fn to_broker(&self, id: BrokerId, protocol: &str) -> BrokerInfo {
+        let mut all: Vec<Listener> = self.endpoints.iter().filter_map(|endpoint| self.listener(endpoint)).collect();
+        if all.is_empty() {
+            all.extend(self.sole_listener());
+        }
+        let fitting = all.iter().filter(|listener| listener.protocol == protocol);
+        let listeners: Vec<Address> = fitting.map(|listener| listener.address.clone()).collect();
+        let shown = listeners.first().or(all.first().map(|listener| &listener.address));
+        let (host, port) = shown.map(|address| (address.host.clone(), address.port)).unwrap_or_default();
+        BrokerInfo { id, host, port, rack: self.rack.clone(), listeners }
     }
 
     /// From `NAME://host:port`. A name that the map lacks is the protocol itself.
-    fn listener(&self, endpoint: &str) -> Option<Listener> {
+    fn listener<'a>(&'a self, endpoint: &'a str) -> Option<Listener<'a>> {
         let (name, address) = endpoint.split_once("://")?;
         let protocol = self.listener_security_protocol_map.get(name).map_or(name, String::as_str);
-        Some(Listener { address: Address::parse(address, 0).ok()?, is_plaintext: protocol == "PLAINTEXT" })
+        Some(Listener { address: Address::parse(address, 0).ok()?, protocol })
     }
 
     /// The oldest form of the znode has a host and a port in place of endpoints.
-    fn sole_listener(&self) -> Option<Listener> {
+    fn sole_listener(&self) -> Option<Listener<'_>> {
         let address = Address { host: self.host.clone()?, port: self.port?.try_into().ok()? };
-        Some(Listener { address, is_plaintext: true })
+        Some(Listener { address, protocol: PLAINTEXT })
     }
 }
 
@@ -227,8 +231,8 @@ mod tests {
     use proptest::prelude::*;
 
     fn broker(text: &str) -> (String, bool, Option<String>) {
-        let broker = parse::<BrokerZnode>("/b", text.as_bytes()).unwrap().into_broker(1);
-        (broker.address().to_string(), broker.dialable, broker.rack)
+        let broker = parse::<BrokerZnode>("/b", text.as_bytes()).unwrap().to_broker(1, PLAINTEXT);
+        (broker.address().to_string(), !broker.listeners.is_empty(), broker.rack)
     }
 
     #[test]
@@ -241,6 +245,15 @@ mod tests {
         let v5 = r#"{"version":5,"endpoints":["PLAINTEXT://h:4","IN://h:5"],"rack":null,"features":{},
             "listener_security_protocol_map":{"PLAINTEXT":"SSL","IN":"PLAINTEXT"}}"#;
         assert_eq!(broker(v5), ("h:5".into(), true, None));
+    }
+
+    #[test]
+    fn lists_the_listeners_of_one_protocol() {
+        let text = br#"{"version":5,"endpoints":["PLAINTEXT://h:1","IN://h:2","SSL://h:3","SASL_SSL://h:4"],
+            "listener_security_protocol_map":{"IN":"SASL_SSL"}}"#;
+        let broker = parse::<BrokerZnode>("/b", text).unwrap().to_broker(1, "SASL_SSL");
+        assert_eq!(broker.port, 2);
+        assert_eq!(crate::model::error::listing(broker.listeners), "h:2, h:4");
     }
 
     proptest! {

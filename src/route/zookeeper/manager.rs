@@ -1,10 +1,11 @@
 //! The current session, and the checks that come before anything is read or written through it.
 
+use super::security::Security;
 use super::session::Session;
 use super::snapshot::ClusterSnapshot;
 use crate::error;
 use crate::model::address::Ensemble;
-use crate::model::options::Login;
+use crate::model::options::AdminOptions;
 use crate::model::topic::expect_cluster;
 use crate::model::{Attempt, Error, Setback};
 use crate::wire::batcher::RequestBatcher;
@@ -13,7 +14,8 @@ use std::sync::Arc;
 
 pub struct SessionManager {
     pub ensemble: Ensemble,
-    login: Option<Login>,
+    pub security: Arc<Security>,
+    broker_protocol: &'static str,
     expected_cluster_id: Option<String>,
     session: Mutex<Option<Arc<Session>>>,
     /// All sessions are opened inside this batcher's task, so there is never more than one.
@@ -28,8 +30,15 @@ pub struct ZkContext {
 }
 
 impl SessionManager {
-    pub fn new(ensemble: Ensemble, login: Option<Login>, expected_cluster_id: Option<String>) -> Self {
-        Self { ensemble, login, expected_cluster_id, session: Mutex::default(), snapshots: RequestBatcher::default() }
+    pub fn new(ensemble: Ensemble, security: Security, options: &AdminOptions) -> Self {
+        Self {
+            ensemble,
+            security: Arc::new(security),
+            broker_protocol: options.broker_protocol(),
+            expected_cluster_id: options.expected_cluster_id.clone(),
+            session: Mutex::default(),
+            snapshots: RequestBatcher::default(),
+        }
     }
 
     /// Works while all brokers are down.
@@ -51,7 +60,7 @@ impl SessionManager {
 
     async fn take_snapshot(self: Arc<Self>) -> Attempt<ZkContext> {
         let session = self.live_session().await?;
-        let snapshot = ClusterSnapshot::take(&session, &self.ensemble).await?;
+        let snapshot = ClusterSnapshot::take(&session, &self.ensemble, self.broker_protocol).await?;
         let expected_id = self.expected_cluster_id.as_deref();
         let id = snapshot.cluster.id.as_deref();
         if !snapshot.has_brokers() {
@@ -73,7 +82,7 @@ impl SessionManager {
         {
             return Ok(session.clone());
         }
-        let session = Arc::new(Session::open(&self.ensemble, self.login.as_ref()).await?);
+        let session = Arc::new(Session::open(&self.ensemble, self.security.clone()).await?);
         *self.session.lock() = Some(session.clone());
         Ok(session)
     }

@@ -4,13 +4,17 @@ mod configs;
 mod create;
 mod delete;
 pub mod formats;
+mod frames;
 mod grow;
+mod login;
 mod manager;
 mod moves;
 mod paths;
 mod preflight;
 mod reach;
 mod read;
+mod relay;
+mod security;
 mod session;
 mod snapshot;
 
@@ -26,13 +30,14 @@ use crate::model::config::{Settings, SettingsQuery};
 use crate::model::moves::{Move, Moving, PartitionRef};
 use crate::model::options::AdminOptions;
 use crate::model::topic::{Cluster, EligibleLeaders, ListedTopic, Topic};
-use crate::model::{Attempt, BrokerId, TopicName};
-use crate::wire::Dialer;
+use crate::model::{Attempt, BrokerId, Result, TopicName};
 use crate::wire::batcher::RequestBatcher;
+use crate::wire::{Dialer, TokenSource};
 use async_trait::async_trait;
 use futures::future::join_all;
 use manager::{SessionManager, ZkContext};
 use reach::Reach;
+use security::Security;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -65,17 +70,15 @@ pub struct ZooKeeperRoute {
 }
 
 impl ZooKeeperRoute {
-    /// Opens no connection.
-    pub fn new(ensemble: Ensemble, dialer: Arc<Dialer>, options: &AdminOptions) -> Self {
-        let sessions =
-            SessionManager::new(ensemble, options.zookeeper_auth.clone(), options.expected_cluster_id.clone());
-        Self {
-            sessions: Arc::new(sessions),
-            reach: Reach::new(BrokerPool::new(dialer)),
+    /// Checks the TLS options, and opens no connection.
+    pub fn new(ensemble: Ensemble, dialer: Arc<Dialer>, options: &AdminOptions, tokens: TokenSource) -> Result<Self> {
+        Ok(Self {
+            sessions: Arc::new(SessionManager::new(ensemble, Security::new(options, tokens)?, options)),
+            reach: Reach::new(BrokerPool::new(dialer), options.broker_protocol()),
             legacy: AtomicBool::new(false),
             creates: RequestBatcher::exclusive(|topic| topic.name.collision_key()),
             patches: RequestBatcher::exclusive(|change| change.resource.name()),
-        }
+        })
     }
 
     /// A cluster with topics and no broker is down, which is worth describing. One with neither is not up yet.
@@ -96,6 +99,10 @@ impl ZooKeeperRoute {
 impl Reads for ZooKeeperRoute {
     fn awaited(&self) -> Option<String> {
         self.reach.awaited().or_else(|| Some(self.sessions.ensemble.to_string()))
+    }
+
+    fn awaited_login(&self) -> Option<String> {
+        self.sessions.security.awaited_login().or_else(|| self.reach.awaited_login())
     }
 
     async fn capabilities(&self) -> Attempt<Capabilities> {

@@ -4,9 +4,12 @@
 //! replaces an expired session, and reconnects for ever. So a session here has one life. It runs on a runtime of its
 //! own, which is shut down at the first change of state or lost request, and the caller's retry opens the next.
 
-use super::preflight;
+use super::frames::SESSION_TIMEOUT;
+use super::login;
+use super::relay::{self, Relay};
+use super::security::{Security, sasl_required};
 use crate::model::address::Ensemble;
-use crate::model::options::Login;
+use crate::model::security::Login;
 use crate::model::{Attempt, Error, Outcome, Result, Setback, limits};
 use crate::{bail, error};
 use futures::FutureExt;
@@ -14,14 +17,13 @@ use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::Duration;
 use tokio::sync::{Semaphore, oneshot};
+use tokio::task::JoinHandle;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 use zookeeper_async::{CreateMode, WatchedEvent, ZkError, ZkResult, ZkState, ZooKeeper};
 
 pub use zookeeper_async::Stat;
 
-/// Short, because the lock of a crashed create lasts this long.
-const SESSION_TIMEOUT: Duration = Duration::from_secs(6);
 const CLOSE_TIMEOUT: Duration = Duration::from_millis(500);
 const MOST_IN_FLIGHT: usize = 256;
 
@@ -29,6 +31,7 @@ pub struct Session {
     client: Arc<ZooKeeper>,
     /// The server and the chroot, for messages.
     place: String,
+    security: Arc<Security>,
     in_flight: Semaphore,
     /// Cancelled at the first change of state or lost request.
     broken: CancellationToken,
@@ -53,18 +56,27 @@ pub enum Lifetime {
 }
 
 impl Session {
-    pub async fn open(ensemble: &Ensemble, login: Option<&Login>) -> Attempt<Self> {
-        let server = preflight::find_server(&ensemble.servers).await?;
-        let target = format!("{server}{}", ensemble.chroot);
+    pub async fn open(ensemble: &Ensemble, security: Arc<Security>) -> Attempt<Self> {
+        let server = login::connect(&ensemble.servers, &security).await?;
+        let place = format!("{}{}", server.socket, ensemble.chroot);
+        let (target, relay) = if security.needs_relay() {
+            let relay = Relay::bind(server).map_err(|cause| {
+                Setback::Retry(error!(ConnectionFailed, "TLS and SASL to ZooKeeper need a port on loopback: {cause}."))
+            })?;
+            (format!("{}{}", relay.address, ensemble.chroot), Some(relay))
+        } else {
+            server.close().await;
+            (place.clone(), None)
+        };
         let (broken, closed) = (CancellationToken::new(), CancellationToken::new());
         let close_on_drop = closed.clone().drop_guard();
         let (ready, client) = oneshot::channel();
-        start_thread(run_client(target.clone(), ready, broken.clone(), closed))?;
-        let Ok(Ok(client)) = timeout(SESSION_TIMEOUT, client).await else { return Err(lost(&target)) };
+        start_thread(run_client(target, relay, ready, broken.clone(), closed))?;
+        let Ok(Ok(client)) = timeout(SESSION_TIMEOUT, client).await else { return Err(lost(&place)) };
 
         let in_flight = Semaphore::new(MOST_IN_FLIGHT);
-        let session = Self { client, place: target, in_flight, broken, _close_on_drop: close_on_drop };
-        if let Some(login) = login {
+        let session = Self { client, place, security, in_flight, broken, _close_on_drop: close_on_drop };
+        if let Some(login) = &session.security.auth {
             session.log_in(login).await?;
         }
         Ok(session)
@@ -166,11 +178,9 @@ impl Session {
     fn refused(&self, cause: ZkError, subject: &str) -> Error {
         let place = &self.place;
         match cause {
-            ZkError::NoAuth | ZkError::InvalidACL => error!(
-                NotAuthorized,
-                "ZooKeeper at {place} denies access to {subject}. Pass zookeeperAuth with a digest login that has all \
-                 permissions there; if it needs SASL, use the broker route."
-            ),
+            ZkError::NoAuth | ZkError::InvalidACL => self.security.access_denied(place, subject),
+            // The library's name for any number that it does not know. Of those, our requests can only get -124.
+            ZkError::Unimplemented => sasl_required(place),
             ZkError::AuthFailed => error!(AuthenticationFailed, "ZooKeeper at {place} refused the digest login."),
             _ => error!(ClusterError, "ZooKeeper at {place} answered {cause} for {subject}."),
         }
@@ -204,13 +214,16 @@ fn start_thread(client: impl Future<Output = ()> + Send + 'static) -> Attempt<()
 }
 
 /// Connects, hands the client over through `ready`, and keeps it running until the session is `broken` or `closed`.
-/// When this returns, the library's tasks and socket go with its runtime.
+/// When this returns, the library's tasks and socket, and the relay and its port, go with its runtime.
 async fn run_client(
     target: String,
+    relay: Option<Relay>,
     ready: oneshot::Sender<Arc<ZooKeeper>>,
     broken: CancellationToken,
     closed: CancellationToken,
 ) {
+    let secret = relay.as_ref().map(|relay| relay.secret.to_vec());
+    let relaying = relay.map(|relay| tokio::spawn(relay.serve()));
     // Without a retry time the library spins on a closed port.
     let connect = ZooKeeper::connect_with_retry_time(&target, SESSION_TIMEOUT, |_: WatchedEvent| {}, SESSION_TIMEOUT);
     let Some(Ok(client)) = closed.run_until_cancelled(connect).await else { return };
@@ -221,10 +234,22 @@ async fn run_client(
             on_change.cancel();
         }
     });
+    if let Some(secret) = secret {
+        let admitted = closed.run_until_cancelled(server_answer(client.add_auth(relay::SCHEME, secret))).await;
+        let Some(Some(Ok(()))) = admitted else { return };
+    }
     let _ = ready.send(client.clone());
     let is_still_connected = broken.run_until_cancelled(closed.cancelled()).await.is_some();
     if is_still_connected {
-        let _ = timeout(CLOSE_TIMEOUT, client.close()).await;
+        let _ = timeout(CLOSE_TIMEOUT, close(&client, relaying)).await;
+    }
+}
+
+/// The library returns once it has written the request, which a relay has yet to pass on.
+async fn close(client: &ZooKeeper, relaying: Option<JoinHandle<std::io::Result<()>>>) {
+    let _ = client.close().await;
+    if let Some(relaying) = relaying {
+        let _ = relaying.await;
     }
 }
 

@@ -41,8 +41,11 @@ struct ZnodeVersions {
 }
 
 impl ClusterSnapshot {
-    pub async fn take(session: &Session, ensemble: &Ensemble) -> Attempt<Self> {
+    /// `protocol` is that of the brokers' listeners which we can use.
+    pub async fn take(session: &Session, ensemble: &Ensemble, protocol: &str) -> Attempt<Self> {
+        // In order, because a server that requires a login says so only to the first request, and then hangs up.
         let (broker_ids, controller, cluster_id, feature) = tokio::try_join!(
+            biased;
             session.children(paths::BROKERS),
             session.get(paths::CONTROLLER),
             session.get(paths::CLUSTER_ID),
@@ -71,7 +74,7 @@ impl ClusterSnapshot {
             id,
             route: RouteKind::ZooKeeper,
             controller: controller.and_then(|controller| controller.brokerid),
-            brokers: registrations.into_iter().map(|broker| broker.znode.into_broker(broker.id)).collect(),
+            brokers: registrations.iter().map(|broker| broker.znode.to_broker(broker.id, protocol)).collect(),
             kraft: false,
         };
         Ok(Self {

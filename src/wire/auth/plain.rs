@@ -2,7 +2,7 @@
 
 use super::{Exchange, Step};
 use crate::model::Result;
-use crate::model::options::Login;
+use crate::model::security::Login;
 
 pub struct Plain<'a>(pub &'a Login);
 

@@ -2,7 +2,7 @@
 
 use super::{Exchange, Step};
 use crate::model::Result;
-use crate::model::options::Login;
+use crate::model::security::Login;
 use crate::{bail, error};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
@@ -44,10 +44,6 @@ struct Challenge<'a> {
 struct ServerProof {
     key: hmac::Key,
     transcript: String,
-}
-
-pub(super) fn random_nonce() -> String {
-    format!("{:032x}", rand::random::<u128>())
 }
 
 impl Exchange for Scram<'_> {

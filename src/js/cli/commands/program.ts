@@ -62,8 +62,10 @@ const PLANNING = [
 const CONNECTING = [
   option('-b, --bootstrap-server <hosts>', 'or KAFKA_BOOTSTRAP_SERVERS'),
   option('-z, --zookeeper <hosts>', 'or KAFKA_ZOOKEEPER_CONNECT'),
-  option('--command-config <file>', 'Java client properties, for TLS and SASL'),
+  option('--command-config <file>', 'client properties, for TLS and SASL'),
   option('--token-command <command>', 'prints an OAUTHBEARER token'),
+  option('--jaas-file <file>', 'logins; or the one in KAFKA_OPTS'),
+  option('--zk-tls-config-file <file>', 'properties for TLS to ZooKeeper'),
   option('--cluster-id <id>', 'refuse any other cluster'),
   option('--timeout <seconds>', 'give up without progress (default: 30)', whole),
 ]

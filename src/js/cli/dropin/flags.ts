@@ -18,6 +18,8 @@ const FLAGS = {
   zookeeper: ['host:port/chroot', 'ZooKeeper, in place of the brokers.'],
   'command-config': ['file', 'Client properties, for TLS and SASL.'],
   'token-command': ['command', 'Prints an OAUTHBEARER token.'],
+  'jaas-file': ['file', 'Logins, in place of the one in KAFKA_OPTS.'],
+  'zk-tls-config-file': ['file', 'Properties for TLS to ZooKeeper.'],
   topic: ['name', 'A name; except for --create, a pattern too.'],
   'topic-id': ['id', 'The topic to describe.'],
   partitions: ['count', 'For --alter, the new total.', 'create', 'alter'],

@@ -49,6 +49,8 @@ function open(flags: Flags): Api.Admin {
     zookeeper: flags.text('zookeeper'),
     commandConfig: flags.text('command-config'),
     tokenCommand: flags.text('token-command'),
+    jaasFile: flags.text('jaas-file'),
+    zkTlsConfigFile: flags.text('zk-tls-config-file'),
   }
   return connect(connecting, { timeoutMs: PATIENCE_MS[flags.viaZooKeeper ? 'zookeeper' : 'brokers'] })
 }

@@ -1,0 +1,62 @@
+// A client's properties file, as Java's tools or librdkafka take it. Keys that concern other clients are ignored.
+import { inspect } from 'node:util'
+import type * as Api from '../../../index'
+import { invalidArgument } from '../error'
+import { inFile } from './file'
+import type { JaasFile } from './jaas'
+import { readProperties } from './properties'
+import { saslOptions } from './sasl'
+import { anyValue, type Settings, withoutUndefined } from './settings'
+import { tlsOptions } from './tls'
+
+/** What the command line adds to the file. */
+export interface Surroundings {
+  /** It takes the place of the file's login. */
+  hasTokenCommand?: boolean
+  jaasFile?: JaasFile
+}
+
+const PROTOCOLS = ['PLAINTEXT', 'SSL', 'SASL_PLAINTEXT', 'SASL_SSL']
+/** The keys that hold a login or a certificate, which nobody writes down in order to go without. */
+const CREDENTIALS = /^(sasl\.(jaas\.config|username|.*\.(keytab|url))|ssl\..*\.(location|pem|certificates|key))$/
+const SECRETS = ['password', 'clientSecret', 'key', 'passphrase']
+
+export const readClientConfig: typeof Api.readClientConfig = async (path) => {
+  if (typeof path !== 'string' || path === '') throw invalidArgument('path must be the path of a properties file.')
+  const options = clientOptions(path)
+  for (const holder of [options.tls, options.sasl]) if (typeof holder === 'object') hideSecrets(holder)
+  return options
+}
+
+export function clientOptions(file: string, surroundings: Surroundings = {}): Api.AdminOptions {
+  return inFile(file, () => toOptions(readProperties(file), surroundings))
+}
+
+function toOptions(properties: Settings, { hasTokenCommand, jaasFile }: Surroundings): Api.AdminOptions {
+  const stated = properties.raw('security.protocol')?.toUpperCase()
+  const protocol = stated ?? (hasTokenCommand ? 'SASL_SSL' : 'PLAINTEXT')
+  if (!PROTOCOLS.includes(protocol)) throw new Error(`security.protocol must be one of ${PROTOCOLS.join(', ')}.`)
+  const [usesTls, usesSasl] = [protocol.endsWith('SSL'), protocol.startsWith('SASL')]
+  if (hasTokenCommand && !usesSasl)
+    throw new Error('--token-command needs security.protocol SASL_SSL or SASL_PLAINTEXT.')
+  properties.refuseUnread(/^(security\.|config\.providers$)/, anyValue('security.inter.broker.protocol'), (key) =>
+    key.endsWith('.providers') ? 'It needs a JVM. Remove it.' : 'Check its spelling, or remove it.',
+  )
+  if (!stated && !hasTokenCommand) properties.refuseUnread(CREDENTIALS, {}, () => 'The file lacks security.protocol.')
+  const timeout = properties.get('default.api.timeout.ms')
+  if (timeout && !/^[1-9]\d*$/.test(timeout)) throw new Error('default.api.timeout.ms must be a whole number above 0.')
+  return withoutUndefined({
+    brokers: properties.get('bootstrap.servers') ?? properties.get('metadata.broker.list'),
+    timeoutMs: timeout ? Number(timeout) : undefined,
+    clientId: properties.get('client.id'),
+    // A file that names no protocol must not turn off the TLS that the environment asks for.
+    tls: usesTls ? tlsOptions(properties, 'ssl') : stated ? false : undefined,
+    sasl: usesSasl && !hasTokenCommand ? saslOptions(properties, jaasFile) : undefined,
+  })
+}
+
+/** From `console.log`. The fields stay as they are, so that the options can still be copied. */
+function hideSecrets(holder: object): void {
+  const masks = () => SECRETS.filter((name) => name in holder).map((name) => [name, '***'])
+  Object.defineProperty(holder, inspect.custom, { value: () => ({ ...holder, ...Object.fromEntries(masks()) }) })
+}

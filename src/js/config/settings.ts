@@ -1,0 +1,67 @@
+/** What a key that we do not follow may be set to: anything, or one of the values that ask for nothing. */
+export type Harmless = Record<string, true | RegExp>
+
+const LONGEST_KEY_SHOWN = 80
+
+/**
+ * The keys of a properties file, or the options of a login module. It remembers which were read, so that a key which
+ * concerns security and which no reader has asked for is refused and never passed over. No error quotes a value.
+ */
+export class Settings {
+  readonly #values: Map<string, string>
+  readonly #read = new Set<string>()
+
+  constructor(entries: Iterable<[string, string]>) {
+    this.#values = new Map(entries)
+  }
+
+  /** The keys that have a value. This does not count as reading them. */
+  keys(): string[] {
+    return [...this.#values.keys()].filter((key) => this.#values.get(key) !== '')
+  }
+
+  /** For the few keys where an empty value says something. */
+  raw(key: string): string | undefined {
+    this.#read.add(key)
+    return this.#values.get(key)
+  }
+
+  /** The value of a setting that has these spellings. An empty one counts as none. */
+  get(...keys: string[]): string | undefined {
+    return agreed(keys.map((key) => [key, this.raw(key) || undefined]))
+  }
+
+  flag(key: string): boolean | undefined {
+    const value = this.get(key)?.toLowerCase()
+    if (value !== undefined && value !== 'true' && value !== 'false') throw new Error(`${key} must be true or false.`)
+    return value === undefined ? undefined : value === 'true'
+  }
+
+  /** Throws for a key that matches `concerned`, was not read and is not harmless. `advice` ends the message. */
+  refuseUnread(concerned: RegExp, harmless: Harmless, advice: (key: string) => string): void {
+    for (const key of this.keys()) {
+      if (this.#read.has(key) || !concerned.test(key)) continue
+      const allowed = Object.hasOwn(harmless, key) ? harmless[key] : undefined
+      if (allowed === true || allowed?.test(this.#values.get(key) ?? '')) continue
+      const name = key.slice(0, LONGEST_KEY_SHOWN).replace(/\p{Cc}/gu, '?')
+      throw new Error(`${name} cannot be honoured. ${advice(key)}`)
+    }
+  }
+}
+
+/** The value that all the places which have one agree on. */
+export function agreed(places: [name: string, value: string | undefined][]): string | undefined {
+  const [first, ...others] = places.filter(([, value]) => value !== undefined)
+  const rival = others.find(([, value]) => value !== first?.[1])
+  if (rival) throw new Error(`${first?.[0]} and ${rival[0]} differ. Keep one of them.`)
+  return first?.[1]
+}
+
+export function anyValue(keys: string): Harmless {
+  return Object.fromEntries(keys.split(/\s+/).map((key) => [key, true]))
+}
+
+/** So that a spread of the result takes nothing away. */
+export function withoutUndefined<T extends object>(record: T): T {
+  return Object.fromEntries(Object.entries(record).filter(([, value]) => value !== undefined)) as T
+}
