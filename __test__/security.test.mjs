@@ -6,35 +6,42 @@ import { after, before, describe, test } from 'node:test'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { inspect } from 'node:util'
 import { Admin } from 'kafka-topic-admin'
-import { LOGIN_MS, startSecure, tokenFor } from '../tools/cluster/secure.mjs'
+import { enrolUsers, LOGIN_MS, startSecure, tokenFor } from '../tools/cluster/secure.mjs'
+import { kerberos } from './suites/logins/kerberos.mjs'
+import { msk } from './suites/logins/msk.mjs'
+import { oauth } from './suites/logins/oauth.mjs'
+import { lockedZooKeeper, portsOf } from './suites/logins/zookeeper.mjs'
 import { cli, folderWith, refused, resultOf, unique, warnings } from './support/helpers.mjs'
+import { canCreate, create, refusedAtOnce, withKeytab } from './support/logins.mjs'
 import { Witness } from './support/witness.mjs'
 
 for (const release of ['3.9.2', '4.4.0']) {
   describe(`security on Kafka ${release}`, () => {
     let [cluster, passwords, passphrase, file, witness, ca] = []
+    /** For the suites, once the cluster is up. */
+    const secure = {}
     before(async () => {
-      ;({ cluster, passwords, passphrase, file } = await startSecure({ release }))
+      Object.assign(secure, await startSecure({ release }))
+      await enrolUsers(secure)
+      ;({ cluster, passwords, passphrase, file } = secure)
       ;[witness, ca] = [new Witness(cluster), readFileSync(file('ca.pem'))]
+      secure.witness = witness
+      Object.assign(process.env, secure.realm.env)
     })
     after(() => witness.close().then(() => cluster.stop()))
 
     const via = (listener, options) => new Admin({ brokers: cluster.addresses(listener), ...options })
     const login = (username, mechanism = 'plain') => ({ mechanism, username, password: passwords[username] })
-    async function canCreate(admin) {
-      const { name } = await admin.createTopic(unique(), 1, 1)
-      await witness.firstWrites(name, 1)
-    }
 
     test('TLS works with a given CA, client certificates and an encrypted key', async () => {
       const [cert, key, encrypted] = ['client.pem', 'client.key', 'client-encrypted.key'].map((name) =>
         readFileSync(file(name), 'utf8'),
       )
-      await canCreate(via('SSL', { tls: { ca: [`\ufeff${String(ca).replaceAll('\n', '\r\n')}`] } }))
-      await canCreate(via('SSL', { tls: { rejectUnauthorized: false } }))
-      await canCreate(via('SSL', { tls: { ca, servername: 'other', verifyHostname: false } }))
-      await canCreate(via('MTLS', { tls: { ca, cert, key } }))
-      await canCreate(via('MTLS', { tls: { ca, cert, key: encrypted, passphrase } }))
+      await canCreate(witness, via('SSL', { tls: { ca: [`\ufeff${String(ca).replaceAll('\n', '\r\n')}`] } }))
+      await canCreate(witness, via('SSL', { tls: { rejectUnauthorized: false } }))
+      await canCreate(witness, via('SSL', { tls: { ca, servername: 'other', verifyHostname: false } }))
+      await canCreate(witness, via('MTLS', { tls: { ca, cert, key } }))
+      await canCreate(witness, via('MTLS', { tls: { ca, cert, key: encrypted, passphrase } }))
       assert.throws(() => via('MTLS', { tls: { cert, key: encrypted, passphrase: 'wrong' } }), {
         code: 'INVALID_ARGUMENT',
         message: /passphrase/,
@@ -71,11 +78,12 @@ for (const release of ['3.9.2', '4.4.0']) {
       ]
       await Promise.all(
         logins.map(async (sasl) => {
-          await canCreate(via('SASL_SSL', { tls: { ca }, sasl }))
+          await canCreate(witness, via('SASL_SSL', { tls: { ca }, sasl }))
           const admin = via('SASL_PLAINTEXT', { sasl })
-          await canCreate(admin)
+          await canCreate(witness, admin)
           await sleep(LOGIN_MS + 200)
-          for (const end = Date.now() + LOGIN_MS * 1.5; Date.now() < end; await sleep(100)) await canCreate(admin)
+          for (const end = Date.now() + LOGIN_MS * 1.5; Date.now() < end; await sleep(100))
+            await canCreate(witness, admin)
         }),
       )
       assert.ok(tokens > 3)
@@ -166,11 +174,23 @@ for (const release of ['3.9.2', '4.4.0']) {
       ]
       for (const admin of logins.map((sasl) => via('SASL_PLAINTEXT', { sasl })))
         shown.push(admin, await refused(admin.listTopics(), 'AUTHENTICATION_FAILED'))
+      secure.issuer.judgeMskToken = async (token) => ({ status: 403, body: `Not ${token}` })
+      const credentials = { accessKeyId: 'MADEUP', secretAccessKey: secret, sessionToken: secret }
+      for (const admin of [
+        via('KERBEROS', { sasl: { mechanism: 'gssapi', principal: 'admin', password: secret } }),
+        via('OIDC', { sasl: { mechanism: 'oauthbearer', ...secure.issuer.addClient().login, clientSecret: secret } }),
+        via('MSK', { sasl: { mechanism: 'aws-msk-iam', region: 'eu-west-1', credentials } }),
+      ])
+        shown.push(admin, await refused(admin.listTopics(), 'AUTHENTICATION_FAILED'))
+      assert.match(shown.at(-1).message, /Not \*\*\*\./)
       for (const options of [
         { sasl: secret },
         { tls: { key: secret } },
         { brokers: `admin:${secret}@host` },
         { sasl: { mechanism: 'oauthbearer', token: secret } },
+        { sasl: { mechanism: 'oauthbearer', tokenEndpoint: `http://a:${secret}@b`, clientId: 'a', clientSecret: 'b' } },
+        { sasl: { mechanism: 'aws-msk-iam', credentials: secret } },
+        { zookeeperSasl: secret },
       ]) {
         assert.throws(
           () => via('SSL', options),
@@ -231,6 +251,25 @@ for (const release of ['3.9.2', '4.4.0']) {
           ],
         ],
         [
+          'MTLS',
+          [
+            'security.protocol=ssl',
+            `ssl.ca.location=${file('ca.pem')}`,
+            `ssl.certificate.location=${file('client.pem')}`,
+            `ssl.key.location=${file('client-encrypted.key')}`,
+            `ssl.key.password=${passphrase}`,
+          ],
+        ],
+        [
+          'SASL_PLAINTEXT',
+          [
+            'security.protocol=SASL_PLAINTEXT',
+            'sasl.mechanisms=PLAIN',
+            'sasl.username=admin',
+            `sasl.password=${passwords.admin}`,
+          ],
+        ],
+        [
           'SASL_PLAINTEXT',
           ['security.protocol=SASL_PLAINTEXT', 'sasl.mechanism=AWS_MSK_IAM', 'sasl.client.callback.handler.class=x.Y'],
           '--token-command',
@@ -251,7 +290,7 @@ for (const release of ['3.9.2', '4.4.0']) {
 
     test('--command-config refuses by name what it cannot honour', async (t) => {
       const cases = [
-        [['security.protocol=SASL_SSL'], /Kerberos/],
+        [['security.protocol=SASL_SSL', 'sasl.mechanism=NTLM'], /sasl.mechanism must be one of/],
         [['security.protocol=SSL', 'ssl.engine.factory.class=x.Y'], /ssl.engine.factory.class/],
         [
           ['security.protocol=SASL_SSL', 'sasl.mechanism=PLAIN', 'sasl.jaas.config=x.Y required password="hunter2";'],
@@ -270,6 +309,25 @@ for (const release of ['3.9.2', '4.4.0']) {
           stderr,
         )
       }
+    })
+
+    // Most of these wait for something to expire, so they run side by side.
+    describe('Kerberos and OAuth', { concurrency: 8 }, () => {
+      oauth(secure)
+      kerberos(secure)
+    })
+    if (release.startsWith('4')) return void describe('Amazon MSK IAM', () => msk(secure))
+
+    describe('a ZooKeeper with Kerberos', () => {
+      lockedZooKeeper(secure, (user) => withKeytab(secure.accounts[user]))
+
+      test('each mistake with SASL has its own message, at once', async () => {
+        const fails = (zookeeperSasl, message) =>
+          refusedAtOnce(create({ zookeeper: portsOf(secure).plain, zookeeperSasl }), 'AUTHENTICATION_FAILED', message)
+        await fails({ mechanism: 'digest-md5', username: 'kafka', password: 'x' }, /does not offer DIGEST-MD5/)
+        await fails({ ...withKeytab(secure.accounts.kafka), serviceName: 'kafka' }, /did not take the Kerberos ticket/)
+        await fails({ mechanism: 'gssapi' }, /ticket for zookeeper\/localhost.*Run kinit/)
+      })
     })
   })
 }

@@ -10,6 +10,7 @@ import { parseArgs } from 'node:util'
 import { ROOT, runTogether } from './run.mjs'
 
 const WITHOUT_JAVA = [
+  'client-config',
   'files',
   'layout',
   'memory',

@@ -28,6 +28,7 @@ jobs:
         with:
           path: ~/.cache/kafka-topic-admin
           key: servers-${{ hashFiles('tools/cluster/toolchain.mjs') }}
+      - run: sudo apt-get update && sudo DEBIAN_FRONTEND=noninteractive apt-get install -y krb5-kdc krb5-admin-server krb5-user libjemalloc2
       - run: JAVA8_HOME="$JAVA_HOME_8_X64" bash .ci/run
 
   build:

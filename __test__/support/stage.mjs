@@ -1,11 +1,10 @@
-import { execFileSync } from 'node:child_process'
 import { connect } from 'node:net'
 import { text } from 'node:stream/consumers'
 import { after, afterEach, describe, test } from 'node:test'
 import { fileURLToPath } from 'node:url'
 import { Admin } from 'kafka-topic-admin'
 import { Cluster } from '../../tools/cluster/cluster.mjs'
-import { isAtLeast, jdkProgram } from '../../tools/cluster/toolchain.mjs'
+import { isAtLeast } from '../../tools/cluster/toolchain.mjs'
 import { eventually } from './helpers.mjs'
 import { Witness, withZooKeeper } from './witness.mjs'
 
@@ -33,20 +32,10 @@ export class Stage {
   static async start({ policy, ...options }) {
     const cluster = await Cluster.prepare({ listeners: isAtLeast(options.release, '2.0') ? RELAYED : {}, ...options })
     if (policy) {
-      const source = fileURLToPath(new URL('../fixtures/Policy.java', import.meta.url))
-      execFileSync(jdkProgram(cluster.release, 'javac'), [
-        '-proc:none',
-        '-cp',
-        cluster.jars,
-        '-d',
-        cluster.folder,
-        source,
-      ])
-      cluster.options.properties = {
-        ...options.properties,
-        'create.topic.policy.class.name': 'Policy',
-        'alter.config.policy.class.name': 'Policy',
-      }
+      cluster.compile(fileURLToPath(new URL('../fixtures/Policy.java', import.meta.url)))
+      cluster.configure({
+        broker: { 'create.topic.policy.class.name': 'Policy', 'alter.config.policy.class.name': 'Policy' },
+      })
     }
     return new Stage(await cluster.bootAll())
   }

@@ -1,5 +1,5 @@
 // A real Kafka cluster on loopback, from Kafka's own jars. Brokers are 1, 2, 3; ZooKeeper servers 'zk1', 'zk2', 'zk3'.
-import { execFile, spawn } from 'node:child_process'
+import { execFile, execFileSync, spawn } from 'node:child_process'
 import { randomBytes } from 'node:crypto'
 import { once } from 'node:events'
 import { closeSync, mkdirSync, mkdtempSync, openSync, readFileSync, writeFileSync } from 'node:fs'
@@ -20,9 +20,10 @@ import { classPath, isAtLeast, jdkProgram } from './toolchain.mjs'
  * @property {number} [voters] ZooKeeper servers, or brokers that are KRaft controllers too. Default 1.
  * @property {string[]} [racks] By broker.
  * @property {string} [chroot]
- * @property {Record<string, { protocol: string, relayed?: boolean }>} [listeners] Beside PLAINTEXT. A relayed one
- *   advertises the port `NAME-relay`, on which the caller can run a proxy.
+ * @property {Record<string, { protocol: string, relayed?: boolean, host?: string }>} [listeners] Beside PLAINTEXT. A
+ *   relayed one advertises the port `NAME-relay`, on which the caller can run a proxy. `host` is the name to advertise.
  * @property {import('./properties.mjs').Properties} [properties] More broker settings.
+ * @property {import('./properties.mjs').Properties} [zookeeperProperties] More ZooKeeper settings.
  * @property {string[]} [jvm] Flags for the servers, in place of those for a quick start. With them, neither servers
  *   nor tools start from a class archive.
  */
@@ -38,9 +39,11 @@ const upTo = (count) => Array.from({ length: count }, (_, index) => index + 1)
 export class Cluster {
   /** @type {Map<string, number>} */
   #ports = new Map()
-  /** @type {Map<Server, ChildProcess>} */
+  /** @type {Map<Server | 'kdc', ChildProcess>} */
   #running = new Map()
   #reaper
+  /** @type {Record<string, string>} For the servers' JVMs. */
+  systemProperties = {}
 
   /** @param {ClusterOptions} options */
   constructor(options) {
@@ -75,12 +78,12 @@ export class Cluster {
     if (!jvm && needsArchive(release)) await recordArchive(release, (flag) => startAndShutDown(release, flag))
     const cluster = new Cluster(options)
     const extra = Object.keys(options.listeners ?? {}).flatMap((name) => [name, `${name}-relay`])
-    for (const name of ['PLAINTEXT', 'CONTROLLER', 'zk', 'quorum', 'election', ...extra]) {
+    for (const name of ['PLAINTEXT', 'CONTROLLER', 'zk', 'zk-tls', 'quorum', 'election', ...extra]) {
       for (const id of new Set([...cluster.ids, ...cluster.voters]))
         cluster.#ports.set(`${name} ${id}`, await freePort())
     }
-    cluster.#write('server-log', loggingProperties(cluster.release, 'INFO', 'out'))
-    cluster.#write('tool-log', loggingProperties(cluster.release, 'WARN', 'err'))
+    cluster.writeProperties('server-log', loggingProperties(cluster.release, 'INFO', 'out'))
+    cluster.writeProperties('tool-log', loggingProperties(cluster.release, 'WARN', 'err'))
     return cluster
   }
 
@@ -97,8 +100,8 @@ export class Cluster {
   }
 
   /** @param {string} listener */
-  addresses(listener, ids = this.ids) {
-    return ids.map((id) => `${HOST}:${this.port(listener, id)}`).join()
+  addresses(listener, ids = this.ids, host = this.options.listeners?.[listener]?.host ?? HOST) {
+    return ids.map((id) => `${host}:${this.port(listener, id)}`).join()
   }
 
   get brokers() {
@@ -107,6 +110,23 @@ export class Cluster {
 
   get zookeeper() {
     return this.addresses('zk', this.voters) + (this.options.chroot ?? '')
+  }
+
+  /**
+   * Adds settings, which hold from each server's next start.
+   * @param {Partial<Record<'broker' | 'zookeeper', import('./properties.mjs').Properties>>} settings
+   */
+  configure({ broker, zookeeper }) {
+    this.options.properties = { ...this.options.properties, ...broker }
+    this.options.zookeeperProperties = { ...this.options.zookeeperProperties, ...zookeeper }
+  }
+
+  /**
+   * Puts a plug-in on the brokers' class path.
+   * @param {string} source
+   */
+  compile(source) {
+    execFileSync(jdkProgram(this.release, 'javac'), ['-proc:none', '-cp', this.jars, '-d', this.folder, source])
   }
 
   async bootAll() {
@@ -129,7 +149,7 @@ export class Cluster {
         '-t',
         clusterId,
         '-c',
-        this.#configure(id),
+        this.#settingsFile(id),
       ])
       if (status !== 0) throw new Error(`Broker ${id} could not be formatted:\n${stdout}${stderr}`)
     }
@@ -137,17 +157,17 @@ export class Cluster {
   }
 
   /** @param {Server} server */
-  #configure(server) {
-    if (typeof server === 'number') return this.#write(String(server), brokerProperties(this, server))
+  #settingsFile(server) {
+    if (typeof server === 'number') return this.writeProperties(String(server), brokerProperties(this, server))
     const id = Number(server.slice(2))
     const properties = zookeeperProperties(this, id)
     mkdirSync(String(properties.dataDir), { recursive: true })
     writeFileSync(join(String(properties.dataDir), 'myid'), String(id))
-    return this.#write(server, properties)
+    return this.writeProperties(server, properties)
   }
 
   /** @type {(name: string, properties: import('./properties.mjs').Properties) => string} */
-  #write(name, properties) {
+  writeProperties(name, properties) {
     const file = join(this.folder, `${name}.properties`)
     writeFileSync(
       file,
@@ -165,6 +185,7 @@ export class Cluster {
     return [
       ...((kind === 'server' && jvm) || QUICK_START),
       ...(jvm ? [] : archiveFlags(this.release)),
+      ...Object.entries(kind === 'server' ? this.systemProperties : {}).map(([name, value]) => `-D${name}=${value}`),
       '-XX:-UsePerfData',
       '-Djava.net.preferIPv4Stack=true',
       '-Dzookeeper.jmx.log4j.disable=true',
@@ -184,19 +205,18 @@ export class Cluster {
     const main = isBroker ? 'kafka.Kafka' : 'org.apache.zookeeper.server.quorum.QuorumPeerMain'
     const log = join(this.folder, `${server}.log`)
     const output = openSync(log, 'w')
-    const args = [...this.#javaFlags('server'), main, this.#configure(server)]
+    const args = [...this.#javaFlags('server'), main, this.#settingsFile(server)]
     const child = spawn(jdkProgram(this.release), args, {
       stdio: ['ignore', output, output],
       detached: true,
       cwd: this.folder,
     })
     closeSync(output)
-    child.unref()
-    this.#running.set(server, child)
-    this.#reaper.stdin.write(`+${child.pid}\n`)
-    child.on('exit', () => this.#reaper.stdin.writable && this.#reaper.stdin.write(`-${child.pid}\n`))
+    this.adopt(server, child)
 
-    const started = isBroker ? /Kafka ?Server.* started/ : /binding to port/
+    const tlsPort = this.options.zookeeperProperties?.secureClientPort
+    const zookeeperStarted = tlsPort ? new RegExp(`bound to port ${tlsPort}`) : /binding to port/
+    const started = isBroker ? /Kafka ?Server.* started/ : zookeeperStarted
     for (let text = ''; !started.test(text); text = readFileSync(log, 'utf8')) {
       const hasEnded = child.exitCode !== null || child.signalCode !== null
       // A killed broker's registration outlives it by a session timeout, and stops its successor.
@@ -208,7 +228,18 @@ export class Cluster {
   }
 
   /**
-   * @param {Server} server
+   * Has a process end with the cluster, however that ends.
+   * @type {(server: Server | 'kdc', child: ChildProcess) => void}
+   */
+  adopt(server, child) {
+    child.unref()
+    this.#running.set(server, child)
+    this.#reaper.stdin.write(`+${child.pid}\n`)
+    child.on('exit', () => this.#reaper.stdin.writable && this.#reaper.stdin.write(`-${child.pid}\n`))
+  }
+
+  /**
+   * @param {Server | 'kdc'} server
    * @param {'SIGKILL' | 'SIGTERM'} [signal] SIGTERM lets a broker hand over its partitions first.
    */
   async kill(server, signal = 'SIGKILL') {

@@ -11,13 +11,13 @@ export const HOST = '127.0.0.1'
 export function brokerProperties(cluster, id) {
   const { release, options } = cluster
   const rack = options.racks?.[id - 1]
-  /** @type {(name: string, port?: string) => string} */
-  const listener = (name, port = name) => `${name}://${HOST}:${cluster.port(port, id)}`
+  /** @type {(name: string, port?: string, host?: string) => string} */
+  const listener = (name, port = name, host = HOST) => `${name}://${host}:${cluster.port(port, id)}`
   const extra = Object.entries(options.listeners ?? {})
   const bound = [listener('PLAINTEXT'), ...extra.map(([name]) => listener(name))]
   const advertised = [
     listener('PLAINTEXT'),
-    ...extra.map(([name, { relayed }]) => listener(name, relayed ? `${name}-relay` : name)),
+    ...extra.map(([name, { relayed, host }]) => listener(name, relayed ? `${name}-relay` : name, host)),
   ]
   const protocols = [
     'PLAINTEXT:PLAINTEXT',
@@ -85,6 +85,7 @@ export function zookeeperProperties(cluster, id) {
     'admin.enableServer': false,
     '4lw.commands.whitelist': '*',
     ...(peers.length > 1 && Object.fromEntries(peers)),
+    ...cluster.options.zookeeperProperties,
   }
 }
 

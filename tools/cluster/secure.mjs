@@ -1,23 +1,39 @@
-// A one-broker cluster with TLS, SASL and an authorizer. Its keys and passwords are made now and go with its folder.
-//
-// Listeners: PLAINTEXT and SSL (anonymous, allowed everything), MTLS (needs client.pem), SASL_SSL, and SASL_PLAINTEXT,
-// whose logins last LOGIN_MS. Users: admin, creator (only Create on topics) and describer (only Describe on topics).
-import { execFileSync } from 'node:child_process'
+// A cluster with TLS, every SASL mechanism and an authorizer, and with the KDC and the token issuer that they need. In
+// ZooKeeper mode its ZooKeeper is locked down. Its keys and passwords are made now and go with its folder.
 import { randomBytes } from 'node:crypto'
 import { join } from 'node:path'
+import { fileURLToPath } from 'node:url'
 import { Cluster } from './cluster.mjs'
-import { jdkProgram } from './toolchain.mjs'
+import { AUDIENCE, Issuer } from './issuer.mjs'
+import { makeKeys } from './keys.mjs'
+import { digestModules, enableSasl, enableTls, kerberosModules } from './locked-zookeeper.mjs'
+import { keytabModule, Realm } from './realm.mjs'
+import { isAtLeast } from './toolchain.mjs'
 
+/** @typedef {import('./properties.mjs').Properties} Properties */
+
+/** How long a login lasts on SASL_PLAINTEXT, KERBEROS and MSK. */
 export const LOGIN_MS = 2000
 
 const SCRAM = ['SCRAM-SHA-256', 'SCRAM-SHA-512']
 const MECHANISMS = ['PLAIN', ...SCRAM, 'OAUTHBEARER']
+const SECURITY = 'org.apache.kafka.common.security'
+/** Beside PLAINTEXT. There and on SSL a client is anonymous, and is allowed everything. */
 const LISTENERS = {
   SSL: { protocol: 'SSL' },
+  // Needs a client certificate.
   MTLS: { protocol: 'SSL' },
+  // With MECHANISMS, and tokens from `tokenFor`.
   SASL_SSL: { protocol: 'SASL_SSL' },
   SASL_PLAINTEXT: { protocol: 'SASL_PLAINTEXT' },
+  // A ticket is for a host's name.
+  KERBEROS: { protocol: 'SASL_PLAINTEXT', host: 'localhost' },
+  KERBEROS_SSL: { protocol: 'SASL_SSL', host: 'localhost' },
 }
+/** For tokens from the issuer, and for Amazon MSK's. Kafka has this validator from release 3.4 on. */
+const TOKEN_LISTENERS = { OIDC: { protocol: 'SASL_PLAINTEXT' }, MSK: { protocol: 'SASL_PLAINTEXT' } }
+
+const secret = () => randomBytes(12).toString('hex')
 
 /**
  * An unsigned JWT, which this cluster takes as proof of being `user`.
@@ -29,103 +45,119 @@ export function tokenFor(user) {
   return `${parts.map((part) => Buffer.from(JSON.stringify(part)).toString('base64url')).join('.')}.`
 }
 
-/** @param {{ release: string, kraft?: boolean }} options */
-export async function startSecure(options) {
-  const secret = () => randomBytes(12).toString('hex')
-  const passwords = { admin: secret(), creator: secret(), describer: secret() }
-  const passphrase = secret()
-  const cluster = await Cluster.prepare({ ...options, brokers: 1, listeners: LISTENERS })
+/**
+ * `admin` is allowed everything on the brokers, and `nobody` nothing. ZooKeeper grants its rights to `kafka`.
+ * @param {{ release: string, kraft?: boolean, brokers?: number, zookeeperLogin?: 'kerberos' | 'digest' }} options
+ */
+export async function startSecure({ release, kraft, brokers = 1, zookeeperLogin = 'kerberos' }) {
+  const validatesTokens = isAtLeast(release, '3.4')
+  const listeners = { ...LISTENERS, ...(validatesTokens && TOKEN_LISTENERS) }
+  const cluster = await Cluster.prepare({ release, kraft, brokers, listeners })
   const file = (/** @type {string} */ name) => join(cluster.folder, name)
+  const passphrase = secret()
+  const passwords = { admin: secret(), creator: secret(), describer: secret(), nobody: secret(), kafka: secret() }
+  const [realm, issuer] = await Promise.all([Realm.start(cluster), Issuer.start()])
+  const names = ['admin', 'nobody', 'kafka/localhost', 'zookeeper/localhost']
+  const accounts = Object.fromEntries(names.map((name) => [name.split('/')[0], realm.addAccount(name)]))
   makeKeys(cluster, passphrase)
-  cluster.options.properties = {
-    'ssl.keystore.type': 'PKCS12',
-    'ssl.keystore.location': file('broker.p12'),
-    'ssl.keystore.password': passphrase,
-    'ssl.truststore.location': file('trust.jks'),
-    'ssl.truststore.password': passphrase,
-    'listener.name.mtls.ssl.client.auth': 'required',
-    'sasl.enabled.mechanisms': MECHANISMS.join(),
-    ...loginModules(passwords),
-    'authorizer.class.name': cluster.kraft
-      ? 'org.apache.kafka.metadata.authorizer.StandardAuthorizer'
-      : 'kafka.security.authorizer.AclAuthorizer',
-    'super.users': 'User:ANONYMOUS;User:admin;User:CN=admin',
+
+  cluster.systemProperties['java.security.krb5.conf'] = realm.env.KRB5_CONFIG
+  cluster.configure({
+    broker: {
+      'ssl.keystore.type': 'PKCS12',
+      'ssl.keystore.location': file('broker.p12'),
+      'ssl.keystore.password': passphrase,
+      'ssl.truststore.location': file('trust.jks'),
+      'ssl.truststore.password': passphrase,
+      'listener.name.mtls.ssl.client.auth': 'required',
+      ...passwordListeners(passwords),
+      ...kerberosListeners(accounts.kafka),
+      'authorizer.class.name': cluster.kraft
+        ? 'org.apache.kafka.metadata.authorizer.StandardAuthorizer'
+        : 'kafka.security.authorizer.AclAuthorizer',
+      'super.users': 'User:ANONYMOUS;User:admin;User:CN=admin',
+    },
+  })
+  if (validatesTokens) validateTokens(cluster, issuer)
+  if (!cluster.kraft) {
+    enableSasl(cluster, zookeeperLogin === 'digest' ? digestModules(passwords) : kerberosModules(accounts))
+    enableTls(cluster, passphrase)
   }
   await cluster.bootAll()
-  await Promise.all([
-    ...[
-      ['creator', 'Create'],
-      ['describer', 'Describe'],
-    ].map(([user, operation]) =>
-      runTool(cluster, 'AclCommand', [
-        '--add',
-        '--allow-principal',
-        `User:${user}`,
-        '--operation',
-        operation,
-        '--topic',
-        '*',
-      ]),
-    ),
-    enrolAdmin(cluster, passwords.admin),
-  ])
-  return { cluster, passwords, passphrase, file }
+  return { cluster, passwords, passphrase, file, realm, accounts, issuer }
 }
 
-/** @type {(cluster: Cluster, passphrase: string) => void} */
-function makeKeys(cluster, passphrase) {
-  /** @type {(program: string, line: string) => unknown} */
-  const run = (program, line) =>
-    execFileSync(program, line.split(' '), {
-      cwd: cluster.folder,
-      stdio: 'pipe',
-      env: { ...process.env, SECRET: passphrase },
-    })
-  const keytool = jdkProgram(cluster.release, 'keytool')
-  run('openssl', 'req -x509 -newkey rsa:2048 -nodes -days 2 -subj /CN=test-ca -keyout ca.key -out ca.pem')
-  const holders = [
-    ['broker', 'broker', 'rsa:2048', 'subjectAltName=IP:127.0.0.1'],
-    ['client', 'admin', 'rsa:2048', 'extendedKeyUsage=clientAuth'],
-    ['client-ec', 'admin', 'ec -pkeyopt ec_paramgen_curve:P-256', 'extendedKeyUsage=clientAuth'],
-  ]
-  for (const [name, subject, algorithm, extension] of holders) {
-    const signed = `-CA ca.pem -CAkey ca.key -addext basicConstraints=CA:FALSE -addext ${extension}`
-    run(
-      'openssl',
-      `req -x509 -newkey ${algorithm} -nodes -days 2 -subj /CN=${subject} ${signed} -keyout ${name}.key -out ${name}.pem`,
-    )
-    run(
-      'openssl',
-      `pkcs12 -export -in ${name}.pem -inkey ${name}.key -certfile ca.pem -name ${name} -passout env:SECRET -out ${name}.p12`,
-    )
-  }
-  run('openssl', 'pkcs8 -topk8 -in client.key -passout env:SECRET -out client-encrypted.key')
-  run(
-    keytool,
-    '-importkeystore -srckeystore client.p12 -srcstorepass:env SECRET -destkeystore client.jks -deststoretype JKS -deststorepass:env SECRET',
-  )
-  run(keytool, '-importcert -noprompt -file ca.pem -keystore trust.jks -storetype JKS -storepass:env SECRET')
-  run(keytool, '-importcert -noprompt -file ca.pem -keystore trust.p12 -storetype PKCS12 -storepass:env SECRET')
+/**
+ * Lets `creator` only create topics and `describer` only describe them, and gives `admin` a SCRAM login.
+ * @param {{ cluster: Cluster, passwords: Record<string, string> }} secure
+ */
+export async function enrolUsers({ cluster, passwords }) {
+  /** @type {(user: string, operation: string) => Promise<void>} */
+  const allow = (user, operation) =>
+    runTool(cluster, 'AclCommand', [
+      '--add',
+      '--allow-principal',
+      `User:${user}`,
+      '--operation',
+      operation,
+      '--topic',
+      '*',
+    ])
+  await Promise.all([allow('creator', 'Create'), allow('describer', 'Describe'), enrolAdmin(cluster, passwords.admin)])
 }
 
 /** @param {Record<string, string>} passwords */
-function loginModules(passwords) {
+function passwordListeners(passwords) {
   const users = Object.entries(passwords).map(([user, password]) => `user_${user}="${password}"`)
-  /** @type {Record<string, string | number>} */
-  const properties = {}
+  /** @type {Properties} */
+  const properties = { 'sasl.enabled.mechanisms': MECHANISMS.join() }
   for (const mechanism of MECHANISMS.map((name) => name.toLowerCase())) {
     const module =
       {
         plain: `plain.PlainLoginModule required ${users.join(' ')}`,
         oauthbearer: 'oauthbearer.OAuthBearerLoginModule required unsecuredLoginStringClaim_sub="broker"',
       }[mechanism] ?? 'scram.ScramLoginModule required'
-    for (const listener of ['sasl_ssl', 'sasl_plaintext']) {
-      properties[`listener.name.${listener}.${mechanism}.sasl.jaas.config`] =
-        `org.apache.kafka.common.security.${module};`
-    }
+    for (const listener of ['sasl_ssl', 'sasl_plaintext'])
+      properties[`listener.name.${listener}.${mechanism}.sasl.jaas.config`] = `${SECURITY}.${module};`
     properties[`listener.name.sasl_plaintext.${mechanism}.connections.max.reauth.ms`] = LOGIN_MS
   }
   return properties
+}
+
+/** @param {import('./realm.mjs').Account} account */
+function kerberosListeners(account) {
+  /** @type {Properties} */
+  const properties = {
+    'sasl.kerberos.service.name': 'kafka',
+    'listener.name.kerberos.gssapi.connections.max.reauth.ms': LOGIN_MS,
+  }
+  for (const listener of ['kerberos', 'kerberos_ssl']) {
+    properties[`listener.name.${listener}.sasl.enabled.mechanisms`] = 'GSSAPI'
+    properties[`listener.name.${listener}.gssapi.sasl.jaas.config`] = keytabModule(account)
+  }
+  return properties
+}
+
+/** @type {(cluster: Cluster, issuer: Issuer) => void} */
+function validateTokens(cluster, issuer) {
+  cluster.compile(fileURLToPath(new URL('MskStandIn.java', import.meta.url)))
+  const keys = `${issuer.url}/keys`
+  const module = `${SECURITY}.oauthbearer.OAuthBearerLoginModule required`
+  cluster.systemProperties['org.apache.kafka.sasl.oauthbearer.allowed.urls'] = keys
+  cluster.configure({
+    broker: {
+      'listener.name.oidc.sasl.enabled.mechanisms': 'OAUTHBEARER',
+      'listener.name.oidc.oauthbearer.sasl.jaas.config': `${module};`,
+      'listener.name.oidc.oauthbearer.sasl.server.callback.handler.class': `${SECURITY}.oauthbearer.OAuthBearerValidatorCallbackHandler`,
+      'sasl.oauthbearer.jwks.endpoint.url': keys,
+      'sasl.oauthbearer.expected.audience': AUDIENCE,
+      'sasl.oauthbearer.expected.issuer': issuer.url,
+      'listener.name.msk.oauthbearer.connections.max.reauth.ms': LOGIN_MS,
+      'listener.name.msk.sasl.enabled.mechanisms': 'OAUTHBEARER',
+      'listener.name.msk.oauthbearer.sasl.jaas.config': `${module} unsecuredLoginStringClaim_sub="broker" judge="${issuer.url}/msk";`,
+      'listener.name.msk.oauthbearer.sasl.server.callback.handler.class': 'MskStandIn',
+    },
+  })
 }
 
 /**

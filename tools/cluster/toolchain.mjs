@@ -1,8 +1,8 @@
-// Java, Maven and Kafka's jars: found on this machine, or fetched once into a cache outside the repository.
+// Java, Maven, Kerberos and Kafka's jars: found on this machine, or fetched once into a cache outside the repository.
 import { execFileSync, spawnSync } from 'node:child_process'
 import { existsSync, mkdirSync, mkdtempSync, renameSync, rmSync, writeFileSync } from 'node:fs'
 import { homedir } from 'node:os'
-import { dirname, join } from 'node:path'
+import { delimiter, dirname, join } from 'node:path'
 import { has } from '../run.mjs'
 
 export const CACHE = join(process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'kafka-topic-admin')
@@ -59,6 +59,25 @@ function maven() {
   if (!existsSync(join(own, 'bin', 'mvn')))
     conda(own, 'maven', 'Install Maven, which fetches Kafka: mvn has to be on the PATH.')
   return join(own, 'bin', 'mvn')
+}
+
+/** A PATH on which MIT's KDC and its tools are. */
+export function kerberosPath() {
+  const own = join(CACHE, 'krb5')
+  const folders = [join(own, 'sbin'), join(own, 'bin'), ...(process.env.PATH ?? '').split(delimiter), '/usr/sbin']
+  const isThere = (/** @type {string} */ program) => folders.some((folder) => existsSync(join(folder, program)))
+  if (!['krb5kdc', 'kadmin.local', 'kinit'].every(isThere))
+    conda(own, 'krb5', "Install MIT's KDC and its tools: on Debian, krb5-kdc, krb5-admin-server and krb5-user.")
+  return folders.join(delimiter)
+}
+
+/** The file to preload, for a process that is to run on jemalloc. */
+export function jemalloc() {
+  const own = join(CACHE, 'jemalloc')
+  const system = ['x86_64', 'aarch64'].map((cpu) => `/usr/lib/${cpu}-linux-gnu/libjemalloc.so.2`).find(existsSync)
+  const file = system ?? join(own, 'lib/libjemalloc.so.2')
+  if (!existsSync(file)) conda(own, 'libjemalloc', 'Install jemalloc: on Debian, libjemalloc2.')
+  return file
 }
 
 /** @type {(prefix: string, spec: string, advice: string) => void} */
