@@ -111,7 +111,7 @@ test('every example in the docs type-checks or reads, and every link leads somew
     // Others' declarations would take most of the time. testing.test.mjs checks ours.
     skipLibCheck: true,
   }
-  const theirs = "declare module 'aws-msk-iam-sasl-signer-js'"
+  const theirs = "declare module '@aws-sdk/credential-providers'"
   const folder = folderWith(t, {
     ...programs,
     'theirs.d.ts': theirs,
