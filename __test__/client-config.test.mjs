@@ -10,6 +10,7 @@ import { Admin, readClientConfig } from 'kafka-topic-admin'
 import { zookeeperSasl, zookeeperTlsInFile, zookeeperTlsInProperties } from '../dist/config/zookeeper.js'
 import { awsTokens } from '../dist/tokens/aws.js'
 import { freePort } from '../tools/cluster/ports.mjs'
+import { ROOT } from '../tools/run.mjs'
 import { AWS_KEYS, signedPart } from './support/aws.mjs'
 import { cli, folderWith, refused, resultOf } from './support/helpers.mjs'
 import { fileWith } from './support/logins.mjs'
@@ -216,13 +217,25 @@ test('PKCS12 stores open in old and new ciphers, and with any password', async (
   const asFolder = await read(t, 'security.protocol=SSL', `ssl.ca.location=${cwd}`)
   assert.deepEqual(asFolder.tls.ca, [String(own).trim()])
   const junk = `ssl.truststore.location=${fileWith(t, 'junk')}`
-  await refused(read(t, 'security.protocol=SSL', junk), 'INVALID_FILE', /not a JKS or PEM file, nor PKCS12/)
+  await refused(read(t, 'security.protocol=SSL', junk), 'INVALID_FILE', /not a JKS, PKCS12 or PEM file/)
+})
+
+test('PKCS12 stores in BER open, as Bouncy Castle and NSS write them', async (t) => {
+  // Both hold one self-signed key, which was made for this test.
+  for (const name of ['bouncy-castle.p12', 'nss.p12']) {
+    const location = `ssl.keystore.location=${join(ROOT, '__test__/fixtures', name)}`
+    const open = (password) => read(t, 'security.protocol=SSL', location, `ssl.keystore.password=${password}`)
+    const { tls } = await open('secret1')
+    assert.ok(new X509Certificate(tls.cert).checkPrivateKey(createPrivateKey(tls.key)))
+    await refused(open('other'), 'INVALID_FILE', /its password is wrong/)
+  }
 })
 
 test('a JAAS file gives ZooKeeper the section Client, or the one that a system property names', (t) => {
   const path = fileWith(
     t,
     '// The broker’s own',
+    '  # login',
     `KafkaServer { ${PLAIN} username="a" password="b"; ${KERBEROS}; };`,
     '/* Client { gone } */ Client {',
     `  ${DIGEST}`,

@@ -23,7 +23,7 @@ pub fn read_pkcs12(bytes: &[u8], password: &str) -> Result<KeyStore> {
             error!(InvalidFile, "its password is wrong, or its key has another password than the store")
         }
         other => {
-            error!(InvalidFile, "it is not a JKS or PEM file, nor PKCS12 as keytool and openssl write it ({other})")
+            error!(InvalidFile, "it is not a JKS, PKCS12 or PEM file that we can read ({other})")
         }
     })?;
     Ok(KeyStore {

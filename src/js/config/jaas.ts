@@ -16,7 +16,8 @@ export interface JaasFile {
   properties: Map<string, string>
 }
 
-const GAP = /\s+|\/\/.*|\/\*[\s\S]*?\*\//y
+/** Spaces and comments. Java has none that start with `#`, but people write them. */
+const GAP = /\s+|\/\/.*|\/\*[\s\S]*?\*\/|(?=#)(?<=^[ \t]*).*/my
 const WORD = /[\w.$-]+/y
 const SECTION_NAME = /[\w.$-]+|"[^"]*"/y
 const CONTROL_FLAG = /(required|requisite|sufficient|optional)\b/iy

@@ -1,4 +1,5 @@
 import { createHash, createPrivateKey } from 'node:crypto'
+import { bytesOf, child, decode } from './asn1'
 import { type Store, toPem } from './store'
 
 const KEY_ENTRY = 1
@@ -45,8 +46,7 @@ export function readJks(bytes: Buffer, password: string | undefined, keyPassword
 /** A salt, the key XORed with a chain of SHA-1 hashes of the password, and a checksum. */
 function unseal(sealed: Buffer, password: string): string {
   // A sequence of the algorithm's name and the data.
-  const algorithm = derElement(derElement(sealed).contents)
-  const data = derElement(algorithm.rest).contents
+  const data = bytesOf(child(decode(sealed), 1))
   const secret = javaChars(password)
   let pad = data.subarray(0, SHA1_BYTES)
   const key = data.subarray(SHA1_BYTES, -SHA1_BYTES).map((byte, index) => {
@@ -57,13 +57,4 @@ function unseal(sealed: Buffer, password: string): string {
   return String(
     createPrivateKey({ key: Buffer.from(key), format: 'der', type: 'pkcs8' }).export({ type: 'pkcs8', format: 'pem' }),
   )
-}
-
-/** DER has a byte for the tag, and then the length: in one byte, or in as many as a byte with its top bit set says. */
-function derElement(bytes: Buffer): { contents: Buffer; rest: Buffer } {
-  const lengthByte = bytes.readUInt8(1)
-  const extraBytes = lengthByte > 0x80 ? lengthByte - 0x80 : 0
-  const start = 2 + extraBytes
-  const end = start + (extraBytes > 0 ? bytes.readUIntBE(2, extraBytes) : lengthByte)
-  return { contents: bytes.subarray(start, end), rest: bytes.subarray(end) }
 }
