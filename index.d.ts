@@ -94,7 +94,7 @@ export type SaslOptions =
   | { mechanism: 'plain' | 'scram-sha-256' | 'scram-sha-512'; username: string; password: string }
   | {
       mechanism: 'oauthbearer'
-      /** Called for each new connection. A token is reused for as long as it took to get. */
+      /** Called for each new connection. If it takes 8 s, the connections of the next 8 s use the same token. */
       token: () => Promise<string | { token: string; extensions?: Record<string, string> }>
     }
   | {

@@ -9,6 +9,8 @@ import { inspect } from 'node:util'
 import { Admin, readClientConfig } from 'kafka-topic-admin'
 import { zookeeperSasl, zookeeperTlsInFile, zookeeperTlsInProperties } from '../dist/config/zookeeper.js'
 import { awsTokens } from '../dist/tokens/aws.js'
+import { endpointTokens } from '../dist/tokens/endpoint.js'
+import { Issuer } from '../tools/cluster/issuer.mjs'
 import { freePort } from '../tools/cluster/ports.mjs'
 import { ROOT } from '../tools/run.mjs'
 import { AWS_KEYS, signedPart } from './support/aws.mjs'
@@ -207,6 +209,8 @@ test('PKCS12 stores open in old and new ciphers, and with any password', async (
     ['', ''],
     ['', 'caf\u00e9'],
     [old, 'caf\u00e9'],
+    // RC2 with 40 bits for the certificates, as Java 8 wrote them.
+    [' -legacy', 'secret'],
   ]) {
     openssl(`pkcs12 -export -in me.pem -inkey me.key -out store${ciphers}`, '-passout', `pass:${password}`)
     const { tls } = await open(password)
@@ -214,6 +218,17 @@ test('PKCS12 stores open in old and new ciphers, and with any password', async (
     assert.ok(own.checkPrivateKey(createPrivateKey(tls.key)))
     await refused(open('other'), 'INVALID_FILE', /ssl.keystore.location .* its password is wrong/)
   }
+  const withPem = (store, password) =>
+    read(
+      t,
+      'security.protocol=SSL',
+      `ssl.keystore.location=${store}`,
+      `ssl.keystore.password=${password}`,
+      `ssl.key.location=${cwd}/me.key`,
+      `ssl.certificate.location=${cwd}/me.pem`,
+    )
+  assert.equal(new X509Certificate((await withPem(join(cwd, 'store'), 'secret')).tls.cert).fingerprint, own.fingerprint)
+  await refused(withPem(join(ROOT, '__test__/fixtures/nss.p12'), 'secret1'), 'INVALID_FILE', /different certificates/)
   const asFolder = await read(t, 'security.protocol=SSL', `ssl.ca.location=${cwd}`)
   assert.deepEqual(asFolder.tls.ca, [String(own).trim()])
   const junk = `ssl.truststore.location=${fileWith(t, 'junk')}`
@@ -294,6 +309,10 @@ test('bad login options throw from the constructor', () => {
     [{ sasl: { mechanism: 'gssapi', keytab: 'k', password: 'p' } }, /not both/],
     [{ sasl: { mechanism: 'gssapi', keyTab: 'k' } }, /Did you mean 'keytab'/],
     [{ sasl: { mechanism: 'gssapi', keytab: '' } }, /keytab must not be empty/],
+    [
+      { sasl: { mechanism: 'gssapi', keytab: 'BQIAAABSAAE' } },
+      /^keytab must be the path of a file, and not its contents.$/,
+    ],
     [{ sasl: { mechanism: 'gssapi', serviceName: 'kafka/host' } }, /only the first part/],
     [{ sasl: { mechanism: 'digest-md5', username: 'u', password: 'p' } }, /must be one of/],
     [{ sasl: { ...client, clientSecret: undefined } }, /clientSecret is missing/],
@@ -323,6 +342,29 @@ test('an MSK token has the signature that AWS’s signers give, for the region i
   }
   const job = async ({ Admin }) => new Admin({ brokers: 'a.invalid', sasl: { mechanism: 'aws-msk-iam' } })
   assert.match((await resultOf(job, [], { env: { AWS_REGION: '' } })).message, /Pass sasl.region, or set AWS_REGION/)
+})
+
+test('an issuer’s token is kept until shortly before the sooner of its two ends', async (t) => {
+  const client = (await Issuer.start()).addClient()
+  // Neither side's socket keeps a process alive.
+  const alive = setInterval(() => {}, 1000)
+  t.after(() => clearInterval(alive))
+  t.mock.timers.enable({ apis: ['Date'], now: 1_000_000 })
+  const endingIn = (seconds) => `a.${Buffer.from(JSON.stringify({ exp: 1000 + seconds })).toString('base64url')}.c`
+  const cases = [
+    ['opaque', 3600, 3_540_000],
+    ['opaque', '100', 80_000],
+    ['opaque', undefined, 48_000],
+    [endingIn(10), 3600, 8000],
+    [endingIn(3600), 10, 8000],
+    [endingIn(600), undefined, 540_000],
+    // Our clock is ahead of the issuer's.
+    [endingIn(-5), 10, 8000],
+  ]
+  for (const [access_token, expires_in, reuseMs] of cases) {
+    client.replies.push({ status: 200, body: { access_token, expires_in } })
+    assert.equal((await endpointTokens(client.login)()).reuseMs, reuseMs)
+  }
 })
 
 test('a plain call loads nothing of this', async () => {

@@ -11,9 +11,9 @@ import { startSecure } from '../tools/cluster/secure.mjs'
 import { lockedZooKeeper, portsOf } from './suites/logins/zookeeper.mjs'
 import { readiness } from './suites/readiness.mjs'
 import { routeTable } from './suites/table.mjs'
-import { eventually, unique } from './support/helpers.mjs'
+import { eventually, refused, unique, warnings } from './support/helpers.mjs'
 import { canCreate, create, refusedAtOnce, tlsOf, withKeytab } from './support/logins.mjs'
-import { interpose, relayFor } from './support/proxy.mjs'
+import { interpose, listen, relayFor } from './support/proxy.mjs'
 import { Stage } from './support/stage.mjs'
 
 const secure = await startSecure({ release: '3.9.2', brokers: 3, zookeeperLogin: 'digest' })
@@ -77,6 +77,20 @@ describe('a ZooKeeper with DIGEST-MD5', () => {
     const isAwaited = ({ type, frame }) => type === SASL && frame.includes('response=')
     interpose(relay, async () => {}, { isAwaited, fate: 'lose-reply' })
     await canCreate(witness, { ...relay.address, zookeeperSasl: loginAs('kafka') })
+  })
+
+  test('secured brokers behind a firewall are looked for once, and then cost only a warning', async (t) => {
+    const [relay, firewall, seen] = [await relayFor(t, cluster, 'zookeeper'), await listen(() => {}), warnings(t)]
+    t.after(() => firewall.close())
+    // All these ports have five digits, so a reply keeps its length.
+    relay.onReply = (frame) =>
+      Buffer.from(frame.toString('latin1').replace(/(?<=SSL:\/\/\S+?:)\d{5}/g, firewall.address.slice(-5)), 'latin1')
+    const admin = new Admin({ ...EVERYTHING, ...relay.address, zookeeperTls: false })
+    // This protocol has two listeners. The look for them outlasts the first call, and serves the second.
+    await refused(admin.createTopic(unique(), 1, 1, { timeoutMs: 2500 }), 'CONNECTION_FAILED')
+    const { name } = await admin.createTopic(unique(), 1, 1, { timeoutMs: 3800 })
+    assert.notEqual(await stage.stored(name), null)
+    assert.match(seen.find(({ code }) => code === 'BROKERS_UNREACHABLE').message, /No answer from/)
   })
 
   test('a second local connection gets nothing, and no thread, port or session outlives close()', async () => {

@@ -74,7 +74,7 @@ pub enum Fault {
     Unreachable,
     /// The peer closed an open connection.
     Hangup,
-    /// The server was reached, and the login has failed or has to wait.
+    /// Our credentials are in the way, and not the network to the server: they were refused, or cannot be had.
     Login,
     /// A znode is there, and cannot be read.
     Damaged,

@@ -105,7 +105,7 @@ impl Kerberos {
             bail!(InvalidArgument, "serviceName is only the first part of a principal, such as '{default_service}'.");
         }
         let principal = fields.optional("principal", read_filled)?;
-        let proof = match (fields.optional("keytab", read_filled)?, fields.optional("password", read_filled)?) {
+        let proof = match (fields.optional("keytab", read_keytab_path)?, fields.optional("password", read_filled)?) {
             (Some(_), Some(_)) => bail!(InvalidArgument, "Pass keytab or password in {}, not both.", input.label),
             (Some(path), None) => KerberosProof::Keytab(path),
             (None, Some(_)) if principal.is_none() => bail!(InvalidArgument, "A Kerberos password needs a principal."),
@@ -204,6 +204,15 @@ fn read_aws(input: Input) -> Result<TokenOrigin> {
         keys.optional("sessionToken", Input::text).map(drop)
     })?;
     Ok(TokenOrigin::AwsCredentials)
+}
+
+/// Errors quote the path, so the keys must not pass for one. In Base64 a keytab starts with `BQI`.
+fn read_keytab_path(input: Input) -> Result<String> {
+    let path = input.text()?;
+    if path.trim_start().starts_with("BQI") || path.contains(char::is_control) {
+        bail!(InvalidArgument, "keytab must be the path of a file, and not its contents.");
+    }
+    read_filled(input)
 }
 
 fn read_filled(input: Input) -> Result<String> {

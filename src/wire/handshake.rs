@@ -15,8 +15,13 @@ use std::sync::Arc;
 /// The version of ApiVersions that tells the broker our name and release (KIP-511).
 const NAMES_THE_CLIENT: i16 = 3;
 
-/// `legacy` brokers, before Kafka 0.10, cannot be asked for their versions.
-pub async fn establish(dialer: &Dialer, address: &Address, legacy: bool) -> Attempt<Connection> {
+/// `legacy` brokers, before Kafka 0.10, cannot be asked for their versions. `on_login` runs as the login begins.
+pub async fn establish(
+    dialer: &Dialer,
+    address: &Address,
+    legacy: bool,
+    on_login: impl FnOnce(),
+) -> Attempt<Connection> {
     let mut connection = Connection::open(dialer, address).await?;
     let versions = if legacy { Ok(Versions::legacy()) } else { ask_versions(&mut connection).await };
     connection.versions = match versions {
@@ -25,6 +30,7 @@ pub async fn establish(dialer: &Dialer, address: &Address, legacy: bool) -> Atte
         Err(setback) => return Err(setback),
     };
     if let Some(credentials) = &dialer.credentials {
+        on_login();
         log_in(&mut connection, credentials).await?;
     }
     connection.reply_limit = limits::REPLY_BYTES;

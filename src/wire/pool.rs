@@ -73,6 +73,7 @@ struct State {
     /// The end of the pause that a quota asked for.
     quiet_until: Option<Instant>,
     has_answered: bool,
+    has_begun_login: bool,
 }
 
 struct Idle {
@@ -106,6 +107,11 @@ impl ConnectionPool {
     /// Whether any request past the handshake has ever had a reply.
     pub fn has_answered(&self) -> bool {
         self.state.lock().has_answered
+    }
+
+    /// Whether a broker has ever answered at this address far enough for a login to begin.
+    pub fn has_begun_login(&self) -> bool {
+        self.state.lock().has_begun_login
     }
 
     /// Whether the last request has had neither a reply nor a failure.
@@ -222,7 +228,8 @@ impl ConnectionPool {
         if let Some(connection) = self.take_idle() {
             return Ok(connection);
         }
-        let opened = handshake::establish(&self.dialer, &self.address, self.legacy).await;
+        let on_login = || self.state.lock().has_begun_login = true;
+        let opened = handshake::establish(&self.dialer, &self.address, self.legacy, on_login).await;
         back_off.note(&opened);
         opened
     }

@@ -39,9 +39,13 @@ export function clientConfig(kdc) {
 }
 
 export class Realm {
-  /** @param {string} folder */
-  constructor(folder) {
+  /**
+   * @param {string} folder
+   * @param {number} port The KDC's.
+   */
+  constructor(folder, port) {
     this.folder = folder
+    this.port = port
     /** Points a Kerberos library at this realm, and away from the machine's own tickets. */
     this.env = {
       KRB5_CONFIG: join(folder, 'krb5.conf'),
@@ -53,7 +57,8 @@ export class Realm {
 
   /** @param {import('./cluster.mjs').Cluster} cluster */
   static async start(cluster) {
-    const [realm, address] = [new Realm(cluster.folder), `${HOST}:${await freePort()}`]
+    const realm = new Realm(cluster.folder, await freePort())
+    const address = `${HOST}:${realm.port}`
     writeFileSync(realm.env.KRB5_CONFIG, clientConfig(address))
     writeFileSync(realm.toolEnv.KRB5_KDC_PROFILE, realm.#serverConfig(address))
     realm.#run('kdb5_util', ['create', '-s'], `${secret()}\n`.repeat(2))

@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict'
 import { existsSync } from 'node:fs'
+import { connect } from 'node:net'
 import { join } from 'node:path'
 import { test } from 'node:test'
 import { setTimeout as sleep } from 'node:timers/promises'
@@ -12,7 +13,7 @@ import { cli, folderWith, resultOf, unique } from '../../support/helpers.mjs'
 import { canCreate, create, fileWith, refusedAtOnce, tlsOf, withKeytab } from '../../support/logins.mjs'
 import { listen } from '../../support/proxy.mjs'
 
-const TICKET_SECONDS = 3
+const TICKET_SECONDS = 4
 const withPassword = ({ principal, password }) => ({ mechanism: 'gssapi', principal, password })
 
 /** This process has the realm's variables. A test that needs others runs its calls in a process of its own. */
@@ -66,8 +67,9 @@ export function kerberos(secure) {
       }
       // Then once more after a pause, in which nothing could renew it.
       await sleep(TICKET_SECONDS * 1000 + 1500)
+      const before = asked('AS_REQ', account)
       await admin.listTopics()
-      assert.equal(asked('AS_REQ', account), 3)
+      assert.equal(asked('AS_REQ', account), before + 1)
     })
   }
 
@@ -133,6 +135,23 @@ export function kerberos(secure) {
     assert.equal(result.threads, 1)
     assert.equal(result.errors.length, 1)
     assert.match(result.errors[0], /^CONNECTION_FAILED .* 4000 ms. The Kerberos KDC has not answered/)
+  })
+
+  test('a slow KDC’s refusal is heard, and the wrong password is not sent again', async (t) => {
+    const { realm } = secure
+    const account = realm.addAccount('slow')
+    // With its two requests, each login takes longer than the 5 s that the connection has.
+    const slow = await listen(async (client) => {
+      await sleep(2800)
+      const kdc = connect(realm.port, '127.0.0.1').on('error', () => {})
+      client.pipe(kdc).pipe(client)
+    })
+    t.after(() => slow.close())
+    const job = ({ Admin }, options) => new Admin(options).listTopics(undefined, { timeoutMs: 30_000 })
+    const options = { ...via({ ...withPassword(account), password: 'wrong' }), timeoutMs: 1000 }
+    const { error } = await resultOf(job, [options], { env: { KRB5_CONFIG: fileWith(t, clientConfig(slow.address)) } })
+    assert.equal(error, 'AUTHENTICATION_FAILED')
+    assert.equal(realm.log().match(/PREAUTH_FAILED: slow@/g).length, 1)
   })
 
   test('a KDC that is down is tried until the deadline, and is named', async (t) => {

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
 import { Admin } from 'kafka-topic-admin'
-import { cli, settle, unique, warnings } from '../../support/helpers.mjs'
+import { cli, range, settle, unique, warnings } from '../../support/helpers.mjs'
 import { canCreate, create, fileWith, refusedAtOnce, tlsOf, withKeytab } from '../../support/logins.mjs'
 import { withZooKeeper } from '../../support/witness.mjs'
 
@@ -88,6 +88,16 @@ export function lockedZooKeeper(secure, loginAs) {
       await refusedAtOnce(new Admin(options).createTopic(name, 1, 1), 'AUTHENTICATION_FAILED', message)
       assert.equal(await zk((zk) => zk.text(`/config/topics/${name}`)), null)
     }
+  })
+
+  test('calls that run together share a refused login', async () => {
+    const { realm } = secure
+    const { principal } = realm.addAccount('together')
+    const admin = new Admin(onBrokers({ mechanism: 'gssapi', principal, password: 'wrong' }))
+    await admin.listTopics()
+    const calls = range(10).map(() => admin.createTopic(unique(), 1, 1))
+    await Promise.all(calls.map((call) => refusedAtOnce(call, 'AUTHENTICATION_FAILED', /Preauthentication failed/)))
+    assert.equal(realm.log().match(/PREAUTH_FAILED: together@/g).length, 1)
   })
 
   test('both forms of the command line take the files that the brokers use', async (t) => {

@@ -46,8 +46,7 @@ function withZooKeeperFlag(flags: Connecting, java: JavaSettings): Api.AdminOpti
 
 function withoutZooKeeperFlag(flags: Connecting, java: JavaSettings): Api.AdminOptions {
   const options = fromCommandConfig(flags, java)
-  const brokers = flags.bootstrapServer ?? options.brokers ?? brokersInEnvironment()
-  if (brokers === undefined && process.env.KAFKA_ZOOKEEPER_CONNECT !== undefined)
+  if (flags.bootstrapServer === undefined && options.brokers === undefined && environmentNamesOnlyZooKeeper())
     return { ...options, ...zookeeperSecurity(flags, java) }
   // Passing over these would leave the connection less secure than the user believes.
   if (flags.zkTlsConfigFile !== undefined) throw new Error('--zk-tls-config-file needs --zookeeper.')
@@ -72,15 +71,17 @@ function zookeeperSecurity(flags: Connecting, { jaasFile, properties }: JavaSett
       ? read.zookeeperTlsInProperties(properties)
       : read.zookeeperTlsInFile(flags.zkTlsConfigFile)
   if (zookeeperSasl || zookeeperTls !== undefined) return { zookeeperSasl, zookeeperTls }
-  if (flags.jaasFile !== undefined) throw new Error(`${flags.jaasFile} has no section Client, for ZooKeeper.`)
+  if (flags.jaasFile !== undefined && !properties.has('zookeeper.sasl.client'))
+    throw new Error(`${flags.jaasFile} has no section Client, for ZooKeeper.`)
   return undefined
 }
 
-function brokersInEnvironment(): string | undefined {
-  return process.env.KAFKA_BOOTSTRAP_SERVERS ?? process.env.KAFKA_BROKERS
+function environmentNamesOnlyZooKeeper(): boolean {
+  const { KAFKA_BOOTSTRAP_SERVERS, KAFKA_BROKERS, KAFKA_ZOOKEEPER_CONNECT } = process.env
+  return (KAFKA_BOOTSTRAP_SERVERS ?? KAFKA_BROKERS) === undefined && KAFKA_ZOOKEEPER_CONNECT !== undefined
 }
 
-/** `KAFKA_SECURITY_PROTOCOL` only holds for brokers that come from the environment too. */
+/** `KAFKA_SECURITY_PROTOCOL` holds neither beside an address from elsewhere, nor through ZooKeeper. */
 function environmentNamesProtocol({ brokers, zookeeper }: Api.AdminOptions): boolean {
-  return Boolean(process.env.KAFKA_SECURITY_PROTOCOL && brokersInEnvironment() && !brokers && !zookeeper)
+  return Boolean(process.env.KAFKA_SECURITY_PROTOCOL) && !brokers && !zookeeper && !environmentNamesOnlyZooKeeper()
 }

@@ -1,5 +1,6 @@
 // The TLS settings in a client's properties, in Java's keys or in librdkafka's. Those for ZooKeeper are Java's, with
 // another prefix.
+import { X509Certificate } from 'node:crypto'
 import { readdirSync, statSync } from 'node:fs'
 import { join } from 'node:path'
 import type * as Api from '../../../index'
@@ -59,8 +60,7 @@ function authoritiesIn(properties: Settings, prefix: string): string[] | undefin
       ? undefined
       : withLocation(properties, `${prefix}.ca.location`, (location) => certificatesIn(readPemFiles(location))),
   ]
-  // As in Java, a file outranks the text beside it.
-  return all.find(Boolean)
+  return all.some(Boolean) ? [...new Set(all.flatMap((certificates) => certificates ?? []))] : undefined
 }
 
 function identityIn(
@@ -81,9 +81,13 @@ function identityIn(
   )
   const fromFiles = files.map((key) => withLocation(properties, key, (location) => String(readBytes(location))))
   const pem = [...fromFiles, ...texts.map((key) => inlineText(properties, key))].join('\n')
-  if (fromStore || pem.trim() === '') return fromStore
+  if (pem.trim() === '') return fromStore
   const given = [...files, ...texts].filter((key) => properties.get(key))
-  return explained(given.join(' with '), () => identityOf(readPem(pem)))
+  const fromPem = explained(given.join(' with '), () => identityOf(readPem(pem)))
+  // A file for clients of both kinds has one certificate in two forms.
+  if (fromStore && !new X509Certificate(fromStore.cert).raw.equals(new X509Certificate(fromPem.cert).raw))
+    throw new Error(`${prefix}.keystore.location and ${given.join(' with ')} hold different certificates. Keep one.`)
+  return fromStore ?? fromPem
 }
 
 /** Goes by the contents, not by the declared type, as recent JDKs do. */

@@ -18,7 +18,7 @@ export function tokenSource(sasl: Record<string, unknown>, addresses: unknown): 
 
 /**
  * We cannot know how long the token lasts, so each connection gets its own. But a call opens several in a row, and must
- * not wait for a slow callback each time: a token is reused for as long as it took to get.
+ * not wait for a slow callback each time: a token that took 8 s to get serves the connections of the next 8 s too.
  */
 async function fromCallback(sasl: { token(): unknown }): Promise<Token | NoToken> {
   const started = process.uptime()

@@ -46,11 +46,20 @@ async fn log_in(server: &mut Greeted, credentials: &Credentials) -> Attempt<()> 
 
 async fn converse(server: &mut Greeted, credentials: &Credentials) -> Attempt<()> {
     let mut exchange = credentials.begin(&server.address.host).await?;
+    let result = carry(server, &mut *exchange, credentials).await;
+    if result.as_ref().is_err_and(is_hangup) {
+        // It may be a refusal, so the second login must not go with a kept ticket.
+        exchange.discard_credentials();
+    }
+    result
+}
+
+async fn carry(server: &mut Greeted, exchange: &mut dyn Exchange, credentials: &Credentials) -> Attempt<()> {
     let mut reply = send(server, &exchange.first_message()).await?;
     check_mechanism(&reply, credentials, &server.address)?;
     loop {
         if reply.error != 0 {
-            return Err(refused(&*exchange, &server.address, credentials, reply.error));
+            return Err(refused(exchange, &server.address, credentials, reply.error));
         }
         match exchange.respond(&reply.token)? {
             Step::Send(message) => reply = send(server, &message).await?,
@@ -64,7 +73,11 @@ async fn converse(server: &mut Greeted, credentials: &Credentials) -> Attempt<()
 fn check_mechanism(reply: &SaslReply, credentials: &Credentials, address: &Address) -> Attempt<()> {
     match credentials {
         _ if reply.error == 0 && reply.token.is_empty() => {
-            bail!(AuthenticationFailed, "ZooKeeper at {address} does not use SASL. Leave zookeeperSasl out.")
+            bail!(
+                AuthenticationFailed,
+                "ZooKeeper at {address} does not use SASL. Leave zookeeperSasl out, or on the command line \
+                 add -Dzookeeper.sasl.client=false to KAFKA_OPTS."
+            )
         }
         Credentials::Kerberos(_) if digest::is_challenge(&reply.token) => bail!(
             AuthenticationFailed,

@@ -62,7 +62,7 @@ const CAPABILITIES: Capabilities = Capabilities {
 
 pub struct ZooKeeperRoute {
     sessions: Arc<SessionManager>,
-    reach: Reach,
+    reach: Arc<Reach>,
     /// Whether the cluster, when last asked for, had a broker that cannot be asked for its versions.
     legacy: AtomicBool,
     creates: RequestBatcher<NewTopic, Created>,
@@ -74,7 +74,7 @@ impl ZooKeeperRoute {
     pub fn new(ensemble: Ensemble, dialer: Arc<Dialer>, options: &AdminOptions, tokens: TokenSource) -> Result<Self> {
         Ok(Self {
             sessions: Arc::new(SessionManager::new(ensemble, Security::new(options, tokens)?, options)),
-            reach: Reach::new(BrokerPool::new(dialer), options.broker_protocol()),
+            reach: Arc::new(Reach::new(BrokerPool::new(dialer), options.broker_protocol())),
             legacy: AtomicBool::new(false),
             creates: RequestBatcher::exclusive(|topic| topic.name.collision_key()),
             patches: RequestBatcher::exclusive(|change| change.resource.name()),

@@ -1,14 +1,15 @@
 //! Whether the brokers that ZooKeeper lists can be reached from here. Often they cannot, so the answer has to come
 //! quickly and is remembered.
 
+use crate::bail;
 use crate::brokers::kafka_error::{self, Kafka};
 use crate::brokers::{Broker, BrokerClient, BrokerClients, BrokerPool, BrokerRequirements};
-use crate::error;
-use crate::model::error::Fault;
+use crate::model::error::{Fault, listing};
 use crate::model::options::PLAINTEXT;
 use crate::model::topic::Cluster;
-use crate::model::{Attempt, Code, Error, Setback};
+use crate::model::{Attempt, Code, Setback};
 use crate::wire::dial::{race, silence, unreachable};
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 use tokio::sync::Mutex;
@@ -22,18 +23,31 @@ pub struct Reach {
     /// The security protocol of the listeners that we can use.
     protocol: &'static str,
     /// Held during a probe, so that concurrent callers share its verdict.
-    verdict: Mutex<Verdict>,
+    verdict: Arc<Mutex<Option<Verdict>>>,
 }
 
-enum Verdict {
-    Unknown,
-    Reached { requirements: BrokerRequirements, listener: usize },
-    OutOfReach { error: Error, since: Instant },
+struct Verdict {
+    requirements: BrokerRequirements,
+    /// Which of the fitting listeners has answered.
+    listener: Attempt<usize>,
+    at: Instant,
+}
+
+impl Verdict {
+    /// Whether it holds for a caller that has come at `asked`.
+    fn holds(&self, requirements: &BrokerRequirements, asked: Instant) -> bool {
+        match &self.listener {
+            Ok(_) => self.requirements == *requirements,
+            // A later call may have a new ticket. Those that have waited for this one must not each repeat the login.
+            Err(setback) if setback.has_fault(Fault::Login) => self.at >= asked,
+            Err(_) => self.at.elapsed() < FAILURE_LIFETIME,
+        }
+    }
 }
 
 impl Reach {
     pub fn new(pool: BrokerPool, protocol: &'static str) -> Self {
-        Self { pool, protocol, verdict: Mutex::new(Verdict::Unknown) }
+        Self { pool, protocol, verdict: Arc::default() }
     }
 
     pub fn awaited(&self) -> Option<String> {
@@ -46,67 +60,59 @@ impl Reach {
 
     /// The cluster's brokers, if at least one of them has answered. Otherwise `UNSUPPORTED`, unless it is the login to
     /// them that has failed: that has [`Fault::Login`], and must not pass for a cluster behind a firewall.
-    pub async fn clients(&self, cluster: &Cluster, legacy: bool) -> Attempt<BrokerClients> {
+    pub async fn clients(self: &Arc<Self>, cluster: &Cluster, legacy: bool) -> Attempt<BrokerClients> {
         // A broker may advertise an address such as `localhost`, which from here leads to some other cluster. So each
         // has to show the cluster id that ZooKeeper has.
         let requirements = BrokerRequirements { cluster_id: cluster.id.clone(), legacy, may_be_hidden: true };
-        let mut verdict = self.verdict.lock().await;
-        match &*verdict {
-            Verdict::Reached { requirements: known, listener } if *known == requirements => {
-                return Ok(self.pool.clients(cluster, &requirements, *listener));
-            }
-            Verdict::OutOfReach { error, since } if since.elapsed() < FAILURE_LIFETIME => {
-                return Err(error.clone().into());
-            }
-            _ => {}
-        }
-        let probed = if self.protocol == PLAINTEXT {
-            self.probe_plain(cluster, &requirements).await
-        } else {
-            self.probe_secured(cluster, &requirements).await
-        };
-        match probed {
-            Ok(listener) => {
-                let clients = self.pool.clients(cluster, &requirements, listener);
-                *verdict = Verdict::Reached { requirements, listener };
-                Ok(clients)
-            }
+        match self.listener(cluster, &requirements).await {
+            Ok(listener) => Ok(self.pool.clients(cluster, &requirements, listener)),
             Err(setback) if setback.has_fault(Fault::Login) => Err(setback),
             Err(reason) => {
-                let error =
-                    error!(Unsupported, "The ZooKeeper route cannot reach the brokers; the broker route may. {reason}");
-                *verdict = Verdict::OutOfReach { error: error.clone(), since: Instant::now() };
-                Err(error.into())
+                bail!(Unsupported, "The ZooKeeper route cannot reach the brokers; the broker route may. {reason}")
             }
         }
     }
 
-    /// Nobody has asked for these brokers, so only their first listener is tried, and briefly.
-    async fn probe_plain(&self, cluster: &Cluster, requirements: &BrokerRequirements) -> Attempt<usize> {
-        let clients = self.pool.clients(cluster, requirements, 0);
-        let Some(first) = clients.values().next() else { return Err(self.no_listener()) };
-        match tokio::time::timeout(PROBE_TIMEOUT, race(clients.values().cloned().map(greet).collect())).await {
-            Ok(greeted) => greeted.map(|()| 0),
-            Err(_) => Err(unreachable(silence(first.address()))),
+    async fn listener(self: &Arc<Self>, cluster: &Cluster, requirements: &BrokerRequirements) -> Attempt<usize> {
+        let asked = Instant::now();
+        let mut verdict = self.verdict.clone().lock_owned().await;
+        if let Some(known) = verdict.as_ref().filter(|known| known.holds(requirements, asked)) {
+            return known.listener.clone();
         }
+        // In a task of its own, so that a call with little time still leaves the verdict for the next.
+        let (reach, cluster, requirements) = (self.clone(), cluster.clone(), requirements.clone());
+        let probing = tokio::spawn(async move {
+            let listener = reach.probe(&cluster, &requirements).await;
+            verdict.insert(Verdict { requirements, listener, at: Instant::now() }).listener.clone()
+        });
+        probing.await.unwrap_or_else(|failure| std::panic::resume_unwind(failure.into_panic()))
     }
 
-    /// The first listener that takes our login. One protocol often has several, of which one is for the brokers alone.
-    async fn probe_secured(&self, cluster: &Cluster, requirements: &BrokerRequirements) -> Attempt<usize> {
-        let count = cluster.brokers.iter().map(|broker| broker.listeners.len()).max().unwrap_or(0);
+    /// The first listener that takes us. A secured protocol often has several, of which one is for the brokers alone.
+    async fn probe(&self, cluster: &Cluster, requirements: &BrokerRequirements) -> Attempt<usize> {
+        let is_secured = self.protocol != PLAINTEXT;
+        let most = cluster.brokers.iter().map(|broker| broker.listeners.len()).max().unwrap_or(0);
         let mut failures = Vec::new();
-        for listener in 0..count {
-            let clients = self.pool.clients(cluster, requirements, listener);
-            match race(clients.into_values().map(greet_secured).collect()).await {
+        // Without TLS or a login nobody has asked for the brokers, so one listener is all that is worth the time.
+        for listener in 0..if is_secured { most } else { most.min(1) } {
+            match probe_listener(&self.pool.clients(cluster, requirements, listener), is_secured).await {
                 Ok(()) => return Ok(listener),
                 Err(setback) => failures.push(setback),
             }
         }
-        Err(failures.into_iter().min_by_key(rank).unwrap_or_else(|| self.no_listener()))
+        let no_listener = || unreachable(format!("None of them has a {} listener.", self.protocol));
+        Err(failures.into_iter().min_by_key(rank).unwrap_or_else(no_listener))
     }
+}
 
-    fn no_listener(&self) -> Setback {
-        unreachable(format!("None of them has a {} listener.", self.protocol))
+/// Succeeds once any broker answers.
+async fn probe_listener(clients: &BrokerClients, is_secured: bool) -> Attempt<()> {
+    let mut greeted = pin!(race(clients.values().map(|broker| greet(broker, is_secured)).collect()));
+    match tokio::time::timeout(PROBE_TIMEOUT, &mut greeted).await {
+        Ok(greeted) => greeted,
+        // That broker is there, and its login may rightly take longer.
+        Err(_) if clients.values().any(|broker| broker.connections().has_begun_login()) => greeted.await,
+        Err(_) => Err(unreachable(silence(listing(clients.values().take(1).map(|broker| broker.address()))))),
     }
 }
 
@@ -120,26 +126,17 @@ fn rank(setback: &Setback) -> u8 {
     }
 }
 
-/// Every failure is a retry, so that the race goes on to the other brokers.
-async fn greet(broker: Arc<BrokerClient>) -> Attempt<()> {
-    ask(&broker).await.map_err(|setback| Setback::Retry(setback.into_error()))
-}
-
-/// A refused login or certificate ends the race: a wrong password at each broker in turn could lock the account.
-async fn greet_secured(broker: Arc<BrokerClient>) -> Attempt<()> {
-    ask(&broker).await.map_err(|setback| {
-        if setback.has_fault(Fault::Login) || setback.has_code(Code::AuthenticationFailed) {
-            setback.map_error(|error| error.fault(Fault::Login))
-        } else {
-            Setback::Retry(setback.into_error())
-        }
-    })
-}
-
-async fn ask(broker: &BrokerClient) -> Attempt<()> {
-    match broker.cluster().await {
-        // A broker that has only just started answers, though it has nothing to say yet.
-        Err(setback) if !broker.connections().has_answered() || setback.has_code(Code::WrongCluster) => Err(setback),
-        _ => Ok(()),
+async fn greet(broker: &BrokerClient, is_secured: bool) -> Attempt<()> {
+    let Err(setback) = broker.cluster().await else { return Ok(()) };
+    // A broker that has only just started answers, though it has nothing to say yet.
+    if broker.connections().has_answered() && !setback.has_code(Code::WrongCluster) && !setback.has_fault(Fault::Login)
+    {
+        return Ok(());
     }
+    // A refused login or certificate ends the race: a wrong password at each broker in turn could lock the account.
+    if is_secured && (setback.has_fault(Fault::Login) || setback.has_code(Code::AuthenticationFailed)) {
+        return Err(setback.map_error(|error| error.fault(Fault::Login)));
+    }
+    // Any other failure is a retry, so that the race goes on to the other brokers.
+    Err(Setback::Retry(setback.into_error()))
 }

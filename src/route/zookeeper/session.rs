@@ -5,9 +5,9 @@
 //! own, which is shut down at the first change of state or lost request, and the caller's retry opens the next.
 
 use super::frames::SESSION_TIMEOUT;
-use super::login;
 use super::relay::{self, Relay};
 use super::security::{Security, sasl_required};
+use super::{login, paths};
 use crate::model::address::Ensemble;
 use crate::model::security::Login;
 use crate::model::{Attempt, Error, Outcome, Result, Setback, limits};
@@ -144,6 +144,11 @@ impl Session {
         match self.ask(Outcome::NotApplied, request).await? {
             Ok(value) => Ok(Some(value)),
             Err(ZkError::NoNode) => Ok(None),
+            // The library's name for any number that it does not know. A server that requires a login answers the first
+            // request with -124, and that request is this read.
+            Err(ZkError::Unimplemented) if self.security.sasl.is_none() && path == paths::BROKERS => {
+                Err(sasl_required(&self.place).into())
+            }
             Err(cause) => Err(self.refused(cause, path).into()),
         }
     }
@@ -179,8 +184,6 @@ impl Session {
         let place = &self.place;
         match cause {
             ZkError::NoAuth | ZkError::InvalidACL => self.security.access_denied(place, subject),
-            // The library's name for any number that it does not know. Of those, our requests can only get -124.
-            ZkError::Unimplemented => sasl_required(place),
             ZkError::AuthFailed => error!(AuthenticationFailed, "ZooKeeper at {place} refused the digest login."),
             _ => error!(ClusterError, "ZooKeeper at {place} answered {cause} for {subject}."),
         }

@@ -40,6 +40,8 @@ struct State {
     kept: Option<Kept>,
     /// When the newest fetch began, until any has ended.
     asked_at: Option<Instant>,
+    /// How many answers have counted. A fetch that began before the last of them is out of date.
+    answers: u64,
     waiting: Vec<oneshot::Sender<Attempt<Arc<Token>>>>,
 }
 
@@ -89,10 +91,12 @@ impl Tokens {
     }
 
     fn start_fetch(&self, state: &mut State) -> Instant {
-        let (fetch, shared) = ((self.source)(), self.state.clone());
+        let (fetch, shared, answers) = ((self.source)(), self.state.clone(), state.answers);
         tokio::spawn(async move {
-            if let Ok(result) = timeout(LONGEST_FETCH, fetch).await {
-                shared.lock().deliver(result.map(Arc::new));
+            let Ok(result) = timeout(LONGEST_FETCH, fetch).await else { return };
+            let mut state = shared.lock();
+            if state.answers == answers {
+                state.deliver(result.map(Arc::new));
             }
         });
         *state.asked_at.insert(Instant::now())
@@ -107,6 +111,7 @@ impl State {
 
     fn deliver(&mut self, result: Attempt<Arc<Token>>) {
         self.asked_at = None;
+        self.answers += 1;
         if let Ok(token) = &result {
             let until = Instant::now() + Duration::from_millis(token.reuse_ms.into());
             self.kept = Some(Kept { token: token.clone(), until });
@@ -171,7 +176,10 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn the_first_answer_counts_when_a_fetch_hangs() {
-        assert_eq!(next(&tokens_after(&[1000, 1])).await.0, "1");
+        let tokens = tokens_after(&[30, 1]);
+        assert_eq!(next(&tokens).await.0, "1");
+        sleep(SECOND * 20).await;
+        assert_eq!(next(&tokens).await.0, "1");
         assert_eq!(next(&tokens_after(&[20, 20])).await.0, "0");
     }
 

@@ -7,13 +7,14 @@ mod library;
 use super::postponed;
 use crate::model::error::Fault;
 use crate::model::security::{Kerberos, KerberosProof};
-use crate::model::{Attempt, Setback};
+use crate::model::{Attempt, Error, Setback};
 use crate::{bail, error};
 use exchange::Gssapi;
 use gss::{Context, Credential, Failure};
 use parking_lot::Mutex;
 use std::io::Read;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 use tokio::sync::oneshot;
 
 // Kerberos's codes for the failures that get advice of their own.
@@ -23,6 +24,8 @@ const UNKNOWN_SERVER: i32 = -1_765_328_377;
 const NO_TICKET_CACHE: i32 = -1_765_328_189;
 /// The first byte of a keytab, in both versions of the format.
 const KEYTAB_MAGIC: u8 = 5;
+/// Longer than the pause before a retry.
+const UNHEARD_REFUSAL_LIFETIME: Duration = Duration::from_secs(5);
 
 /// The tickets that an `Admin`'s connections share.
 pub struct Tickets {
@@ -30,9 +33,24 @@ pub struct Tickets {
     /// From a keytab or a password. A ticket cache is read for each login, since `kinit` replaces it.
     kept: Mutex<Option<Arc<Credential>>>,
     /// The library may block for half a minute, and cannot be stopped. One thread at a time is all that this can cost.
-    turn: Arc<tokio::sync::Mutex<()>>,
+    turn: Arc<tokio::sync::Mutex<Option<Refusal>>>,
     /// The service for which that thread is getting a ticket.
     awaited_service: Mutex<Option<String>>,
+}
+
+/// The last failure that no retry would mend. Asking the KDC again with a wrong password could lock the account.
+struct Refusal {
+    error: Error,
+    at: Instant,
+    /// The attempt that it was for had not given up yet.
+    was_heard: bool,
+}
+
+impl Refusal {
+    /// For those who have waited behind it, and for the retry of an attempt that has missed it.
+    fn holds_for(&self, asked: Instant) -> bool {
+        self.at >= asked || (!self.was_heard && self.at.elapsed() < UNHEARD_REFUSAL_LIFETIME)
+    }
 }
 
 /// A context that has its ticket.
@@ -49,21 +67,27 @@ impl Tickets {
     }
 
     pub async fn begin(self: &Arc<Self>, host: &str) -> Attempt<Gssapi<'_>> {
-        let turn = self.turn.clone().lock_owned().await;
+        let asked = Instant::now();
+        let mut turn = self.turn.clone().lock_owned().await;
+        if let Some(refusal) = turn.as_mut().filter(|refusal| refusal.holds_for(asked)) {
+            refusal.was_heard = true;
+            return Err(refusal.error.clone().into());
+        }
         let (tickets, host, (reply, started)) = (self.clone(), host.to_owned(), oneshot::channel());
         let thread = std::thread::Builder::new().name("kafka-topic-krb".into()).spawn(move || {
             *tickets.awaited_service.lock() = Some(tickets.service_on(&host));
-            let result = tickets.start(&host);
+            let result = tickets.start(&host).map_err(|setback| setback.map_error(|error| error.fault(Fault::Login)));
             *tickets.awaited_service.lock() = None;
-            drop(turn);
+            if let Err(Setback::Failed(error)) = &result {
+                *turn = Some(Refusal { error: error.clone(), at: Instant::now(), was_heard: !reply.is_closed() });
+            }
             let _ = reply.send(result);
         });
         if let Err(cause) = thread {
             return Err(postponed(&format!("Cannot start a thread for Kerberos: {cause}.")));
         }
         let started = started.await.map_err(|_| error!(InternalError, "The thread for Kerberos gave no result."))?;
-        let started = started.map_err(|setback| setback.map_error(|error| error.fault(Fault::Login)))?;
-        Ok(Gssapi::new(self, started))
+        Ok(Gssapi::new(self, started?))
     }
 
     pub fn awaited(&self) -> Option<String> {
