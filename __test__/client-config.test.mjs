@@ -7,6 +7,7 @@ import { join } from 'node:path'
 import { test } from 'node:test'
 import { inspect } from 'node:util'
 import { Admin, readClientConfig } from 'kafka-topic-admin'
+import { clientOptions } from '../dist/config/client.js'
 import { zookeeperSasl, zookeeperTlsInFile, zookeeperTlsInProperties } from '../dist/config/zookeeper.js'
 import { awsTokens } from '../dist/tokens/aws.js'
 import { endpointTokens } from '../dist/tokens/endpoint.js'
@@ -156,6 +157,8 @@ test('a security key that cannot be honoured is refused by name, and no value is
     [[...plain, 'sasl.password=hunter3'], 'password in sasl.jaas.config and sasl.password differ'],
     [[plain[0], `sasl.jaas.config=${PLAIN} username=u password=hunter2 tokenauth=true;`], 'tokenauth'],
     [[plain[0], `sasl.jaas.config=${PLAIN} username=u password="hunter2;`], 'sasl.jaas.config must be one entry'],
+    [[plain[0], `sasl.jaas.config=${PLAIN} username=u password=my hunter2=x;`], 'What follows password'],
+    [[`sasl.jaas.config=${KERBEROS} \\ `, 'useKeyTab=true keyTab="/k";'], 'stops before useKeyTab'],
     [[plain[0]], 'needs a username and a password'],
     [[plain[1]], 'the default of sasl.mechanism'],
     [['sasl.username=u', 'sasl.password=hunter2'], 'sasl.username'],
@@ -182,6 +185,31 @@ test('a security key that cannot be honoured is refused by name, and no value is
     /sasl.jaas.config cannot be honoured. The file lacks security.protocol/,
   )
   assert.deepEqual(await read(t, 'security.protocol=PLAINTEXT', ...plain, 'ssl.crl.location=/crl'), { tls: false })
+})
+
+test('a file of another kind, or with a misspelt protocol, is not read as one without security', async (t) => {
+  const others = [
+    '{"security.protocol":"SSL"}',
+    '-----BEGIN CERTIFICATE-----',
+    `// A login\nKafkaClient {\n${PLAIN};\n};`,
+  ]
+  for (const text of others) await refused(read(t, text), 'INVALID_FILE', /not a properties file/)
+  for (const key of ['securty.protocol', 'SECURITY_PROTOCOL', 'spring.kafka.security.protocol', 'protocol'])
+    await refused(read(t, `${key}="sasl_ssl"`), 'INVALID_FILE', new RegExp(`: ${key} cannot be honoured`))
+  const harmless = ['[default]', 'ssl.protocol=SSL', 'security.inter.broker.protocol=SSL', 'client.id=ssl']
+  assert.deepEqual(await read(t, ...harmless), { clientId: 'ssl' })
+})
+
+test('a file’s own login outranks a JAAS file', (t) => {
+  const file = fileWith(
+    t,
+    'security.protocol=SASL_PLAINTEXT',
+    'sasl.mechanisms=PLAIN',
+    'sasl.username=u',
+    'sasl.password=p',
+  )
+  const jaasFile = { path: fileWith(t, `KafkaClient { ${KERBEROS}; };`), properties: new Map() }
+  assert.equal(clientOptions(file, { jaasFile }).sasl.username, 'u')
 })
 
 test('the options can be copied, and do not show their secrets when they are logged', async (t) => {
@@ -228,7 +256,7 @@ test('PKCS12 stores open in old and new ciphers, and with any password', async (
       `ssl.certificate.location=${cwd}/me.pem`,
     )
   assert.equal(new X509Certificate((await withPem(join(cwd, 'store'), 'secret')).tls.cert).fingerprint, own.fingerprint)
-  await refused(withPem(join(ROOT, '__test__/fixtures/nss.p12'), 'secret1'), 'INVALID_FILE', /different certificates/)
+  await refused(withPem(join(ROOT, '__test__/fixtures/nss.p12'), 'secret1'), 'INVALID_FILE', /different keys/)
   const asFolder = await read(t, 'security.protocol=SSL', `ssl.ca.location=${cwd}`)
   assert.deepEqual(asFolder.tls.ca, [String(own).trim()])
   const junk = `ssl.truststore.location=${fileWith(t, 'junk')}`
@@ -265,7 +293,7 @@ test('a JAAS file gives ZooKeeper the section Client, or the one that a system p
   const other = { 'zookeeper.sasl.clientconfig': 'Other', home: '/h' }
   assert.deepEqual(login(other), { mechanism: 'gssapi', principal: 'k@R', keytab: '/h/k' })
   assert.equal(login({ ...other, 'zookeeper.sasl.client.username': 'zk' }).serviceName, 'zk')
-  assert.throws(() => login({ 'zookeeper.sasl.clientconfig': 'Other' }), /keyTab names a system property/)
+  assert.throws(() => login({ 'zookeeper.sasl.clientconfig': 'Other' }), /keyTab names a system property \(home\)/)
   assert.throws(() => login({ 'zookeeper.sasl.clientconfig': 'None' }), /lacks the section None/)
   const broken = { path: fileWith(t, 'Client {', `${DIGEST} password="hunter2"`, '};'), properties: new Map() }
   assert.throws(() => zookeeperSasl(broken), {
@@ -308,6 +336,8 @@ test('bad login options throw from the constructor', () => {
     [{ sasl: { mechanism: 'gssapi', password: 'p' } }, /needs a principal/],
     [{ sasl: { mechanism: 'gssapi', keytab: 'k', password: 'p' } }, /not both/],
     [{ sasl: { mechanism: 'gssapi', keyTab: 'k' } }, /Did you mean 'keytab'/],
+    [{ sasl: { mechanism: 'gssapi', keytab: undefined } }, /keytab is undefined/],
+    [{ sasl: { mechanism: 'gssapi', username: 'u' } }, /Did you mean 'principal'/],
     [{ sasl: { mechanism: 'gssapi', keytab: '' } }, /keytab must not be empty/],
     [
       { sasl: { mechanism: 'gssapi', keytab: 'BQIAAABSAAE' } },

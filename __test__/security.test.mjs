@@ -291,6 +291,15 @@ for (const release of ['3.9.2', '4.4.0']) {
     test('--command-config refuses by name what it cannot honour', async (t) => {
       const cases = [
         [['security.protocol=SASL_SSL', 'sasl.mechanism=NTLM'], /sasl.mechanism must be one of/],
+        [
+          [
+            'security.protocol=SSL',
+            `ssl.key.location=${file('client-encrypted.key')}`,
+            `ssl.certificate.location=${file('client.pem')}`,
+            'ssl.key.password=hunter2',
+          ],
+          /ssl.key.password is missing or wrong/,
+        ],
         [['security.protocol=SSL', 'ssl.engine.factory.class=x.Y'], /ssl.engine.factory.class/],
         [
           ['security.protocol=SASL_SSL', 'sasl.mechanism=PLAIN', 'sasl.jaas.config=x.Y required password="hunter2";'],

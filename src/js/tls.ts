@@ -17,29 +17,36 @@ export function resolveTls(tls: unknown, option: string): Record<string, unknown
   }
 }
 
-/** Tidies what editors and environment variables do to PEM: a byte-order mark, indentation, or no line breaks. */
 function pem(value: unknown, option: string): string {
   const parts = [value].flat().map((part) => {
     if (typeof part !== 'string' && !types.isUint8Array(part))
       throw invalidArgument(`${option} must be PEM text or bytes.`)
     return typeof part === 'string' ? part : Buffer.from(part).toString()
   })
-  return parts
-    .join('\n')
-    .replace(/\s*(-----(?:BEGIN|END) [A-Z0-9 ]+-----)\s*/g, '\n$1\n')
-    .replace(/^[ \t]+/gm, '')
+  return tidied(parts.join('\n'))
+}
+
+/** Undoes what editors and environment variables do to PEM: a byte-order mark, indentation, or no line breaks. */
+function tidied(text: string): string {
+  return text.replace(/\s*(-----(?:BEGIN|END) [A-Z0-9 ]+-----)\s*/g, '\n$1\n').replace(/^[ \t]+/gm, '')
 }
 
 function decrypt(key: string, passphrase: unknown, option: string): string {
+  const plain = plainKey(key, passphrase as string | undefined)
+  if (plain) return plain
+  const cause = key.includes('ENCRYPTED')
+    ? `is encrypted, and ${option}.passphrase is missing or wrong`
+    : 'holds no PEM private key'
+  throw invalidArgument(`${option}.key ${cause}.`)
+}
+
+/** As PKCS#8 without a passphrase, or `undefined` if it cannot be opened. */
+export function plainKey(key: string, passphrase: string | undefined): string | undefined {
   try {
-    return String(
-      createPrivateKey({ key, passphrase: (passphrase ?? '') as string }).export({ type: 'pkcs8', format: 'pem' }),
-    )
+    const opened = createPrivateKey({ key: tidied(key), passphrase: passphrase ?? '' })
+    return String(opened.export({ type: 'pkcs8', format: 'pem' }))
   } catch {
-    const cause = key.includes('ENCRYPTED')
-      ? `is encrypted, and ${option}.passphrase is missing or wrong`
-      : 'holds no PEM private key'
-    throw invalidArgument(`${option}.key ${cause}.`)
+    return undefined
   }
 }
 

@@ -16,7 +16,7 @@ const INHERITED: &str = "$inherited";
 const UNDEFINED: &str = "$undefined";
 
 /// Other clients' words for our fields.
-const ALIASES: [(&str, &str); 10] = [
+const ALIASES: [(&str, &str); 11] = [
     ("numPartitions", "partitions"),
     ("topic", "name"),
     ("ssl", "tls"),
@@ -27,6 +27,7 @@ const ALIASES: [(&str, &str); 10] = [
     ("replicas", "replicationFactor"),
     ("timeout", "timeoutMs"),
     ("bootstrapBrokers", "brokers"),
+    ("username", "principal"),
 ];
 
 #[derive(Clone, Copy)]

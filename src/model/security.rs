@@ -110,7 +110,12 @@ impl Kerberos {
             (Some(path), None) => KerberosProof::Keytab(path),
             (None, Some(_)) if principal.is_none() => bail!(InvalidArgument, "A Kerberos password needs a principal."),
             (None, Some(password)) => KerberosProof::Password(password),
-            (None, None) => KerberosProof::TicketCache,
+            (None, None) => {
+                // The cache may hold the tickets of someone else, with more rights.
+                let advice = "Is the variable that it comes from set? Leave it out to use the ticket cache.";
+                fields.refuse_undefined(&["keytab", "password"], advice)?;
+                KerberosProof::TicketCache
+            }
         };
         Ok(Self { service_name, principal, proof })
     }

@@ -98,6 +98,7 @@ export function kerberos(secure) {
     const cases = [
       [{ ...withPassword(admin), password: 'wrong' }, /Preauthentication failed. Check the principal and the password/],
       [{ ...withPassword(admin), principal: 'stranger' }, /'stranger@.*' not found in Kerberos database/],
+      [{ ...withPassword(admin), principal: admin.principal.toLowerCase() }, /krb5.conf exists and has the realm/],
       [{ mechanism: 'gssapi' }, /No Kerberos credentials available.*Run kinit/],
       [{ ...withKeytab(admin), keytab: secure.file('none') }, /The keytab .*none cannot be read: No such file/],
       [{ ...withKeytab(admin), keytab: secure.file('ca.pem') }, /ca.pem is not a keytab/],

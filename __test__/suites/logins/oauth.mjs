@@ -128,6 +128,14 @@ export function oauth(secure) {
       assert.match(message, /ms. The token callback has not answered, so the login cannot begin.$/)
   })
 
+  test('a --token-command that hangs does not hold the command line past its deadline', async (t) => {
+    const file = fileWith(t, 'security.protocol=SASL_PLAINTEXT', 'default.api.timeout.ms=2000')
+    const flags = ['-b', secure.cluster.addresses('OIDC'), '--command-config', file, '--token-command', 'exec sleep 25']
+    const { status, stderr } = await cli(['list', ...flags], { timeout: 20_000 })
+    assert.equal(status, 1)
+    assert.match(stderr, /token callback has not answered/)
+  })
+
   test('files give client credentials in both of Java’s spellings and in librdkafka’s', async (t) => {
     const { tokenEndpoint, clientId, clientSecret } = secure.issuer.addClient().login
     const base = [

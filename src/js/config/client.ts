@@ -6,7 +6,7 @@ import { inFile } from './file'
 import type { JaasFile } from './jaas'
 import { readProperties } from './properties'
 import { saslOptions } from './sasl'
-import { anyValue, type Settings, withoutUndefined } from './settings'
+import { anyValue, refusal, type Settings, withoutUndefined } from './settings'
 import { tlsOptions } from './tls'
 
 /** What the command line adds to the file. */
@@ -19,7 +19,7 @@ export interface Surroundings {
 const PROTOCOLS = ['PLAINTEXT', 'SSL', 'SASL_PLAINTEXT', 'SASL_SSL']
 /** The keys that hold a login or a certificate, which nobody writes down in order to go without. */
 const CREDENTIALS = /^(sasl\.(jaas\.config|username|.*\.(keytab|url))|ssl\..*\.(location|pem|certificates|key))$/
-const SECRETS = ['password', 'clientSecret', 'key', 'passphrase']
+const SECRETS = ['password', 'clientSecret', 'key']
 
 export const readClientConfig: typeof Api.readClientConfig = async (path) => {
   if (typeof path !== 'string' || path === '') throw invalidArgument('path must be the path of a properties file.')
@@ -42,7 +42,7 @@ function toOptions(properties: Settings, { hasTokenCommand, jaasFile }: Surround
   properties.refuseUnread(/^(security\.|config\.providers$)/, anyValue('security.inter.broker.protocol'), (key) =>
     key.endsWith('.providers') ? 'It needs a JVM. Remove it.' : 'Check its spelling, or remove it.',
   )
-  if (!stated && !hasTokenCommand) properties.refuseUnread(CREDENTIALS, {}, () => 'The file lacks security.protocol.')
+  if (!stated && !hasTokenCommand) refuseSignsOfSecurity(properties)
   const timeout = properties.get('default.api.timeout.ms')
   if (timeout && !/^[1-9]\d*$/.test(timeout)) throw new Error('default.api.timeout.ms must be a whole number above 0.')
   return withoutUndefined({
@@ -53,6 +53,15 @@ function toOptions(properties: Settings, { hasTokenCommand, jaasFile }: Surround
     tls: usesTls ? tlsOptions(properties, 'ssl') : stated ? false : undefined,
     sasl: usesSasl && !hasTokenCommand ? saslOptions(properties, jaasFile) : undefined,
   })
+}
+
+/** For a file without `security.protocol`, whose author may not have meant it to go in the clear. */
+function refuseSignsOfSecurity(properties: Settings): void {
+  properties.refuseUnread(CREDENTIALS, {}, () => 'The file lacks security.protocol.')
+  // Known by its value, since the key comes in many forms: `security_protocol`, `spring.kafka.security.protocol`, typos.
+  const namesProtocol = (key: string) => /^\W*(SSL|SASL_SSL|SASL_PLAINTEXT)\W*$/i.test(properties.get(key) ?? '')
+  const misnamed = properties.unread(/^(?!(client|group)\.id$|ssl\.protocol$|.*\binter\.broker\.)/).find(namesProtocol)
+  if (misnamed) throw refusal(misnamed, 'The file lacks security.protocol, in just that spelling.')
 }
 
 /** From `console.log`. The fields stay as they are, so that the options can still be copied. */

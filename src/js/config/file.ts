@@ -6,6 +6,7 @@ const MOST_BYTES = 4 << 20
 
 /** Runs `read`, whose errors are sentences about the contents, and names the file in them. */
 export function inFile<T>(file: string, read: () => T): T {
+  if (file === '') throw new AdminError('INVALID_FILE', 'The path of a file is empty. Is its variable set?')
   try {
     return read()
   } catch (error) {

@@ -122,7 +122,8 @@ function unescaped(text: string): string {
 function expand(key: string, value: string, properties: Map<string, string>): string {
   return value.replace(/\$\{([^{}]*)\}/g, (_, name: string) => {
     const found = properties.get(name)
-    if (found === undefined) throw new Error(`${key} names a system property that KAFKA_OPTS does not set.`)
-    return found
+    if (found !== undefined) return found
+    const which = /password|secret|^user_/i.test(key) ? '' : ` (${name})`
+    throw new Error(`${key} names a system property${which} that KAFKA_OPTS does not set.`)
   })
 }

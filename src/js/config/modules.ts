@@ -1,7 +1,7 @@
 // The options of the JAAS login modules that brokers and ZooKeeper have in common.
 import type * as Api from '../../../index'
 import type { LoginModule } from './jaas'
-import { anyValue, type Harmless } from './settings'
+import { anyValue, type Harmless, refusal } from './settings'
 
 export const KERBEROS_MODULE = /^com\.sun\.security\.auth\.module\.Krb5LoginModule$/
 
@@ -17,14 +17,21 @@ const HARMLESS: Harmless = {
 
 /** Call it once all that is honoured has been read. A broker's own section also lists its users, as `user_NAME`. */
 export function refuseUnreadOptions({ options, place }: LoginModule): void {
-  options.refuseUnread(/^(?!user_)/, HARMLESS, (key) => `It is in ${place}. ${adviceOn(key)}`)
+  const [option] = options.unread(/^(?!user_)/, HARMLESS)
+  if (option === undefined) return
+  const advice = adviceOn(option)
+  const previous = options.keys()[options.keys().indexOf(option) - 1]
+  // With its quotes amiss, the rest of a secret reads as the name of an option.
+  if (!advice && (previous === 'password' || previous === 'clientSecret'))
+    throw refusal(`What follows ${previous} in ${place}`, 'Check the quotes, and the spelling of the next option.')
+  throw refusal(option, `It is in ${place}. ${advice ?? 'Check its spelling, or remove it.'}`)
 }
 
-function adviceOn(option: string): string {
+function adviceOn(option: string): string | undefined {
   if (option === 'tokenauth') return 'Delegation tokens are not supported.'
   if (option.startsWith('ssl.')) return "The token endpoint's authority goes into NODE_EXTRA_CA_CERTS."
-  if (option.startsWith('aws')) return "Set the AWS_* key variables, or in a program pass the AWS SDK's provider."
-  return 'Check its spelling, or remove it.'
+  if (/^aws[A-Z]/.test(option)) return "Set the AWS_* key variables, or in a program pass the AWS SDK's provider."
+  return undefined
 }
 
 export function requireClass(module: LoginModule, expected: RegExp, mechanism: string): void {

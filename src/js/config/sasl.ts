@@ -16,6 +16,9 @@ const OAUTH_HANDLER = /^org\.apache\.kafka\.common\.security\.oauthbearer\.(secu
 const OAUTH_RETRIEVER = /^org\.apache\.kafka\.common\.security\.oauthbearer\.(Default|ClientCredentials)JwtRetriever$/
 const AWS_MODULE = /^software\.amazon\.msk\.auth\.iam\.IAMLoginModule$/
 const AWS_HANDLER = /^software\.amazon\.msk\.auth\.iam\.IAM(Client|OAuthBearerLogin)CallbackHandler$/
+/** As a key of the file, it is the rest of a `sasl.jaas.config` that has lost a backslash. */
+const MODULE_OPTION = /^(username|password|useKeyTab|keyTab|principal|storeKey|clientId|clientSecret|aws[A-Z]\w+)$/
+const LOGIN_AS_KEYS = /^sasl\.(username|kerberos\.(keytab|principal)|oauthbearer\..*client\.id)$/
 const [LOGIN_HANDLER, CLIENT_HANDLER] = ['sasl.login.callback.handler.class', 'sasl.client.callback.handler.class']
 
 const MECHANISMS: Record<string, Mechanism> = {
@@ -33,7 +36,8 @@ const HARMLESS: Harmless = {
     sasl.kerberos.ticket.renew.window.factor sasl.login.connect.timeout.ms sasl.login.read.timeout.ms
     sasl.login.refresh.buffer.seconds sasl.login.refresh.min.period.seconds sasl.login.refresh.window.factor
     sasl.login.refresh.window.jitter sasl.login.retry.backoff.max.ms sasl.login.retry.backoff.ms`),
-  'sasl.kerberos.kinit.cmd': /^(\S*\/)?kinit$/,
+  // Java's default, or like librdkafka's one that only uses the keytab.
+  'sasl.kerberos.kinit.cmd': /^(\S*\/)?kinit($| .*%\{sasl\.kerberos\.keytab\})/,
   // What a broker goes by, in a file that is its own too.
   ...anyValue(`sasl.enabled.mechanisms sasl.kerberos.principal.to.local.rules sasl.mechanism.controller.protocol
     sasl.mechanism.inter.broker.protocol sasl.oauthbearer.clock.skew.seconds sasl.oauthbearer.expected.audience
@@ -45,7 +49,7 @@ const HARMLESS: Harmless = {
   'enable.sasl.oauthbearer.unsecure.jwt': /^false$/i,
 }
 
-/** Without `sasl.jaas.config` the module comes from the section `KafkaClient` of `jaasFile`, as in Java. */
+/** For a file without a login of its own, the module comes from the section `KafkaClient` of `jaasFile`, as in Java. */
 export function saslOptions(properties: Settings, jaasFile?: JaasFile): Api.SaslOptions {
   const name = properties.get('sasl.mechanism', 'sasl.mechanisms')?.toUpperCase() ?? 'GSSAPI'
   const mechanism = MECHANISMS[name]
@@ -63,14 +67,20 @@ export function saslOptions(properties: Settings, jaasFile?: JaasFile): Api.Sasl
 
 function adviceOn(key: string, mechanism: string): string {
   if (key.endsWith('.class')) return 'It needs a JVM. Remove it; for a token from elsewhere, use --token-command.'
+  if (key === 'sasl.kerberos.kinit.cmd') return 'Set sasl.kerberos.keytab, or run kinit first.'
+  if (key === 'sasl.oauthbearer.config') return 'For a token from elsewhere, use --token-command.'
   return `It is no setting that we know for ${mechanism}. Check its spelling and sasl.mechanism, or remove it.`
 }
 
 /** One without a name stands for none, as in librdkafka's files. */
 function findModule(properties: Settings, mechanism: Mechanism, jaasFile?: JaasFile): LoginModule {
   const config = properties.get('sasl.jaas.config')
+  const [stray] = config && !config.endsWith(';') ? properties.unread(MODULE_OPTION) : []
+  if (stray)
+    throw new Error(`sasl.jaas.config stops before ${stray}. End each of its lines but the last with \\ alone.`)
   if (config) return parseJaasConfig(config)
-  const modules = jaasFile ? readJaasSection(jaasFile, 'KafkaClient') : []
+  const hasOwnLogin = properties.keys().some((key) => LOGIN_AS_KEYS.test(key))
+  const modules = jaasFile && !hasOwnLogin ? readJaasSection(jaasFile, 'KafkaClient') : []
   const none = { name: '', options: new Settings([]), place: 'sasl.jaas.config' }
   return modules.find(({ name }) => mechanism.module.test(name)) ?? modules[0] ?? none
 }

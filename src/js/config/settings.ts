@@ -37,16 +37,24 @@ export class Settings {
     return value === undefined ? undefined : value === 'true'
   }
 
-  /** Throws for a key that matches `concerned`, was not read and is not harmless. `advice` ends the message. */
-  refuseUnread(concerned: RegExp, harmless: Harmless, advice: (key: string) => string): void {
-    for (const key of this.keys()) {
-      if (this.#read.has(key) || !concerned.test(key)) continue
+  /** The keys that match `concerned`, were not read and are not harmless. */
+  unread(concerned: RegExp, harmless: Harmless = {}): string[] {
+    return this.keys().filter((key) => {
       const allowed = Object.hasOwn(harmless, key) ? harmless[key] : undefined
-      if (allowed === true || allowed?.test(this.#values.get(key) ?? '')) continue
-      const name = key.slice(0, LONGEST_KEY_SHOWN).replace(/\p{Cc}/gu, '?')
-      throw new Error(`${name} cannot be honoured. ${advice(key)}`)
-    }
+      const isHarmless = allowed === true || allowed?.test(this.#values.get(key) ?? '')
+      return !this.#read.has(key) && concerned.test(key) && !isHarmless
+    })
   }
+
+  /** Throws for the first of those. `advice` ends the message. */
+  refuseUnread(concerned: RegExp, harmless: Harmless, advice: (key: string) => string): void {
+    const [key] = this.unread(concerned, harmless)
+    if (key !== undefined) throw refusal(key, advice(key))
+  }
+}
+
+export function refusal(key: string, advice: string): Error {
+  return new Error(`${key.slice(0, LONGEST_KEY_SHOWN).replace(/\p{Cc}/gu, '?')} cannot be honoured. ${advice}`)
 }
 
 /** The value that all the places which have one agree on. */

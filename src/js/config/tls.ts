@@ -1,10 +1,10 @@
 // The TLS settings in a client's properties, in Java's keys or in librdkafka's. Those for ZooKeeper are Java's, with
 // another prefix.
-import { X509Certificate } from 'node:crypto'
 import { readdirSync, statSync } from 'node:fs'
 import { join } from 'node:path'
 import type * as Api from '../../../index'
 import { messageOf } from '../error'
+import { plainKey } from '../tls'
 import { readBytes } from './file'
 import { anyValue, type Harmless, type Settings, withoutUndefined } from './settings'
 import { readPem, type Store } from './store'
@@ -25,14 +25,10 @@ const HARMLESS: Harmless = {
 
 /** `prefix` is `ssl` or `zookeeper.ssl`. */
 export function tlsOptions(properties: Settings, prefix: string): Api.TlsOptions {
-  const keyPassword = properties.get(`${prefix}.key.password`)
-  const identity = identityIn(properties, prefix, keyPassword)
-  const isEncrypted = identity?.key.includes('ENCRYPTED')
   const algorithm = properties.raw(`${prefix}.endpoint.identification.algorithm`)
   const options = {
     ca: authoritiesIn(properties, prefix),
-    ...identity,
-    passphrase: isEncrypted ? (keyPassword ?? properties.get(`${prefix}.keystore.password`)) : undefined,
+    ...identityIn(properties, prefix),
     rejectUnauthorized: properties.flag(`enable.${prefix}.certificate.verification`),
     verifyHostname: algorithm !== '' && algorithm?.toLowerCase() !== 'none',
   }
@@ -63,15 +59,15 @@ function authoritiesIn(properties: Settings, prefix: string): string[] | undefin
   return all.some(Boolean) ? [...new Set(all.flatMap((certificates) => certificates ?? []))] : undefined
 }
 
-function identityIn(
-  properties: Settings,
-  prefix: string,
-  keyPassword?: string,
-): { key: string; cert: string } | undefined {
+function identityIn(properties: Settings, prefix: string): { key: string; cert: string } | undefined {
+  const keyPassword = properties.get(`${prefix}.key.password`)
   const identityOf = (store: Store) => {
     if (!store.identity) throw new Error('it holds no private key')
     if (store.certificates.length === 0) throw new Error('there is no certificate for the key')
-    return store.identity()
+    const { key: stored, cert } = store.identity()
+    const key = plainKey(stored, keyPassword ?? properties.get(`${prefix}.keystore.password`))
+    if (!key) throw new Error(`its key is damaged, or ${prefix}.key.password is missing or wrong`)
+    return { key, cert }
   }
   const fromStore = withJavaStore(properties, `${prefix}.keystore`, keyPassword, identityOf)
   // The key and its certificates may each be a file or text.
@@ -84,9 +80,9 @@ function identityIn(
   if (pem.trim() === '') return fromStore
   const given = [...files, ...texts].filter((key) => properties.get(key))
   const fromPem = explained(given.join(' with '), () => identityOf(readPem(pem)))
-  // A file for clients of both kinds has one certificate in two forms.
-  if (fromStore && !new X509Certificate(fromStore.cert).raw.equals(new X509Certificate(fromPem.cert).raw))
-    throw new Error(`${prefix}.keystore.location and ${given.join(' with ')} hold different certificates. Keep one.`)
+  // A file for clients of both kinds has one key in two forms.
+  if (fromStore && fromStore.key !== fromPem.key)
+    throw new Error(`${prefix}.keystore.location and ${given.join(' with ')} hold different keys. Keep one.`)
   return fromStore ?? fromPem
 }
 

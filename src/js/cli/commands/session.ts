@@ -4,6 +4,7 @@ import { createInterface } from 'node:readline'
 import type * as Api from '../../../../index'
 import { AdminError } from '../../index'
 import { type Connecting, connect } from '../connect'
+import { loginHints } from '../login-hints'
 import { printAll, printError, safe, toJson } from '../output'
 import { labelOf } from './diff'
 import { bar } from './format'
@@ -156,6 +157,7 @@ export class Session {
         `  ${safe(step ? labelOf(step) : name)}: ${error ? OUTCOMES[error.outcome] : wasOnlyChecked ? 'not done' : 'done'}${reason}`,
       )
     }
+    printError(...loginHints(results?.find(({ error }) => error)?.error ?? { code, message }))
     if (results && this.#steps && code === 'ABORTED') printError(TO_FINISH)
     if (results || !outcome) return
     if (outcome === 'applied') printError(`The change was written, in whole or in part. ${TO_FINISH}`)

@@ -1,5 +1,6 @@
 import type * as Api from '../../../../index'
 import { connect } from '../connect'
+import { loginHints } from '../login-hints'
 import { print, printError, safe, version } from '../output'
 import { ACTIONS } from './actions'
 import { type Action, Flags, UsageError, usage } from './flags'
@@ -37,6 +38,7 @@ export async function run(args: string[]): Promise<number> {
     const { code, message } = thrown as Api.AdminError
     if (flags.viaZooKeeper && code === 'CONNECTION_FAILED') printError(safe(message))
     else print(`Error while executing topic command : ${safe(message)}`)
+    printError(...loginHints({ code, message }))
     return 1
   } finally {
     await admin.close()

@@ -21,6 +21,8 @@ use tokio::sync::oneshot;
 const KDC_UNREACHABLE: i32 = -1_765_328_228;
 const KDC_UNAVAILABLE: i32 = -1_765_328_355;
 const UNKNOWN_SERVER: i32 = -1_765_328_377;
+const UNKNOWN_REALM: i32 = -1_765_328_230;
+const NO_DEFAULT_REALM: i32 = -1_765_328_160;
 const NO_TICKET_CACHE: i32 = -1_765_328_189;
 /// The first byte of a keytab, in both versions of the format.
 const KEYTAB_MAGIC: u8 = 5;
@@ -153,6 +155,10 @@ impl Tickets {
             }
             _ if failure.code == UNKNOWN_SERVER => {
                 "Check serviceName, and that the server is addressed by the host name in its principal.".to_owned()
+            }
+            _ if matches!(failure.code, UNKNOWN_REALM | NO_DEFAULT_REALM) => {
+                let file = std::env::var("KRB5_CONFIG").unwrap_or_else(|_| "/etc/krb5.conf".to_owned());
+                format!("Check that {file} exists and has the realm, in the same case.")
             }
             KerberosProof::TicketCache => "Run kinit, or pass a keytab or a password.".to_owned(),
             KerberosProof::Keytab(path) => format!("Check that {path} has this principal's current keys."),
