@@ -131,7 +131,9 @@ export function classPath(release) {
     try {
       writeFileSync(join(work, 'pom.xml'), `<project>${pom}</project>`)
       const args = ['--batch-mode', '--quiet', 'dependency:copy-dependencies', '-DoutputDirectory=jars']
-      execFileSync(mvn, args, { cwd: work, env: { ...process.env, JAVA_HOME }, stdio: ['ignore', 2, 2] })
+      // Java's optimising compiler costs so short a run more than it gains.
+      const MAVEN_OPTS = `-XX:TieredStopAtLevel=1 ${process.env.MAVEN_OPTS ?? ''}`
+      execFileSync(mvn, args, { cwd: work, env: { ...process.env, JAVA_HOME, MAVEN_OPTS }, stdio: ['ignore', 2, 2] })
       if (!existsSync(folder)) renameSync(join(work, 'jars'), folder)
     } finally {
       rmSync(work, { recursive: true, force: true })
