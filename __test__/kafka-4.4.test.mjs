@@ -1,6 +1,7 @@
 import { likeness } from './suites/likeness.mjs'
 import { NEWEST, NEWEST_STAGE } from './suites/newest.mjs'
+import { roundTrips, sharedUpdates } from './suites/round-trips.mjs'
 import { Stage } from './support/stage.mjs'
 
 const stage = await Stage.start({ release: '4.4.0', ...NEWEST_STAGE })
-stage.run([...NEWEST, likeness])
+stage.run([roundTrips, sharedUpdates, ...NEWEST, likeness])

@@ -1,15 +1,16 @@
-// A new process that creates one topic and exits: node cold.cjs [CLIENT ADDRESS NAME]. Prints its peak memory in kB.
-const [client, address, name] = process.argv.slice(2)
+// A new process that does one job and exits: node cold.cjs '[CLIENT, ADDRESS, JOB, ARGUMENTS]'.
+const peakKilobytes = require('./memory.cjs')
 
-async function main() {
-  if (client) {
-    const admin = await require(`./clients/${client}.cjs`)(JSON.parse(address))
-    await admin.create([name], 2, 2)
-    await admin.close()
-  }
-  // Linux's getrusage would count the parent's memory from before the exec too.
-  const status = process.platform === 'linux' ? require('node:fs').readFileSync('/proc/self/status', 'utf8') : ''
-  process.stdout.write(/VmHWM:\s*(\d+)/.exec(status)?.[1] ?? String(process.resourceUsage().maxRSS))
+async function work(client, address, job, args) {
+  const admin = await require(`./clients/${client}.cjs`)(address)
+  const result = await admin[job](...args)
+  await admin.close()
+  return typeof result === 'string' ? result : null
 }
 
-main()
+async function main(task) {
+  const result = task.length > 0 ? await work(...task) : null
+  process.stdout.write(JSON.stringify({ result, kilobytes: peakKilobytes() }))
+}
+
+main(JSON.parse(process.argv[2]))

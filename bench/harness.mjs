@@ -23,7 +23,13 @@ export async function timed(work) {
   return { ms: performance.now() - started, stdout }
 }
 
-export const coldStart = (...args) => timed(() => exec(process.execPath, ['--no-warnings', here('cold.cjs'), ...args]))
+/** Times a new process that does one job. Without arguments it does nothing. */
+export async function coldStart(...task) {
+  const { ms, stdout } = await timed(() =>
+    exec(process.execPath, ['--no-warnings', here('cold.cjs'), JSON.stringify(task)]),
+  )
+  return { ms, ...JSON.parse(stdout) }
+}
 
 /** Each contestant's samples. The order rotates from round to round, and the first `warmUps` rounds are dropped. */
 export async function interleaved({ rounds, warmUps = 1 }, contestants) {

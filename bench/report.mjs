@@ -12,38 +12,48 @@ function cell(result) {
 }
 
 /** Ours over the best peer, or over the one that the row names. */
-export function ratioOf({ results: { ours, floor: _, ...peers }, against }) {
-  return ours.median / Math.min(...(against ? [peers[against]] : Object.values(peers)).map(({ median }) => median))
+export function ratioOf({ results, against }) {
+  const { ours, floor: _, ...peers } = results
+  return ours.median / Math.min(...(against ? [results[against]] : Object.values(peers)).map(({ median }) => median))
 }
 
-export const HEAD = '| Job | Ours | kafkajs | platformatic | Other | Ratio | Target |\n|---|---|---|---|---|---|---|'
+const tableRow = (cells) => `| ${cells.join(' | ')} |`
+const tableHead = (...titles) => `${tableRow(titles)}\n|${'---|'.repeat(titles.length)}`
 
-export function line(row, withTarget) {
+export const HEAD = tableHead('Job', 'Ours', 'kafkajs', 'platformatic', 'Other', 'Ratio')
+
+export function line(row) {
   const others = Object.entries(row.results)
     .filter(([name]) => !COLUMNS.includes(name))
     .map(([name, result]) => `${name} ${cell(result)}`)
-  const ratio = row.unit ? ratioOf(row).toFixed(2) : ''
-  const target = withTarget && row.target ? `${row.target}, ${Number(ratio) <= row.target ? 'met' : 'missed'}` : ''
-  return `| ${[row.job + (row.unit ? `, ${row.unit}` : ''), ...COLUMNS.map((name) => cell(row.results[name])), others.join('; '), ratio, target].join(' | ')} |`
+  const [job, ratio] = row.unit ? [`${row.job}, ${row.unit}`, ratioOf(row).toFixed(2)] : [row.job, '']
+  return tableRow([job, ...COLUMNS.map((name) => cell(row.results[name])), others.join('; '), ratio])
+}
+
+/** What one call costs us, with the sizes of each job together. */
+export function costTable(rows) {
+  const lines = Object.values(Object.groupBy(rows, ({ job }) => job))
+    .flat()
+    .map(({ job, size, cost }) => tableRow([job, size, ...[cost.ms, cost.cpuMs, cost.megabytes].map(number)]))
+  return [tableHead('Call', 'Size', 'Time, ms', 'Our CPU, ms', 'Memory added, MB'), ...lines].join('\n')
 }
 
 export function chart(rows) {
-  const [left, scale, step, top] = [330, 220, 30, 50]
+  const [left, scale, step, top] = [450, 160, 30, 50]
   const x = (ratio) => Math.round(left + Math.min(ratio, 1.8) * scale)
   const height = top + rows.length * step + 10
   const bars = rows.flatMap((row, index) => {
     const [y, ratio] = [top + index * step, ratioOf(row)]
     return [
       `<text x="${left - 10}" y="${y + 14}" text-anchor="end">${row.job}</text>`,
-      `<rect x="${left}" y="${y}" width="${x(ratio) - left}" height="20" fill="${Number(ratio.toFixed(2)) <= row.target ? '#2a7ab0' : '#d08a2e'}"/>`,
-      `<path d="M${x(row.target)} ${y - 2}v24" stroke="#222" stroke-width="2"/>`,
+      `<rect x="${left}" y="${y}" width="${x(ratio) - left}" height="20" fill="${Number(ratio.toFixed(2)) <= 1 ? '#2a7ab0' : '#d08a2e'}"/>`,
       `<text x="${x(1.85) + 10}" y="${y + 14}">${ratio.toFixed(2)}</text>`,
     ]
   })
   return `${[
-    `<svg xmlns="http://www.w3.org/2000/svg" width="790" height="${height}" font-family="sans-serif" font-size="13" fill="#222">`,
-    '<title>Ours over the best peer on Kafka 4.4</title><rect width="100%" height="100%" fill="#fff"/>',
-    '<text x="10" y="20" font-weight="bold">Ours over the best peer on Kafka 4.4. Shorter is better; the tick is the target.</text>',
+    `<svg xmlns="http://www.w3.org/2000/svg" width="800" height="${height}" font-family="sans-serif" font-size="13" fill="#222">`,
+    '<title>Ours over the peer</title><rect width="100%" height="100%" fill="#fff"/>',
+    '<text x="10" y="20" font-weight="bold">Ours over the peer, on Kafka 4.4 unless it says ZooKeeper. Shorter is better.</text>',
     `<path d="M${x(1)} ${top - 6}V${height - 10}" stroke="#999" stroke-dasharray="3"/><text x="${x(1)}" y="${top - 10}" text-anchor="middle" fill="#666">peer</text>`,
     ...bars,
     '</svg>',

@@ -6,8 +6,15 @@ import { join } from 'node:path'
 import { nodeOfRelease } from '../__test__/support/runtimes.mjs'
 import { Cluster } from '../tools/cluster/cluster.mjs'
 import { ROOT, run } from '../tools/run.mjs'
-import { Arena, batches, coldCreate, describing, latency, warmCreate } from './jobs.mjs'
-import { chart, HEAD, line } from './report.mjs'
+import { Arena } from './arena.mjs'
+import { batches, warmCreate } from './jobs/creating.mjs'
+import { latency, requests } from './jobs/network.mjs'
+import { files, sizes } from './jobs/sizes.mjs'
+import { coldCreate, ensuring, newCluster } from './jobs/starting.mjs'
+import { chart, costTable, HEAD, line } from './report.mjs'
+
+/** Each yields rows of { job, unit?, against?, charted?, isSlowLink?, results }, or of { job, size, cost }. */
+const JOBS = [newCluster, warmCreate, coldCreate, ensuring, batches, latency, requests, files, sizes]
 
 const picks = process.argv.slice(2)
 const picked = (all, nameOf) =>
@@ -24,7 +31,7 @@ if (!existsSync(join(ROOT, 'bench/node_modules')))
 const page = [
   `${cpus().length} cores (${cpus()[0].model.trim()}), ${Math.round(totalmem() / 2 ** 30)} GiB, ${process.platform}, Node ${process.versions.node}.`,
 ]
-const headlines = []
+const [charted, costs] = [[], []]
 const say = (text) => console.log(page[page.push(text) - 1])
 for (const release of picked(['4.4.0', '3.9.2'], String)) {
   const jvm = ['-Xmx2g', '-Xms1g', '-XX:+UseSerialGC']
@@ -37,11 +44,13 @@ for (const release of picked(['4.4.0', '3.9.2'], String)) {
   const arena = new Arena(cluster)
   say(`\n### Kafka ${release}, our ${arena.route} route\n\n${HEAD}`)
   try {
-    for (const job of picked([warmCreate, coldCreate, batches, latency, describing], ({ name }) => name)) {
-      await arena.sweep()
+    for (const job of picked(JOBS, ({ name }) => name)) {
+      if (job !== newCluster) await arena.sweep()
       for await (const row of job(arena)) {
-        say(line(row, cluster.kraft))
-        if (cluster.kraft && row.target) headlines.push(row)
+        if (row.cost) costs.push(row)
+        else say(line(row))
+        if (row.charted && cluster.kraft) charted.push(row)
+        else if (row.charted && row.isSlowLink) charted.push({ ...row, job: `ZooKeeper. ${row.job}` })
       }
     }
   } finally {
@@ -49,11 +58,12 @@ for (const release of picked(['4.4.0', '3.9.2'], String)) {
     await cluster.stop()
   }
 }
+if (costs.length > 0) say(`\n### Growth with size, on Kafka 4.4.0\n\n${costTable(costs)}`)
 if (picks.length === 0) {
   const file = join(ROOT, 'docs/performance.md')
   writeFileSync(
     file,
     readFileSync(file, 'utf8').replace(/(?<=<!-- results -->\n)[\s\S]*(?=\n<!-- end -->)/, page.join('\n')),
   )
-  writeFileSync(join(ROOT, 'docs/performance.svg'), chart(headlines))
+  writeFileSync(join(ROOT, 'docs/performance.svg'), chart(charted))
 }

@@ -18,6 +18,7 @@ const WITHOUT_JAVA = [
   'memory-safety',
   'offline',
   'project',
+  'recent-cluster',
   'settings',
   'testing',
   'vendors',

@@ -1,4 +1,5 @@
 const { Kafka, logLevel } = require('kafkajs')
+const verdict = require('./drift.cjs')
 
 module.exports = async ({ brokers }) => {
   const admin = new Kafka({ brokers: brokers.split(','), logLevel: logLevel.NOTHING, requestTimeout: 120_000 }).admin()
@@ -25,6 +26,16 @@ module.exports = async ({ brokers }) => {
         configEntries.some(({ configSource }) => configSource === 1),
       )
       return [metadata.topics.reduce((sum, { partitions }) => sum + partitions.length, 0), overridden.length]
+    },
+    /** The list comes first, since asking for a topic by name can create it. */
+    async ensure(spec) {
+      if (!(await admin.listTopics()).includes(spec.name)) return 'missing'
+      const [{ topics }, { resources }] = await Promise.all([
+        admin.fetchTopicMetadata({ topics: [spec.name] }),
+        admin.describeConfigs({ resources: [{ type: 2, name: spec.name }], includeSynonyms: false }),
+      ])
+      const entries = resources[0].configEntries.map(({ configName, configValue }) => [configName, configValue])
+      return verdict(spec, topics[0].partitions, entries)
     },
     close: () => admin.disconnect(),
   }

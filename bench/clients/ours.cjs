@@ -1,7 +1,7 @@
-const { Admin } = require('../..')
+const library = require('../..')
 
 module.exports = async (address) => {
-  const admin = new Admin({ ...address, timeoutMs: 120_000 })
+  const admin = new library.Admin({ ...address, timeoutMs: 120_000 })
   const specs = (names, partitions, replicationFactor) => names.map((name) => ({ name, partitions, replicationFactor }))
   return {
     create: (...shape) => admin.createTopics(specs(...shape)),
@@ -14,6 +14,8 @@ module.exports = async (address) => {
         topics.filter(({ config }) => config['flush.ms']).length,
       ]
     },
+    ensure: async (spec) => (await admin.ensureTopic(spec)).action,
+    call: (name, ...args) => (name in admin ? admin[name](...args) : library[name](...args)),
     idle: (ms) => new Promise((resolve) => setTimeout(resolve, ms)),
     close: () => admin.close(),
   }

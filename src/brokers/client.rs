@@ -2,18 +2,18 @@
 
 use super::logs::{self, OffsetQuery};
 use super::metadata::{self, ClusterReply};
-use super::{Broker, BrokerRequirements, Edge, Endpoint, access, moves, settings};
+use super::{Broker, BrokerRequirements, Edge, Endpoint, Guess, Sighting, access, moves, settings, sightings};
 use crate::model::address::Address;
 use crate::model::attempt::per_item;
 use crate::model::config::{Settings, SettingsQuery};
 use crate::model::moves::{Moving, PartitionRef};
-use crate::model::topic::{EligibleLeaders, ListedTopic, Topic};
+use crate::model::topic::{Cluster, EligibleLeaders, ListedTopic, Topic};
 use crate::model::{Attempt, BrokerId, Error, TopicName};
 use crate::wire::batcher::RequestBatcher;
 use crate::wire::{ConnectionPool, Dialer};
 use async_trait::async_trait;
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, Once};
 use std::time::Duration;
 
 /// One broker, by one address. Concurrent reads of the same kind share requests.
@@ -25,8 +25,10 @@ pub struct BrokerClient {
     listings: RequestBatcher<(), Vec<ListedTopic>>,
     move_listings: RequestBatcher<(), Vec<Moving>>,
     topic_reads: RequestBatcher<TopicName, Option<Topic>>,
+    sighting_reads: RequestBatcher<Guess, Sighting>,
     offset_reads: RequestBatcher<OffsetQuery, i64>,
     setting_reads: RequestBatcher<SettingsQuery, Settings>,
+    connects_ahead: Once,
 }
 
 impl BrokerClient {
@@ -37,8 +39,10 @@ impl BrokerClient {
             listings: RequestBatcher::default(),
             move_listings: RequestBatcher::default(),
             topic_reads: RequestBatcher::default(),
+            sighting_reads: RequestBatcher::default(),
             offset_reads: RequestBatcher::default(),
             setting_reads: RequestBatcher::default(),
+            connects_ahead: Once::new(),
         }
     }
 
@@ -53,6 +57,23 @@ impl BrokerClient {
 
     pub fn is_late(&self) -> bool {
         self.connections().pace.is_late()
+    }
+
+    /// Starts to open a connection, if there has never been one.
+    pub fn connect_ahead(&self) {
+        if self.connections().versions().is_none() {
+            let endpoint = self.endpoint.clone();
+            self.connects_ahead
+                .call_once(|| drop(tokio::spawn(async move { endpoint.connections.connect_ahead().await })));
+        }
+    }
+
+    /// Whether it has shown just these brokers a moment ago, and is still connected.
+    pub fn has_just_confirmed(&self, cluster: &Cluster) -> bool {
+        let listing = self.endpoint.last_listing.lock();
+        listing
+            .as_ref()
+            .is_some_and(|last| last.brokers == cluster.brokers && self.connections().is_ready_for_write(last.at))
     }
 
     pub async fn cluster(&self) -> Attempt<ClusterReply> {
@@ -98,6 +119,17 @@ impl Broker for BrokerClient {
 
     async fn topics(&self, names: Vec<TopicName>) -> Vec<Attempt<Option<Topic>>> {
         self.topic_reads.submit(names, &self.endpoint, metadata::topics).await
+    }
+
+    async fn sightings(&self, guesses: Vec<Guess>) -> Vec<Attempt<Sighting>> {
+        self.sighting_reads.submit(guesses, &self.endpoint, sightings::read).await
+    }
+
+    /// By their ids alone, since ZooKeeper may know a broker by another of its listeners.
+    fn has_listed_others(&self, cluster: &Cluster) -> bool {
+        let ids = cluster.brokers.iter().map(|broker| broker.id);
+        let listing = self.endpoint.last_listing.lock();
+        listing.as_ref().is_some_and(|last| last.brokers.iter().map(|broker| broker.id).ne(ids))
     }
 
     async fn settings(&self, queries: Vec<SettingsQuery>) -> Vec<Attempt<Settings>> {

@@ -1,7 +1,9 @@
 //! An address, and what we expect to find there.
 
 use crate::model::address::Address;
-use crate::wire::{ConnectionPool, Dialer};
+use crate::model::topic::BrokerInfo;
+use crate::wire::{ConnectionPool, Dialer, Moment};
+use parking_lot::Mutex;
 use std::sync::Arc;
 
 /// How to treat the brokers of one cluster.
@@ -18,10 +20,19 @@ pub struct BrokerRequirements {
 pub struct Endpoint {
     pub connections: ConnectionPool,
     pub requirements: BrokerRequirements,
+    /// Every Metadata reply lists the brokers, whatever it was asked.
+    pub last_listing: Mutex<Option<Listing>>,
+}
+
+pub struct Listing {
+    /// In the order of their ids.
+    pub brokers: Vec<BrokerInfo>,
+    pub at: Moment,
 }
 
 impl Endpoint {
     pub fn new(dialer: Arc<Dialer>, address: Address, requirements: BrokerRequirements) -> Self {
-        Self { connections: ConnectionPool::new(dialer, address, requirements.legacy), requirements }
+        let connections = ConnectionPool::new(dialer, address, requirements.legacy);
+        Self { connections, requirements, last_listing: Mutex::default() }
     }
 }

@@ -10,7 +10,7 @@ use crate::wire::{Access, ConnectionPool};
 use kafka_protocol::messages::delete_records_request::{DeleteRecordsPartition, DeleteRecordsTopic};
 use kafka_protocol::messages::describe_log_dirs_request::DescribableLogDirTopic;
 use kafka_protocol::messages::list_offsets_request::{ListOffsetsPartition, ListOffsetsTopic};
-use kafka_protocol::messages::{DeleteRecordsRequest, DescribeLogDirsRequest, ListOffsetsRequest};
+use kafka_protocol::messages::{DeleteRecordsRequest, DescribeLogDirsRequest, ListOffsetsRequest, ListOffsetsResponse};
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
@@ -66,6 +66,22 @@ fn offsets_request(partitions: BTreeSet<&PartitionRef>, edge: Edge) -> ListOffse
         ListOffsetsTopic::default().with_name(name).with_partitions(partitions)
     });
     ListOffsetsRequest::default().with_replica_id(asker.into()).with_topics(topics)
+}
+
+pub fn leadership_request(partitions: &[PartitionRef]) -> ListOffsetsRequest {
+    offsets_request(partitions.iter().collect(), Edge::Latest)
+}
+
+/// The partitions for which [`shows_leadership`] would succeed.
+pub fn led_in(reply: &ListOffsetsResponse) -> BTreeSet<PartitionRef> {
+    let mut led = BTreeSet::new();
+    for topic in &reply.topics {
+        let name = TopicName::listed(&topic.name);
+        let answered =
+            topic.partitions.iter().filter(|answer| [0, Kafka::OffsetNotAvailable.code()].contains(&answer.error_code));
+        led.extend(answered.map(|answer| PartitionRef::new(&name, answer.partition_index)));
+    }
+    led
 }
 
 /// Only a broker that leads a partition, and has opened its log, tells a consumer its latest offset.

@@ -1,6 +1,7 @@
 //! One broker's view of the cluster and its topics. Nothing here can create a topic.
 
 use super::convert::{fan_out, ids, wire_name};
+use super::endpoint::Listing;
 use super::{Endpoint, kafka_error};
 use crate::error;
 use crate::model::address::Address;
@@ -10,7 +11,7 @@ use crate::model::topic::{
     BrokerInfo, Cluster, EligibleLeaders, ListedTopic, Partition, RouteKind, Topic, expect_cluster,
 };
 use crate::model::{Attempt, BrokerId, Code, Setback, TopicId, TopicName};
-use crate::wire::{Access, ConnectionPool, Reply};
+use crate::wire::{Access, ConnectionPool, Moment, Reply};
 use kafka_protocol::messages::describe_topic_partitions_request::{Cursor, TopicRequest};
 use kafka_protocol::messages::metadata_request::MetadataRequestTopic;
 use kafka_protocol::messages::metadata_response::{
@@ -46,8 +47,7 @@ pub async fn cluster(broker: Arc<Endpoint>) -> Attempt<ClusterReply> {
     let reply = fetch(&broker, Wanted::Topics(&[])).await?;
     let kraft = !broker.connections.versions().is_some_and(|versions| versions.in_zookeeper_mode());
     let named_controller = Some(reply.controller_id.0).filter(|id| *id >= 0);
-    let mut brokers: Vec<BrokerInfo> = reply.brokers.iter().map(read_broker).collect();
-    brokers.sort_by_key(|broker| broker.id);
+    let brokers = read_brokers(&reply);
     let cluster = Cluster {
         id: reply.cluster_id.map(|id| id.to_string()),
         route: RouteKind::Broker,
@@ -73,7 +73,21 @@ pub async fn list(broker: Arc<Endpoint>) -> Attempt<Vec<ListedTopic>> {
 }
 
 pub async fn topics(broker: Arc<Endpoint>, names: Vec<TopicName>) -> Attempt<Vec<Attempt<Option<Topic>>>> {
-    let reply = fetch(&broker, Wanted::Topics(&names)).await?;
+    let reply = broker.connections.send_versioned(Access::Read(names.len()), |version| request_for(&names, version));
+    read_topics(&broker, &names, reply.await?)
+}
+
+pub fn request_for(names: &[TopicName], version: i16) -> MetadataRequest {
+    request(Wanted::Topics(names), version)
+}
+
+/// From the reply to [`request_for`].
+pub fn read_topics(
+    broker: &Endpoint,
+    names: &[TopicName],
+    reply: Reply<MetadataRequest>,
+) -> Attempt<Vec<Attempt<Option<Topic>>>> {
+    let reply = accept(broker, reply)?;
     let live: HashSet<BrokerId> = reply.brokers.iter().map(|broker| broker.node_id.0).collect();
     let asked: HashMap<&str, &TopicName> = names.iter().map(|name| (&**name, name)).collect();
     let mut answers = HashMap::with_capacity(asked.len());
@@ -85,17 +99,21 @@ pub async fn topics(broker: Arc<Endpoint>, names: Vec<TopicName>) -> Attempt<Vec
             answers.insert(name.clone(), read_topic(name, topic, &live));
         }
     }
-    Ok(fan_out(&names, answers, |_| Ok(None)))
+    Ok(fan_out(names, answers, |_| Ok(None)))
 }
 
-/// A reply from a broker that is up, and in the right cluster.
 async fn fetch(broker: &Endpoint, wanted: Wanted<'_>) -> Attempt<MetadataResponse> {
     let access = match wanted {
         Wanted::AllTopics => Access::ReadAll,
         Wanted::Topics(names) => Access::Read(names.len()),
     };
-    let Reply { body: reply, version } =
-        broker.connections.send_versioned(access, |version| request(wanted, version)).await?;
+    accept(broker, broker.connections.send_versioned(access, |version| request(wanted, version)).await?)
+}
+
+/// Only a reply from a broker that is up, and in the right cluster.
+fn accept(broker: &Endpoint, Reply { body: reply, version }: Reply<MetadataRequest>) -> Attempt<MetadataResponse> {
+    // A reply that is refused must not leave an earlier one standing.
+    *broker.last_listing.lock() = None;
     kafka_error::check(reply.error_code, None, || "the cluster's metadata".to_owned())?;
     let address = &broker.connections.address;
     if reply.brokers.is_empty() {
@@ -105,6 +123,7 @@ async fn fetch(broker: &Endpoint, wanted: Wanted<'_>) -> Attempt<MetadataRespons
     if version >= HAS_CLUSTER_ID || !broker.requirements.may_be_hidden {
         expect_cluster(broker.requirements.cluster_id.as_deref(), reply.cluster_id.as_deref(), address)?;
     }
+    *broker.last_listing.lock() = Some(Listing { brokers: read_brokers(&reply), at: Moment::now() });
     Ok(reply)
 }
 
@@ -128,6 +147,13 @@ fn request(wanted: Wanted, version: i16) -> MetadataRequest {
 fn request_topics(names: &[TopicName]) -> Vec<MetadataRequestTopic> {
     let distinct: BTreeSet<&TopicName> = names.iter().collect();
     distinct.into_iter().map(|name| MetadataRequestTopic::default().with_name(Some(wire_name(name)))).collect()
+}
+
+/// In the order of their ids.
+fn read_brokers(reply: &MetadataResponse) -> Vec<BrokerInfo> {
+    let mut brokers: Vec<BrokerInfo> = reply.brokers.iter().map(read_broker).collect();
+    brokers.sort_by_key(|broker| broker.id);
+    brokers
 }
 
 fn read_broker(broker: &MetadataResponseBroker) -> BrokerInfo {

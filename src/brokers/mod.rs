@@ -10,6 +10,7 @@ mod metadata;
 mod moves;
 mod pool;
 mod settings;
+mod sightings;
 
 pub use client::BrokerClient;
 pub use endpoint::BrokerRequirements;
@@ -20,11 +21,11 @@ pub use settings::setting;
 use crate::model::address::Address;
 use crate::model::config::{Settings, SettingsQuery};
 use crate::model::moves::PartitionRef;
-use crate::model::topic::Topic;
+use crate::model::topic::{Cluster, Topic};
 use crate::model::{Attempt, BrokerId, Error, TopicName};
 use async_trait::async_trait;
 use endpoint::Endpoint;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -55,6 +56,18 @@ pub trait Broker: Send + Sync {
     /// Topics without their configs and without their moves.
     async fn topics(&self, names: Vec<TopicName>) -> Vec<Attempt<Option<Topic>>>;
 
+    /// [`Self::topics`], and with them what [`Self::confirm_leadership`] would confirm, where that costs no further round
+    /// trip.
+    async fn sightings(&self, guesses: Vec<Guess>) -> Vec<Attempt<Sighting>> {
+        let topics = self.topics(guesses.into_iter().map(|guess| guess.name).collect()).await;
+        topics.into_iter().map(|topic| Ok(Sighting { topic: topic?, leads: BTreeSet::new() })).collect()
+    }
+
+    /// Whether its last reply about topics has listed other brokers than `cluster` has.
+    fn has_listed_others(&self, _cluster: &Cluster) -> bool {
+        false
+    }
+
     /// A broker's own config has to be asked of that broker.
     async fn settings(&self, queries: Vec<SettingsQuery>) -> Vec<Attempt<Settings>>;
 
@@ -80,6 +93,18 @@ pub trait Broker: Send + Sync {
 
     /// From Kafka 4 on this includes the brokers that have stopped.
     async fn registered_brokers(&self) -> Attempt<Vec<BrokerId>>;
+}
+
+/// A topic, and the partitions of it that a broker may turn out to lead.
+pub struct Guess {
+    pub name: TopicName,
+    pub leads: Vec<i32>,
+}
+
+pub struct Sighting {
+    pub topic: Option<Topic>,
+    /// The guesses that the broker has confirmed, after it had shown the topic. Of any other partition nothing is known.
+    pub leads: BTreeSet<i32>,
 }
 
 /// A place in a partition's log.

@@ -83,7 +83,9 @@ impl<T> Batch<T> {
     {
         let (slots, values) = self.take_values();
         let running: Vec<F> = values.into_iter().map(stage).collect();
-        let results = join_all(running).await;
+        // Tokio would interrupt the task after every 128 steps. That splits the requests which the entries share, and
+        // polls all the others in vain each time.
+        let results = tokio::task::unconstrained(join_all(running)).await;
         slots.fill(results.into_iter().map(|result| (result, Outcome::NotApplied))).and_then(|result| result)
     }
 

@@ -38,6 +38,8 @@ pub(super) struct BrokerPoll<'a> {
     /// `None` once a broker has failed, since it may have left.
     cluster: Option<Arc<Cluster>>,
     listed_at: Instant,
+    /// The list is the caller's, and may be from before the call. No reply has borne it out yet.
+    is_unchecked: bool,
     timeout: Duration,
     /// A warning for each broker that this round has done without.
     passed_over: Vec<String>,
@@ -55,7 +57,8 @@ impl BrokerFacts {
 
 impl<'a> BrokerPoll<'a> {
     pub fn new(context: &'a Context, cluster: Option<Arc<Cluster>>) -> Self {
-        Self { context, cluster, listed_at: Instant::now(), timeout: FIRST_TIMEOUT, passed_over: Vec::new() }
+        let (is_unchecked, listed_at) = (cluster.is_some(), Instant::now());
+        Self { context, cluster, listed_at, is_unchecked, timeout: FIRST_TIMEOUT, passed_over: Vec::new() }
     }
 
     pub async fn cluster(&mut self) -> Attempt<Arc<Cluster>> {
@@ -65,7 +68,19 @@ impl<'a> BrokerPoll<'a> {
         let cluster = self.context.route().cluster().await?;
         self.cluster = Some(cluster.clone());
         self.listed_at = Instant::now();
+        self.is_unchecked = false;
         Ok(cluster)
+    }
+
+    /// Sets aside a round that went by the caller's list, if the brokers' replies have shown another.
+    pub fn check_list(&mut self, cluster: &Cluster, brokers: &Brokers) -> Attempt<()> {
+        if self.is_unchecked && brokers.values().any(|broker| broker.has_listed_others(cluster)) {
+            self.cluster = None;
+            self.passed_over.clear();
+            return Err(Setback::not_yet("A broker has just joined or left."));
+        }
+        self.is_unchecked &= brokers.is_empty();
+        Ok(())
     }
 
     /// Empty, with a warning, where the route cannot reach the brokers.

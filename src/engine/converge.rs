@@ -63,7 +63,7 @@ pub struct Observation<'a, V> {
     pub views: BTreeMap<BrokerId, Attempt<V>>,
 }
 
-/// `cluster` saves a read, where the caller has just made it.
+/// `cluster` saves a read, where the caller has a recent one. The brokers' first replies about topics check it.
 pub async fn converge<C: Condition>(
     context: &Context,
     condition: &C,
@@ -71,7 +71,7 @@ pub async fn converge<C: Condition>(
     cluster: Option<Arc<Cluster>>,
 ) -> Vec<Answer<C::Item, C::Output>> {
     let mut wait = Wait { context, condition, poll: BrokerPoll::new(context, cluster), started: Instant::now() };
-    let mut retry = RetryLoop::new(context, items);
+    let mut retry = RetryLoop::polling(context, items);
     let ending = async {
         while let Some(mut chunk) = retry.next_chunk().await? {
             let count = chunk.len();
@@ -114,6 +114,7 @@ impl<C: Condition> Wait<'_, C> {
             items.iter().zip(&checks).filter(|(_, check)| check.is_ok()).map(|(item, _)| &**item).collect();
         let brokers = if passed.is_empty() { Brokers::new() } else { self.poll.brokers(&round.cluster).await? };
         let mut views = self.observe_all(&brokers, &passed).await.into_iter();
+        self.poll.check_list(&round.cluster, &brokers)?;
 
         let brokers = brokers.iter().map(|(id, broker)| (*id, BrokerFacts::of(&**broker))).collect();
         let mut results = Vec::with_capacity(items.len());

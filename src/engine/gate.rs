@@ -195,12 +195,13 @@ impl<'a> Writer<'a> {
         answers
     }
 
-    pub async fn grow(self, growth: &Growth) -> Attempt<()> {
-        let mut answer = self.route().grow(growth, self.mode).await;
-        if self.mode == Mode::Validate {
-            validation::check_growth(self.context, growth, &mut answer).await;
+    pub async fn grow(self, growths: Vec<Growth>) -> Vec<Attempt<()>> {
+        if self.mode == Mode::Write {
+            return self.route().grow(growths, self.mode).await;
         }
-        answer
+        let mut answers = self.route().grow(growths.clone(), self.mode).await;
+        validation::check_growths(self.context, &growths, &mut answers).await;
+        answers
     }
 
     pub async fn delete(self, topics: Vec<Topic>) -> Vec<Attempt<()>> {

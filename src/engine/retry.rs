@@ -16,13 +16,18 @@ use rand::Rng;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 use std::time::Duration;
+use tokio::time::Instant;
 
 /// Items per attempt. It bounds the size of replies, and lets a large batch show progress.
 const CHUNK: usize = 1000;
-/// A wait asks again after 1, 2, 4 ... milliseconds.
+/// The pause between two attempts, which starts small and grows.
 const POLLING: RangeInclusive<Duration> = Duration::from_millis(1)..=Duration::from_millis(100);
 /// A cluster that is down is left alone for longer.
 const RECONNECTING: RangeInclusive<Duration> = Duration::from_millis(25)..=Duration::from_millis(1000);
+/// A wait pauses for this part of the time that it has taken so far, which is the most by which it can end late.
+const WAITED_PER_PAUSE: u32 = 16;
+/// Asking about many items keeps the brokers from the work that we wait for.
+const PAUSE_PER_ITEM: Duration = Duration::from_micros(50);
 
 /// Hands out the items that have not settled, chunk by chunk and round after round, with a pause between rounds.
 pub(super) struct RetryLoop<'a, I, T> {
@@ -31,6 +36,8 @@ pub(super) struct RetryLoop<'a, I, T> {
     /// How far the present round has come in `entries`.
     position: usize,
     pause: Duration,
+    /// The start of a wait for the brokers. Any other loop doubles its pause each time.
+    polling_since: Option<Instant>,
 }
 
 pub(super) struct Entry<I, T> {
@@ -55,15 +62,19 @@ impl<'a, I, T> RetryLoop<'a, I, T> {
             let history = History { settled: None, last_setback: None, in_doubt: false, was_accepted: false };
             entries.push(Entry { item, history });
         }
-        Self { context, entries, position: 0, pause: Duration::ZERO }
+        Self { context, entries, position: 0, pause: Duration::ZERO, polling_since: None }
+    }
+
+    /// For something that is under way, and should be noticed soon after it has happened.
+    pub fn polling(context: &'a Context, items: Vec<I>) -> Self {
+        Self { polling_since: Some(Instant::now()), ..Self::new(context, items) }
     }
 
     /// `None` once every item has settled.
     pub async fn next_chunk(&mut self) -> std::result::Result<Option<Vec<&mut Entry<I, T>>>, Stop> {
         if self.entries[self.position..].iter().all(Entry::has_settled) {
             let Some(first) = self.entries.iter().find(|entry| !entry.has_settled()) else { return Ok(None) };
-            let bounds = if first.history.found_cluster_down() { RECONNECTING } else { POLLING };
-            self.pause = (self.pause * 2).clamp(*bounds.start(), *bounds.end());
+            self.pause = self.next_pause(&first.history);
             // Clients that failed together should not all come back together.
             let jitter = self.context.random().random_range(0.75..=1.0);
             self.context.deadline().guard(tokio::time::sleep(self.pause.mul_f64(jitter))).await?;
@@ -80,6 +91,18 @@ impl<'a, I, T> RetryLoop<'a, I, T> {
             }
         }
         Ok(Some(chunk))
+    }
+
+    fn next_pause(&self, history: &History<T>) -> Duration {
+        let (pause, bounds) = match self.polling_since {
+            _ if history.found_cluster_down() => (self.pause * 2, RECONNECTING),
+            Some(since) => {
+                let open = self.entries.iter().filter(|entry| !entry.has_settled()).count();
+                ((since.elapsed() / WAITED_PER_PAUSE).max(PAUSE_PER_ITEM * open as u32), POLLING)
+            }
+            None => (self.pause * 2, POLLING),
+        };
+        pause.clamp(*bounds.start(), *bounds.end())
     }
 
     /// `ending` is how the caller's loop over the chunks has ended. Gives each item's result and what it has written.

@@ -48,14 +48,17 @@ pub async fn check_patches(context: &Context, changes: &[ConfigChange], answers:
     }
 }
 
-pub async fn check_growth(context: &Context, growth: &Growth, answer: &mut Attempt<()>) {
-    if !is_in_doubt(context, std::slice::from_ref(answer)).await {
+pub async fn check_growths(context: &Context, growths: &[Growth], answers: &mut [Attempt<()>]) {
+    if !is_in_doubt(context, answers).await {
         return;
     }
-    let name = &growth.topic.name;
-    let found = look(context, context.route().topics(vec![name.clone()], Detail::Layout)).await;
-    if found.iter().flatten().flatten().any(|topic| topic.partitions.len() == growth.total) {
-        report(context, answer, name, "added partitions to", Outcome::Unknown).await;
+    let names = growths.iter().map(|growth| growth.topic.name.clone()).collect();
+    let found = look(context, context.route().topics(names, Detail::Layout)).await;
+    for ((growth, answer), found) in growths.iter().zip(answers).zip(found) {
+        if answer.is_ok() && found.is_ok_and(|found| found.is_some_and(|topic| topic.partitions.len() == growth.total))
+        {
+            report(context, answer, &growth.topic.name, "added partitions to", Outcome::Unknown).await;
+        }
     }
 }
 

@@ -182,7 +182,7 @@ pub enum RouteKind {
     Broker,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct BrokerInfo {
     pub id: BrokerId,
     pub host: String,

@@ -38,6 +38,15 @@ pub trait Reads: Send + Sync {
     /// Asks for a retry until a broker is live.
     async fn cluster(&self) -> Attempt<Arc<Cluster>>;
 
+    /// The cluster without a request, if a reply has confirmed it within the last second. That is recent enough to know
+    /// which cluster a write goes to, but not to place replicas by.
+    fn recent_cluster(&self) -> Option<Arc<Cluster>> {
+        None
+    }
+
+    /// Starts to connect to the brokers, for a wait that is to come.
+    fn connect_ahead(&self, _cluster: &Arc<Cluster>) {}
+
     /// The live brokers, for what only they know. `UNSUPPORTED` where they are out of reach.
     async fn brokers(&self, cluster: &Cluster) -> Attempt<Brokers>;
 
@@ -45,6 +54,11 @@ pub trait Reads: Send + Sync {
 
     /// Topics without their configs.
     async fn topics(&self, names: Vec<TopicName>, detail: Detail) -> Vec<Attempt<Option<Topic>>>;
+
+    /// [`Self::topics`] with their states. A route that reads partitions one by one can ask for them all at once.
+    async fn expected_topics(&self, topics: Vec<ExpectedTopic>) -> Vec<Attempt<Option<Topic>>> {
+        self.topics(topics.into_iter().map(|topic| topic.name).collect(), Detail::State).await
+    }
 
     /// Empty before Kafka 4.
     async fn eligible_leaders(&self, names: &[TopicName]) -> Attempt<BTreeMap<PartitionRef, EligibleLeaders>>;
@@ -64,7 +78,8 @@ pub trait Writes: Send + Sync {
 
     async fn patch(&self, changes: Vec<ConfigChange>, mode: Mode) -> Vec<Attempt<()>>;
 
-    async fn grow(&self, growth: &Growth, mode: Mode) -> Attempt<()>;
+    /// Each topic is named once.
+    async fn grow(&self, growths: Vec<Growth>, mode: Mode) -> Vec<Attempt<()>>;
 
     /// Asks for the deletion of exactly these incarnations. `TOPIC_NOT_FOUND` for one that is gone.
     async fn delete(&self, topics: Vec<Topic>, mode: Mode) -> Vec<Attempt<()>>;
@@ -94,6 +109,12 @@ pub enum Detail {
     Layout,
     /// Leaders and in-sync replicas too.
     State,
+}
+
+pub struct ExpectedTopic {
+    pub name: TopicName,
+    /// How many it is likely to have. A wrong number only costs time.
+    pub partitions: usize,
 }
 
 #[derive(Clone)]
@@ -160,6 +181,12 @@ pub enum Deletion {
     Replaced,
     /// Out of sight, but this user may not ask whether the name is free.
     Unverified,
+}
+
+impl ExpectedTopic {
+    pub fn of_unknown_size(name: TopicName) -> Self {
+        Self { name, partitions: 0 }
+    }
 }
 
 impl ConfigChange {

@@ -72,7 +72,7 @@ impl Change {
         match self {
             Self::Create(topic) => receipt.created = single(route.create(vec![topic], mode).await)?,
             Self::Patch(change) => single(route.patch(vec![change], mode).await)?,
-            Self::Grow(growth) => route.grow(&growth, mode).await?,
+            Self::Grow(growth) => single(route.grow(vec![growth], mode).await)?,
             Self::Delete(topic) => single(route.delete(vec![topic], mode).await)?,
             Self::Move(step) => single(route.start_moves(vec![step], mode).await)?,
             Self::Cancel(at) => single(route.cancel_moves(vec![at]).await)?,

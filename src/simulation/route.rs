@@ -5,7 +5,7 @@ use super::history::Shown;
 use super::network::Network;
 use crate::brokers::{Broker, Brokers, Edge};
 use crate::model::address::Address;
-use crate::model::attempt::{per_item, single};
+use crate::model::attempt::per_item;
 use crate::model::config::{Settings, SettingsQuery};
 use crate::model::moves::{Move, Moving, PartitionRef};
 use crate::model::topic::{Cluster, EligibleLeaders, ListedTopic, Topic};
@@ -92,8 +92,8 @@ impl Writes for SimulatedRoute {
         acknowledged(self.write(changes, Change::Patch, mode).await)
     }
 
-    async fn grow(&self, growth: &Growth, mode: Mode) -> Attempt<()> {
-        single(acknowledged(self.write(vec![growth.clone()], Change::Grow, mode).await))
+    async fn grow(&self, growths: Vec<Growth>, mode: Mode) -> Vec<Attempt<()>> {
+        acknowledged(self.write(growths, Change::Grow, mode).await)
     }
 
     async fn delete(&self, topics: Vec<Topic>, mode: Mode) -> Vec<Attempt<()>> {

@@ -81,8 +81,10 @@ impl<I: Send + 'static, O: Send + 'static> RequestBatcher<I, O> {
             return Vec::new();
         }
         let (reply, answers) = oneshot::channel();
-        let was_served = self.queue.lock().join(Caller { items, reply });
-        if !was_served {
+        self.queue.lock().callers.push_back(Caller { items, reply });
+        // The other parts of this call join the queue meanwhile. They would otherwise wait a round trip for their turn.
+        tokio::task::yield_now().await;
+        if self.queue.lock().needs_server() {
             tokio::spawn(serve(self.queue.clone(), context.clone(), send));
         }
         answers.await.unwrap_or_else(|_| {
@@ -127,10 +129,9 @@ where
 }
 
 impl<I, O> Queue<I, O> {
-    /// Returns whether a task was serving the queue already. If not, the caller has to start one.
-    fn join(&mut self, caller: Caller<I, O>) -> bool {
-        self.callers.push_back(caller);
-        std::mem::replace(&mut self.is_served, true)
+    /// If so, the caller has to start a task that serves the queue.
+    fn needs_server(&mut self) -> bool {
+        !self.callers.is_empty() && !std::mem::replace(&mut self.is_served, true)
     }
 
     /// `None` releases the task that serves the queue.

@@ -1,4 +1,4 @@
-//! One socket to one broker, with one request on it at a time.
+//! One socket to one broker, with one exchange on it at a time.
 
 use super::api::Request;
 use super::counts;
@@ -15,6 +15,7 @@ use bytes::{BufMut, Bytes, BytesMut};
 use futures::FutureExt;
 use kafka_protocol::messages::{RequestHeader, ResponseHeader};
 use kafka_protocol::protocol::{Decodable, Encodable, HeaderVersion, StrBytes};
+use std::collections::VecDeque;
 use std::sync::Arc;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::time::Instant;
@@ -30,7 +31,10 @@ pub(super) struct Connection {
     stream: Box<dyn Stream>,
     pub address: Address,
     client_id: StrBytes,
+    /// That of the last request that was encoded.
     correlation_id: i32,
+    /// Those of the requests whose replies are to come, oldest first.
+    unanswered: VecDeque<i32>,
     /// The longest reply that is read.
     pub reply_limit: usize,
     pub versions: Arc<Versions>,
@@ -50,6 +54,7 @@ impl Connection {
             address: address.clone(),
             client_id: dialer.client_id.clone(),
             correlation_id: 0,
+            unanswered: VecDeque::new(),
             reply_limit: HANDSHAKE_REPLY_BYTES,
             versions: Arc::default(),
             expires: None,
@@ -60,7 +65,8 @@ impl Connection {
 
     /// An idle connection has nothing to read, unless the broker has closed it.
     pub fn is_usable(&mut self) -> bool {
-        self.expires.is_none_or(|expires| Instant::now() < expires)
+        self.unanswered.is_empty()
+            && self.expires.is_none_or(|expires| Instant::now() < expires)
             && tokio::task::unconstrained(self.stream.read_u8()).now_or_never().is_none()
     }
 
@@ -90,6 +96,7 @@ impl Connection {
         }
         let length = (frame.len() - LENGTH_BYTES) as u32;
         frame[..LENGTH_BYTES].copy_from_slice(&length.to_be_bytes());
+        self.unanswered.push_back(self.correlation_id);
         Ok(frame.freeze())
     }
 
@@ -103,6 +110,11 @@ impl Connection {
     pub async fn send_and_await_reply(&mut self, frame: &[u8]) -> Attempt<usize> {
         self.stream.write_all(frame).await.map_err(|cause| self.lost(&cause))?;
         self.stream.flush().await.map_err(|cause| self.lost(&cause))?;
+        self.await_reply().await
+    }
+
+    /// Returns the length that the next reply announces.
+    pub async fn await_reply(&mut self) -> Attempt<usize> {
         let mut prefix = [0; LENGTH_BYTES];
         self.stream.read_exact(&mut prefix).await.map_err(|cause| self.lost(&cause))?;
         let length = u32::from_be_bytes(prefix) as usize;
@@ -116,7 +128,7 @@ impl Connection {
         let mut reply = self.read_frame(length).await?;
         self.heard = Moment::now();
         match ResponseHeader::decode(&mut reply, R::Response::header_version(version)) {
-            Ok(header) if header.correlation_id == self.correlation_id => Ok(reply),
+            Ok(header) if Some(header.correlation_id) == self.unanswered.pop_front() => Ok(reply),
             _ => Err(self.garbled("a reply to some other request")),
         }
     }

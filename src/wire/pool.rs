@@ -8,6 +8,8 @@ use super::back_off::LoginBackOff;
 use super::connection::Connection;
 use super::dial::{self, is_hangup};
 use super::dialer::Dialer;
+use super::doubts::Moment;
+use super::exchange::{Exchange, One, Reply, Two};
 use super::idle::IdleConnections;
 use super::pace::{Pace, ReadKind, hedged};
 use super::versions::Versions;
@@ -18,10 +20,9 @@ use crate::model::error::Fault;
 use crate::model::{Attempt, Outcome, Setback};
 use kafka_protocol::messages::ApiVersionsRequest;
 use parking_lot::Mutex;
-use std::borrow::Cow;
 use std::sync::Arc;
 use std::time::Duration;
-use tokio::sync::Semaphore;
+use tokio::sync::{MutexGuard, Semaphore};
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
 const MOST_CONNECTIONS: usize = 4;
@@ -63,12 +64,6 @@ impl Access {
     }
 }
 
-pub struct Reply<R: Request> {
-    pub body: R::Response,
-    /// The version in which the request was sent.
-    pub version: i16,
-}
-
 pub struct ConnectionPool {
     dialer: Arc<Dialer>,
     pub address: Address,
@@ -92,10 +87,12 @@ struct State {
     has_begun_login: bool,
 }
 
+/// The right to open the next connection.
+type Turn<'a> = MutexGuard<'a, LoginBackOff>;
+
 /// A request whose reply has begun to arrive.
 struct Arriving {
     connection: Connection,
-    version: i16,
     sent: Instant,
     length: usize,
 }
@@ -160,27 +157,60 @@ impl ConnectionPool {
         Ok(versions)
     }
 
+    /// [`Self::versions`], for a read that depends on them. A broker that is slow to connect counts as late with it.
+    pub async fn versions_for_read(&self) -> Attempt<Arc<Versions>> {
+        if let Some(versions) = self.versions() {
+            return Ok(versions);
+        }
+        let _owed = self.pace.expect_reply(ReadKind::of::<ApiVersionsRequest>(1));
+        self.connect().await
+    }
+
+    /// Opens the first connection before it is needed. A failure is left for the first request to meet.
+    pub async fn connect_ahead(&self) {
+        // The turn is held until the connection can be found, or a request that is waiting would open another.
+        if let Ok((connection, _turn)) = self.open_keeping_turn().await {
+            self.idle.put(connection);
+        }
+    }
+
+    /// Whether a write could go out at once, going by a reply that came at `heard`.
+    pub fn is_ready_for_write(&self, heard: Moment) -> bool {
+        self.dialer.doubts.allow_write(heard)
+            && self.idle.take(&self.dialer.doubts).map(|kept| self.idle.put(kept)).is_some()
+    }
+
     /// Sends a request that is the same in every version. `UNSUPPORTED` if the broker takes none of ours.
     pub async fn send<R: Request>(&self, access: Access, request: R) -> Attempt<R::Response> {
-        Ok(self.send_in_turn(access, &|_| Cow::Borrowed(&request)).await?.body)
+        Ok(self.send_in_turn(access, &One::Fixed(&request)).await?.body)
     }
 
     /// Sends what `build` makes for the version that the connection has agreed on.
-    pub async fn send_versioned<R: Request>(&self, access: Access, build: impl Fn(i16) -> R) -> Attempt<Reply<R>> {
-        self.send_in_turn(access, &|version| Cow::Owned(build(version))).await
-    }
-
-    async fn send_in_turn<'r, R: Request + 'r>(
+    pub async fn send_versioned<R: Request>(
         &self,
         access: Access,
-        build: &impl Fn(i16) -> Cow<'r, R>,
+        build: impl Fn(i16) -> R + Sync,
     ) -> Attempt<Reply<R>> {
+        self.send_in_turn(access, &One::Versioned(&build)).await
+    }
+
+    /// [`Self::send_versioned`], and in the same round trip `next`, which the broker serves afterwards.
+    pub async fn send_two<R: Request, S: Request>(
+        &self,
+        access: Access,
+        build: impl Fn(i16) -> R + Sync,
+        next: S,
+    ) -> Attempt<(Reply<R>, Reply<S>)> {
+        self.send_in_turn(access, &Two(One::Versioned(&build), One::Fixed(&next))).await
+    }
+
+    async fn send_in_turn<E: Exchange>(&self, access: Access, exchange: &E) -> Attempt<E::Answer> {
         let _slot = self.slots.acquire().await;
         // A broker answers a client that is over its quota at once, and expects it to pause by itself (KIP-219).
         if let Some(pause) = self.quota_pause() {
             sleep(pause).await;
         }
-        match self.awaiting(self.round_trip(access, build)).await {
+        match self.awaiting(self.round_trip(access, exchange)).await {
             Err(setback) if is_hangup(&setback) && self.may_lack_login() => Err(self.explain_hangup(setback).await),
             reply => reply,
         }
@@ -207,20 +237,16 @@ impl ConnectionPool {
         }
     }
 
-    async fn round_trip<'r, R: Request + 'r>(
-        &self,
-        access: Access,
-        build: &impl Fn(i16) -> Cow<'r, R>,
-    ) -> Attempt<Reply<R>> {
-        let kind = access.read_kind::<R>();
+    async fn round_trip<E: Exchange>(&self, access: Access, exchange: &E) -> Attempt<E::Answer> {
+        let kind = access.read_kind::<E::First>();
         let _owed = kind.map(|kind| self.pace.expect_reply(kind));
-        let on_new = async { self.ask(self.open().await?, access, build).await };
+        let on_new = async { self.ask(self.open().await?, access, exchange).await };
         let arriving = match (self.idle.take(&self.dialer.doubts), kind) {
             (None, _) => on_new.await?,
-            (Some(kept), Some(kind)) => self.unless_dropped(kind, self.ask(kept, access, build), on_new).await?,
-            (Some(kept), None) => self.ask(self.fit_for_write(kept).await?, access, build).await?,
+            (Some(kept), Some(kind)) => self.unless_dropped(kind, self.ask(kept, access, exchange), on_new).await?,
+            (Some(kept), None) => self.ask(self.fit_for_write(kept).await?, access, exchange).await?,
         };
-        self.receive(arriving, access).await
+        self.receive(arriving, access, exchange).await
     }
 
     /// A kept connection that is late may have been dropped on the way, which only a new one can show.
@@ -255,17 +281,9 @@ impl ConnectionPool {
     }
 
     /// Sends the request, and waits for the first bytes of its reply.
-    async fn ask<'r, R: Request + 'r>(
-        &self,
-        mut connection: Connection,
-        access: Access,
-        build: &impl Fn(i16) -> Cow<'r, R>,
-    ) -> Attempt<Arriving> {
-        let encoded = connection
-            .version_of::<R>()
-            .and_then(|version| Ok((version, connection.encode(&*build(version), version)?)));
-        let (version, frame) = match encoded {
-            Ok(encoded) => encoded,
+    async fn ask(&self, mut connection: Connection, access: Access, exchange: &impl Exchange) -> Attempt<Arriving> {
+        let frames = match exchange.encode(&mut connection) {
+            Ok(frames) => frames,
             // Nothing has been sent, so the connection is fit for the next request.
             Err(setback) => {
                 self.idle.put(connection);
@@ -273,25 +291,21 @@ impl ConnectionPool {
             }
         };
         let sent = Instant::now();
-        let length = self.in_time(access, sent, connection.send_and_await_reply(&frame)).await?;
+        let length = self.in_time(access, sent, connection.send_and_await_reply(&frames)).await?;
         self.pace.end_silence();
-        Ok(Arriving { connection, version, sent, length })
+        Ok(Arriving { connection, sent, length })
     }
 
-    async fn receive<R: Request>(&self, arriving: Arriving, access: Access) -> Attempt<Reply<R>> {
-        let Arriving { mut connection, version, sent, length } = arriving;
-        let reading = async {
-            let bytes = connection.read_reply::<R>(length, version).await?;
-            connection.decode::<R>(bytes, version)
-        };
-        let body = self.in_time(access, sent, reading).await?;
-        if let Some(kind) = access.read_kind::<R>() {
+    async fn receive<E: Exchange>(&self, arriving: Arriving, access: Access, exchange: &E) -> Attempt<E::Answer> {
+        let Arriving { mut connection, sent, length } = arriving;
+        let answer = self.in_time(access, sent, exchange.read(&mut connection, length)).await?;
+        if let Some(kind) = access.read_kind::<E::First>() {
             self.pace.note_time(kind, sent.elapsed());
         }
         self.state.lock().has_answered = true;
-        self.note_throttle(R::throttle_ms(&body));
+        self.note_throttle(E::throttle_ms(&answer));
         self.idle.put(connection);
-        Ok(Reply { body, version })
+        Ok(answer)
     }
 
     /// Runs a part of an exchange that began at `sent`. From then on, a failure may hide a write.
@@ -312,28 +326,34 @@ impl ConnectionPool {
 
     /// A new connection, or one that has answered another request in the meantime.
     async fn open(&self) -> Attempt<Connection> {
+        Ok(self.open_keeping_turn().await?.0)
+    }
+
+    async fn open_keeping_turn(&self) -> Attempt<(Connection, Turn<'_>)> {
         let opened = match timeout(self.dialer.broker_timeout, self.open_in_turn()).await {
             Ok(opened) => opened,
             Err(_) => Err(auth::too_slow(self.dialer.credentials.as_ref(), &self.address)),
         };
         match &opened {
-            Ok(connection) => self.state.lock().versions = Some(connection.versions.clone()),
+            Ok((connection, _)) => self.state.lock().versions = Some(connection.versions.clone()),
             Err(setback) if setback.has_fault(Fault::Login) => self.pace.end_silence(),
             Err(_) => {}
         }
         opened
     }
 
-    async fn open_in_turn(&self) -> Attempt<Connection> {
+    async fn open_in_turn(&self) -> Attempt<(Connection, Turn<'_>)> {
         let asked = Instant::now();
         let mut back_off = self.opening.lock().await;
         back_off.wait().await;
         if let Some(connection) = self.idle.take_if_heard(asked) {
-            return Ok(connection);
+            return Ok((connection, back_off));
         }
         let on_login = || self.state.lock().has_begun_login = true;
         let opened = handshake::establish(&self.dialer, &self.address, self.legacy, on_login).await;
         back_off.note(&opened);
-        opened.inspect(|connection| self.note_throttle(connection.handshake_throttle_ms))
+        let connection = opened?;
+        self.note_throttle(connection.handshake_throttle_ms);
+        Ok((connection, back_off))
     }
 }

@@ -1,5 +1,6 @@
 // Puts a mock cluster on loopback, with a port for each broker.
 import assert from 'node:assert/strict'
+import { once } from 'node:events'
 import { listen, onFrames } from '../proxy.mjs'
 import { encode, Reader } from './codec.mjs'
 import { APIS, ERRORS } from './messages.mjs'
@@ -8,7 +9,8 @@ const HEADER = { key: 'int16', version: 'int16', correlation: 'int32', client: '
 
 /**
  * Serves until the test ends, and resolves with the first broker's address. A request that the mock cannot answer
- * fails the test, since the client would only see a lost connection and try again.
+ * fails the test, since the client would only see a lost connection and try again. It gives the cluster a
+ * `dropConnections`.
  */
 export async function serve(t, cluster) {
   const faults = []
@@ -32,7 +34,12 @@ export async function serve(t, cluster) {
     const [host, port] = server.address.split(':')
     Object.assign(broker, { host, port: Number(port) })
   }
+  cluster.dropConnections = () => Promise.all(servers.flatMap(({ sockets }) => [...sockets].map(hangUp)))
   return servers[0].address
+}
+
+function hangUp(socket) {
+  return once(socket.destroy(), 'close')
 }
 
 function replyTo(frame, cluster, broker) {

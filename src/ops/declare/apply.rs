@@ -22,7 +22,7 @@ arguments! {
 pub struct AppliedStep {
     #[serde(flatten)]
     step: Step,
-    status: Status,
+    pub(super) status: Status,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -57,6 +57,13 @@ pub async fn apply(context: &Context, plan: &Plan, options: &ApplyOptions) -> Re
 }
 
 pub async fn apply_steps(context: &Context, steps: &[Step], options: &ApplyOptions) -> Result<Vec<AppliedStep>> {
+    let results = apply_each(context, steps, options).await?;
+    let Some(cause) = first_cause(results.errors()).cloned() else { return results.into_values() };
+    results.finish().map_err(|error| failed_run(error, &cause))
+}
+
+/// What came of each step, in order. It fails as a whole if the steps are refused before the first is written.
+pub async fn apply_each(context: &Context, steps: &[Step], options: &ApplyOptions) -> Result<Batch<AppliedStep>> {
     if !steps.is_empty() {
         context.refuse_if_read_only()?;
     }
@@ -65,9 +72,9 @@ pub async fn apply_steps(context: &Context, steps: &[Step], options: &ApplyOptio
     let repeats_configs = !context.capabilities().await?.announces_configs;
     rehearse(context, &run, repeats_configs).await?;
     if context.is_dry_run() {
-        return Ok(run.steps.iter().map(as_assessed).collect());
+        return Ok(named(&run.steps).map(as_assessed));
     }
-    run_phases(context, &run, repeats_configs).await
+    Ok(run_phases(context, &run, repeats_configs).await)
 }
 
 async fn rehearse(context: &Context, run: &Run<'_>, repeats_configs: bool) -> Result<()> {
@@ -82,7 +89,7 @@ async fn rehearse(context: &Context, run: &Run<'_>, repeats_configs: bool) -> Re
     Ok(())
 }
 
-async fn run_phases(context: &Context, run: &Run<'_>, repeats_configs: bool) -> Result<Vec<AppliedStep>> {
+async fn run_phases(context: &Context, run: &Run<'_>, repeats_configs: bool) -> Batch<AppliedStep> {
     let (mut waiting, mut finished) = named(&run.steps).split(|entry| match Phase::of(entry, repeats_configs) {
         Some(_) => ControlFlow::Continue(entry),
         None => ControlFlow::Break(as_assessed(entry)),
@@ -99,14 +106,14 @@ async fn run_phases(context: &Context, run: &Run<'_>, repeats_configs: bool) -> 
         let results = results.and_then(conclude);
         if let Some(cause) = first_cause(results.errors()).cloned() {
             let left_out = waiting.and_then(|entry| Err(not_tried(&cause).topic(&entry.step.topic)));
-            return finished.merge(results).merge(left_out).finish().map_err(|error| failed_run(error, &cause));
+            return finished.merge(results).merge(left_out);
         }
         if results.size() > 0 {
             progress.advance(results.size());
         }
         finished = finished.merge(results);
     }
-    finished.finish()
+    finished
 }
 
 impl Phase {
@@ -154,7 +161,7 @@ fn conclude(Answer { item: entry, result }: Answer<&RunStep, Status>) -> Result<
 
 /// The first error that is not just the consequence of another, or else the first. A step that was left out stops the
 /// run in any case.
-fn first_cause<'a>(errors: impl Iterator<Item = &'a Error>) -> Option<&'a Error> {
+pub(super) fn first_cause<'a>(errors: impl Iterator<Item = &'a Error>) -> Option<&'a Error> {
     errors.min_by_key(|error| error.fault == Some(Fault::NotTried))
 }
 

@@ -14,7 +14,7 @@ use crate::ops::configs::shown::PatchKind;
 use crate::ops::lookup::actual;
 use crate::ops::topics::create::{CreateOptions, CreatedTopic, TooFewBrokers, create_topics};
 use crate::ops::topics::delete::{DeletionJudge, delete_exactly};
-use crate::ops::topics::grow::{GrowOptions, grow_from};
+use crate::ops::topics::grow::{GrowOptions, GrowthRequest, grow_each};
 use crate::ops::topics::ready::{self, Awaited};
 use crate::plan::Actual;
 use crate::plan::step::{Action, KeyChange};
@@ -22,6 +22,7 @@ use crate::route::ConfigChange;
 use async_trait::async_trait;
 use futures::future::join_all;
 use std::collections::BTreeMap;
+use std::ops::ControlFlow;
 
 pub async fn create(context: &Context, run: &Run<'_>, steps: Batch<&RunStep>) -> Batch<Status> {
     let options = CreateOptions { if_not_exists: true, wait: true };
@@ -121,21 +122,25 @@ impl ConfigSteps<'_> {
 }
 
 pub async fn add_partitions(context: &Context, run: &Run<'_>, steps: Batch<&RunStep>) -> Batch<Status> {
-    steps.each(|entry| grow_as_part(context, run, entry)).await
+    let options = GrowOptions::default();
+    let (growths, others) = steps.split(|entry| match entry.step.action {
+        Action::AddPartitions { to: total, .. } => ControlFlow::Continue(GrowthStep { entry, total }),
+        _ => ControlFlow::Break(Status::Skipped),
+    });
+    let request =
+        |step: &GrowthStep| GrowthRequest { topic: run.first_seen(&step.entry.step.topic).clone(), total: step.total };
+    let grown = growths.through(request, |requests| grow_each(context, requests, &options)).await;
+    grown.each(|answer| skip_if_outgrown(context, run, answer)).await.merge(others)
 }
 
-/// With a log of its own, so that the step's error has that step's outcome.
-async fn grow_as_part(context: &Context, run: &Run<'_>, entry: &RunStep) -> Result<Status> {
-    let part = context.part();
-    grow(&part, run, entry).await.map_err(|error| part.writes().stamp(error))
+struct GrowthStep<'a> {
+    entry: &'a RunStep,
+    total: usize,
 }
 
-async fn grow(context: &Context, run: &Run<'_>, entry: &RunStep) -> Result<Status> {
-    let Action::AddPartitions { to: total, .. } = entry.step.action else { return Ok(Status::Skipped) };
+async fn skip_if_outgrown(context: &Context, run: &Run<'_>, answer: Answer<GrowthStep<'_>, Topic>) -> Result<Status> {
+    let Answer { item: GrowthStep { entry, total }, result: Err(error) } = answer else { return Ok(Status::Applied) };
     let before = run.first_seen(&entry.step.topic);
-    let Err(error) = grow_from(context, before, total, &GrowOptions::default()).await else {
-        return Ok(Status::Applied);
-    };
     match error.code {
         Code::ReassignmentInProgress if context.is_dry_run() && has_only_own_moves(run, before) => Ok(Status::Applied),
         Code::InvalidPartitions | Code::TopicNotFound => {

@@ -41,11 +41,14 @@ pub async fn try_moving_partitions(context: &Context, names: &[TopicName]) -> At
     Ok(context.route().moving(Some(names)).await?.iter().map(Moving::at).collect())
 }
 
-/// `false` too where the release or the user's permissions hide moves.
-pub async fn is_seen_moving(context: &Context, name: &TopicName) -> Result<bool> {
-    match context.read(|| try_moving_partitions(context, std::slice::from_ref(name))).await {
-        Ok(moving) => Ok(!moving.is_empty()),
-        Err(error) if matches!(error.code, Code::Unsupported | Code::NotAuthorized) => Ok(false),
+/// Those of `names` that have a running move. None where the release or the user's permissions hide moves.
+pub async fn seen_moving(context: &Context, names: &[TopicName]) -> Result<BTreeSet<TopicName>> {
+    if names.is_empty() {
+        return Ok(BTreeSet::new());
+    }
+    match context.read(|| context.route().moving(Some(names))).await {
+        Ok(moves) => Ok(moves.into_iter().map(|moving| moving.topic).collect()),
+        Err(error) if matches!(error.code, Code::Unsupported | Code::NotAuthorized) => Ok(BTreeSet::new()),
         Err(error) => Err(error),
     }
 }

@@ -26,7 +26,7 @@ pub async fn try_lay_out(context: &Context, spec: &TopicSpec, cluster: &Cluster,
         check_brokers(assignment, cluster, capabilities)?;
         return Ok(assigned(assignment.clone(), load));
     }
-    if capabilities.places_replicas && !spec.is_balanced() && spec.rack_aware.is_none() {
+    if is_left_to_cluster(spec, capabilities) {
         return Ok(Layout::Counts { partitions: spec.partitions, factor: spec.replication_factor });
     }
     let Counts { partitions, factor } = try_counts(context, spec, capabilities).await?;
@@ -37,6 +37,10 @@ pub async fn try_lay_out(context: &Context, spec: &TopicSpec, cluster: &Cluster,
     // Like Kafka's own tool, so that small topics do not all begin on the same broker.
     let [index, shift] = [(); 2].map(|()| context.random().random_range(0..brokers.count()));
     Ok(assigned(kafka::assign(&brokers, partitions, factor, Start { index, shift, partition: 0 })?, load))
+}
+
+pub fn is_left_to_cluster(spec: &TopicSpec, capabilities: Capabilities) -> bool {
+    capabilities.places_replicas && spec.assignment.is_none() && !spec.is_balanced() && spec.rack_aware.is_none()
 }
 
 fn assigned(assignment: Assignment, load: &mut Load) -> Layout {

@@ -13,6 +13,5 @@ mod logs;
 mod permissions;
 pub mod purge;
 pub mod ready;
-mod regrow;
 
 pub use conflicts::refuse_conflicts;

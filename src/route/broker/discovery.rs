@@ -79,6 +79,11 @@ impl Discovery {
         self.refresh().await
     }
 
+    pub fn recent_cluster(&self) -> Option<Arc<Cluster>> {
+        let View { cluster, contact, .. } = self.state.lock().current_view()?.clone();
+        contact.has_just_confirmed(&cluster).then_some(cluster)
+    }
+
     /// From the last view, however old it is.
     pub async fn capabilities(self: &Arc<Self>) -> Attempt<Capabilities> {
         if let Some(view) = &self.state.lock().view {

@@ -1,48 +1,65 @@
 //! New partitions.
 
-use super::controller::Controller;
+use super::controller::{Controller, RECORDS_PER_REQUEST};
 use super::discovery::Discovery;
 use crate::brokers::convert::{wire_ids, wire_name};
 use crate::brokers::{CONTROLLER_MS, kafka_error};
+use crate::model::attempt::per_item;
+use crate::model::runs::by_weight;
 use crate::model::{Assignment, Attempt, Code, Error, Setback};
 use crate::route::{Growth, Mode, Server, kraft};
 use crate::wire::Access;
 use kafka_protocol::messages::CreatePartitionsRequest;
 use kafka_protocol::messages::create_partitions_request::{CreatePartitionsAssignment, CreatePartitionsTopic};
+use kafka_protocol::messages::create_partitions_response::CreatePartitionsTopicResult;
+use std::collections::HashMap;
 use std::sync::Arc;
 
 /// How a controller says that an assignment has the wrong length. Only the words tell that from other refusals with
 /// the same code.
 const MISCOUNT_PHRASES: [&str; 2] = ["assignments provided", "assignment(s) were specified"];
 
-pub async fn grow(discovery: &Arc<Discovery>, growth: &Growth, mode: Mode) -> Attempt<()> {
+pub async fn grow(discovery: &Arc<Discovery>, growths: &[Growth], mode: Mode) -> Attempt<Vec<Attempt<()>>> {
     let controller = discovery.controller::<CreatePartitionsRequest>().await?;
-    let name = &growth.topic.name;
-    if controller.server == Server::KRaft {
-        kraft::check_growth(name, added(growth))?;
+    let mut results = Vec::with_capacity(growths.len());
+    // A growth that is too large for KRaft weighs enough to be alone in its run.
+    for run in by_weight(growths, RECORDS_PER_REQUEST, added) {
+        results.extend(per_item(run.len(), send(&controller, run, mode).await));
     }
-    let answer = send(&controller, growth, mode).await;
-    discovery.note_answers(&controller.client, std::slice::from_ref(&answer));
-    answer
+    discovery.note_answers(&controller.client, &results);
+    Ok(results)
 }
 
 fn added(growth: &Growth) -> usize {
     growth.total - growth.topic.partitions.len()
 }
 
-async fn send(controller: &Controller, growth: &Growth, mode: Mode) -> Attempt<()> {
-    let name = &growth.topic.name;
-    let topic = CreatePartitionsTopic::default()
-        .with_name(wire_name(name))
-        .with_count(growth.total as i32)
-        .with_assignments(growth.assignment.as_ref().map(request_assignment));
+async fn send(controller: &Controller, run: &[Growth], mode: Mode) -> Attempt<Vec<Attempt<()>>> {
+    if controller.server == Server::KRaft {
+        run.iter().try_for_each(|growth| kraft::check_growth(&growth.topic.name, added(growth)))?;
+    }
     let request = CreatePartitionsRequest::default()
-        .with_topics(vec![topic])
+        .with_topics(run.iter().map(request_topic).collect())
         .with_timeout_ms(CONTROLLER_MS)
         .with_validate_only(mode == Mode::Validate);
-    let reply = controller.connections().send(Access::Write(added(growth)), request).await?;
-    let result = reply.results.first().ok_or_else(|| kafka_error::unanswered(name))?;
-    match controller.check_written(result.error_code, result.error_message.as_ref(), name) {
+    let reply = controller.connections().send(Access::Write(run.iter().map(added).sum()), request).await?;
+    let by_name: HashMap<&str, &CreatePartitionsTopicResult> =
+        reply.results.iter().map(|result| (result.name.as_str(), result)).collect();
+    let answer = |Growth { topic, .. }: &Growth| {
+        read_result(controller, by_name.get(&*topic.name).ok_or_else(|| kafka_error::unanswered(&topic.name))?)
+    };
+    Ok(run.iter().map(answer).collect())
+}
+
+fn request_topic(growth: &Growth) -> CreatePartitionsTopic {
+    CreatePartitionsTopic::default()
+        .with_name(wire_name(&growth.topic.name))
+        .with_count(growth.total as i32)
+        .with_assignments(growth.assignment.as_ref().map(request_assignment))
+}
+
+fn read_result(controller: &Controller, result: &CreatePartitionsTopicResult) -> Attempt<()> {
+    match controller.check_written(result.error_code, result.error_message.as_ref(), &result.name) {
         Ok(()) => Ok(()),
         // Our assignment had the right length for the topic that we saw, so another client has grown it since. The
         // look before the next attempt shows that.

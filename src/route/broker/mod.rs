@@ -64,6 +64,16 @@ impl Reads for BrokerRoute {
         Ok(self.discovery.refresh().await?.cluster)
     }
 
+    fn recent_cluster(&self) -> Option<Arc<Cluster>> {
+        self.discovery.recent_cluster()
+    }
+
+    fn connect_ahead(&self, cluster: &Arc<Cluster>) {
+        for broker in self.discovery.clients(cluster).values() {
+            broker.connect_ahead();
+        }
+    }
+
     async fn brokers(&self, cluster: &Cluster) -> Attempt<Brokers> {
         Ok(as_brokers(self.discovery.clients(cluster)))
     }
@@ -113,8 +123,8 @@ impl Writes for BrokerRoute {
             .await
     }
 
-    async fn grow(&self, growth: &Growth, mode: Mode) -> Attempt<()> {
-        grow::grow(&self.discovery, growth, mode).await
+    async fn grow(&self, growths: Vec<Growth>, mode: Mode) -> Vec<Attempt<()>> {
+        per_item(growths.len(), grow::grow(&self.discovery, &growths, mode).await)
     }
 
     async fn delete(&self, topics: Vec<Topic>, mode: Mode) -> Vec<Attempt<()>> {

@@ -172,8 +172,8 @@ impl Writes for MemoryRoute {
         self.request(&changes, |state, change| state.patch(change, mode))
     }
 
-    async fn grow(&self, growth: &Growth, mode: Mode) -> Attempt<()> {
-        single(self.request(&[growth], |state, growth| state.grow(growth, mode)))
+    async fn grow(&self, growths: Vec<Growth>, mode: Mode) -> Vec<Attempt<()>> {
+        self.request(&growths, |state, growth| state.grow(growth, mode))
     }
 
     /// Kafka has no way to validate a deletion.

@@ -3,21 +3,33 @@
 use super::formats::{self, ConfigZnode};
 use super::manager::ZkContext;
 use super::paths;
-use super::session::{Acl, Lifetime, Znode, check_size, lost_race};
+use super::session::{Acl, Lifetime, Reply, Session, Znode, check_size, lost_race};
 use crate::bail;
 use crate::model::config::catalogue::Release;
-use crate::model::config::{Config, Resource, Settings, patched, zk_validation};
+use crate::model::config::{Config, Resource, Settings, SettingsQuery, patched, zk_validation};
 use crate::model::{Attempt, Error, Outcome, Result, Setback};
 use crate::route::{ConfigChange, Mode};
 
 const FIRST_WITH_BROKER_CONFIGS: Release = Release(0, 10, 1);
 
 /// Only overrides: the brokers' own settings are not in ZooKeeper.
-pub async fn read(zk: &ZkContext, resource: &Resource) -> Attempt<Settings> {
+pub async fn read_each(session: &Session, queries: &[SettingsQuery]) -> Vec<Attempt<Settings>> {
+    let replies: Vec<_> = queries.iter().map(|query| read(session, &query.resource)).collect();
+    let mut answers = Vec::with_capacity(replies.len());
+    for reply in replies {
+        answers.push(reply.await);
+    }
+    answers
+}
+
+fn read<'a>(session: &'a Session, resource: &'a Resource) -> impl Reply<Settings> + use<'a> {
     let path = paths::config(resource);
-    let (stored, ()) = tokio::try_join!(zk.session.get(&path), require_topic(zk, resource, None))?;
-    let znode = parse(&path, stored.as_ref())?;
-    Ok(Settings::from_overrides(znode.config, resource.source()))
+    let (stored, has_topic) = (session.get(&path), require_topic(session, resource, None));
+    async move {
+        let stored = stored.await?;
+        has_topic.await?;
+        Ok(Settings::from_overrides(parse(&path, stored.as_ref())?.config, resource.source()))
+    }
 }
 
 pub async fn patch(zk: &ZkContext, change: &ConfigChange, mode: Mode) -> Attempt<()> {
@@ -25,7 +37,7 @@ pub async fn patch(zk: &ZkContext, change: &ConfigChange, mode: Mode) -> Attempt
     let path = paths::config(resource);
     let (stored, (), queue_acl) = tokio::try_join!(
         zk.session.get(&path),
-        require_topic(zk, resource, change.czxid),
+        require_topic(&zk.session, resource, change.czxid),
         zk.session.acl_under(paths::CHANGES)
     )?;
     let mut znode = parse(&path, stored.as_ref())?;
@@ -64,15 +76,16 @@ fn parse(path: &str, stored: Option<&Znode>) -> Result<ConfigZnode> {
 }
 
 /// A config znode can outlive its topic, so it proves nothing. With `czxid`, the topic has to be that very one.
-async fn require_topic(zk: &ZkContext, resource: &Resource, czxid: Option<i64>) -> Attempt<()> {
-    let Resource::Topic(name) = resource else { return Ok(()) };
-    let Some(stat) = zk.session.stat(&paths::topic(name)).await? else {
-        return Err(Error::not_found(name).into());
-    };
-    if czxid.is_some_and(|czxid| czxid != stat.czxid) {
-        return Err(Setback::not_yet(format!("Another client has just replaced topic '{name}'.")));
+fn require_topic<'a>(session: &'a Session, resource: &'a Resource, czxid: Option<i64>) -> impl Reply<()> + use<'a> {
+    let asked = resource.topic().map(|name| (name, session.stat(&paths::topic(name))));
+    async move {
+        let Some((name, stat)) = asked else { return Ok(()) };
+        let stat = stat.await?.ok_or_else(|| Error::not_found(name))?;
+        if czxid.is_some_and(|czxid| czxid != stat.czxid) {
+            return Err(Setback::not_yet(format!("Another client has just replaced topic '{name}'.")));
+        }
+        Ok(())
     }
-    Ok(())
 }
 
 /// Whether a key of the patch has changed since the patch was judged. If so, the caller has to judge it again.

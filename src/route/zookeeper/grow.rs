@@ -17,8 +17,9 @@ pub async fn grow(zk: &ZkContext, growth: &Growth, mode: Mode) -> Attempt<()> {
     let name = &topic.name;
     let path = paths::topic(name);
     // Read before the topic: the controller records a move there first, and strikes the request off afterwards.
-    let requested_moves = read::requested_moves(zk).await?;
-    let stored = match zk.session.get(&path).await? {
+    let (requested_moves, stored) = (read::requested_moves(&zk.session), zk.session.get(&path));
+    let requested_moves = requested_moves.await?;
+    let stored = match stored.await? {
         Some(stored) if Some(stored.stat.czxid) == topic.czxid => stored,
         _ => return Err(Error::not_found(name).into()),
     };

@@ -7,9 +7,10 @@ use crate::error;
 use crate::model::address::Ensemble;
 use crate::model::options::AdminOptions;
 use crate::model::topic::expect_cluster;
-use crate::model::{Attempt, Error, Setback};
+use crate::model::{Attempt, BrokerId, Error, Setback};
 use crate::wire::batcher::RequestBatcher;
 use crate::wire::pace::hedged;
+use futures::FutureExt;
 use parking_lot::Mutex;
 use std::sync::Arc;
 
@@ -19,6 +20,8 @@ pub struct SessionManager {
     broker_protocol: &'static str,
     expected_cluster_id: Option<String>,
     session: Mutex<Option<Arc<Session>>>,
+    /// Those of the last snapshot, which the next one reads without waiting for the list.
+    last_brokers: Mutex<Vec<BrokerId>>,
     /// All sessions are opened inside this batcher's task, one at a time.
     snapshots: RequestBatcher<(), ZkContext>,
 }
@@ -38,6 +41,7 @@ impl SessionManager {
             broker_protocol: options.broker_protocol(),
             expected_cluster_id: options.expected_cluster_id.clone(),
             session: Mutex::default(),
+            last_brokers: Mutex::default(),
             snapshots: RequestBatcher::default(),
         }
     }
@@ -47,21 +51,49 @@ impl SessionManager {
         self.snapshots.share(self, Self::take_snapshot).await
     }
 
+    /// [`Self::for_reading`], and what `read` finds through the same session. They share their round trips, so `read`
+    /// must not write: nothing has been checked yet.
+    pub async fn with_read<T, F>(self: &Arc<Self>, read: impl Fn(Arc<Session>) -> F) -> Attempt<(ZkContext, T)>
+    where
+        F: Future<Output = T>,
+    {
+        let zk = match self.kept() {
+            None => self.for_reading().await?,
+            Some(kept) => match tokio::try_join!(self.for_reading(), read(kept.clone()).map(Ok))? {
+                (zk, found) if Arc::ptr_eq(&zk.session, &kept) => return Ok((zk, found)),
+                (zk, _) => zk,
+            },
+        };
+        let found = read(zk.session.clone()).await;
+        Ok((zk, found))
+    }
+
     /// Asks for a retry until a broker is live.
     pub async fn with_brokers(self: &Arc<Self>) -> Attempt<ZkContext> {
         let zk = self.for_reading().await?;
         if zk.snapshot.has_brokers() { Ok(zk) } else { Err(self.no_brokers()) }
     }
 
-    /// Needs a live broker, since only the brokers' znodes show which release has to cope with what we write.
     pub async fn for_writing(self: &Arc<Self>) -> Attempt<ZkContext> {
-        let zk = self.with_brokers().await?;
-        if zk.snapshot.kraft_owned { Err(self.moved_to_kraft().into()) } else { Ok(zk) }
+        let zk = self.for_reading().await?;
+        self.check_writable(&zk.snapshot)?;
+        Ok(zk)
+    }
+
+    /// A write needs a live broker, since only the brokers' znodes show which release has to cope with it.
+    pub fn check_writable(&self, snapshot: &ClusterSnapshot) -> Attempt<()> {
+        if !snapshot.has_brokers() {
+            return Err(self.no_brokers());
+        }
+        if snapshot.kraft_owned { Err(self.moved_to_kraft().into()) } else { Ok(()) }
+    }
+
+    fn kept(&self) -> Option<Arc<Session>> {
+        self.session.lock().clone().filter(|session| session.is_alive())
     }
 
     async fn take_snapshot(self: Arc<Self>) -> Attempt<ZkContext> {
-        let kept = self.session.lock().clone().filter(|session| session.is_alive());
-        let Some(kept) = kept else {
+        let Some(kept) = self.kept() else {
             let session = self.open().await?;
             *self.session.lock() = Some(session.clone());
             return self.look_through(session).await;
@@ -81,7 +113,9 @@ impl SessionManager {
     }
 
     async fn look_through(&self, session: Arc<Session>) -> Attempt<ZkContext> {
-        let snapshot = ClusterSnapshot::take(&session, &self.ensemble, self.broker_protocol).await?;
+        let likely = self.last_brokers.lock().clone();
+        let snapshot = ClusterSnapshot::take(&session, &self.ensemble, self.broker_protocol, &likely).await?;
+        *self.last_brokers.lock() = snapshot.cluster.brokers.iter().map(|broker| broker.id).collect();
         let expected_id = self.expected_cluster_id.as_deref();
         let id = snapshot.cluster.id.as_deref();
         if !snapshot.has_brokers() {

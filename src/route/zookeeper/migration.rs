@@ -23,7 +23,7 @@ pub async fn cluster(zk: &ZkContext, reach: &Arc<Reach>) -> Attempt<Arc<Cluster>
         Ok(cluster) => return Ok(cluster),
         Err(obstacle) => obstacle,
     };
-    for topic in read::topics(zk, &read::names(zk).await?, Detail::Layout).await? {
+    for topic in read::topics(zk, &read::names(&zk.session).await?, Detail::Layout).await? {
         match topic {
             Ok(Some(topic)) => refuse_unregistered(&topic, &obstacle)?,
             Err(setback) if setback.may_pass() => return Err(setback),
@@ -34,9 +34,14 @@ pub async fn cluster(zk: &ZkContext, reach: &Arc<Reach>) -> Attempt<Arc<Cluster>
     Ok(zk.snapshot.cluster.clone())
 }
 
-/// Topics with their leaders. No broker is asked while all their replicas are on brokers that ZooKeeper lists.
-pub async fn topics(zk: &ZkContext, reach: &Arc<Reach>, names: &[TopicName]) -> Attempt<Vec<Attempt<Option<Topic>>>> {
-    let mut topics = read::topics(zk, names, Detail::State).await?;
+/// `topics`, which were read by these `names`, with the KRaft brokers counted as live. No broker is asked while all their
+/// replicas are on brokers that ZooKeeper lists.
+pub async fn correct_leaders(
+    zk: &ZkContext,
+    reach: &Arc<Reach>,
+    names: &[TopicName],
+    mut topics: Vec<Attempt<Option<Topic>>>,
+) -> Attempt<Vec<Attempt<Option<Topic>>>> {
     let mut partitions = topics.iter().flatten().flatten().flat_map(|topic| &topic.partitions);
     if partitions.all(|partition| partition.offline_replicas.is_empty()) {
         return Ok(topics);

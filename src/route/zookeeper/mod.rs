@@ -10,8 +10,10 @@ mod login;
 mod manager;
 mod migration;
 mod moves;
+mod nodelay;
 mod paths;
 mod preflight;
+mod queue;
 mod reach;
 mod read;
 mod relay;
@@ -20,7 +22,8 @@ mod session;
 mod snapshot;
 
 use super::{
-    Capabilities, ConfigChange, Created, Cut, Deletion, Detail, Growth, Mode, NewTopic, Reads, Server, Writes, records,
+    Capabilities, ConfigChange, Created, Cut, Deletion, Detail, ExpectedTopic, Growth, Mode, NewTopic, Reads, Server,
+    Writes, records,
 };
 use crate::brokers::{BrokerClients, BrokerPool, Brokers, Delays, as_brokers};
 use crate::error;
@@ -39,6 +42,7 @@ use futures::future::join_all;
 use manager::{SessionManager, ZkContext};
 use reach::Reach;
 use security::Security;
+use session::Session;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -84,13 +88,28 @@ impl ZooKeeperRoute {
         })
     }
 
-    /// A cluster with topics and no broker is down, which is worth describing. One with neither is not up yet.
-    async fn for_describing(&self) -> Attempt<ZkContext> {
-        let zk = self.sessions.for_reading().await?;
-        if !zk.snapshot.has_brokers() && read::names(&zk).await?.is_empty() {
+    /// What `read` finds. A cluster with topics and no broker is down, which is worth describing. One with neither is
+    /// not up yet.
+    async fn describe<T, F>(&self, read: impl Fn(Arc<Session>) -> F) -> Attempt<(ZkContext, T)>
+    where
+        F: Future<Output = T>,
+    {
+        let (zk, found) = self.sessions.with_read(read).await?;
+        if !zk.snapshot.has_brokers() && read::names(&zk.session).await?.is_empty() {
             return Err(self.sessions.no_brokers());
         }
-        Ok(zk)
+        Ok((zk, found))
+    }
+
+    async fn read_topics(&self, wanted: &[ExpectedTopic], detail: Detail) -> Attempt<Vec<Attempt<Option<Topic>>>> {
+        let read = |session: Arc<Session>| async move { read::stored_topics(&session, wanted, detail).await };
+        let (zk, stored) = self.describe(read).await?;
+        let topics = read::as_seen_in(&zk.snapshot, stored?);
+        if zk.snapshot.kraft_owned && detail == Detail::State {
+            let names: Vec<_> = wanted.iter().map(|topic| topic.name.clone()).collect();
+            return migration::correct_leaders(&zk, &self.reach, &names, topics).await;
+        }
+        Ok(topics)
     }
 
     async fn clients(&self, cluster: &Cluster) -> Attempt<BrokerClients> {
@@ -123,23 +142,31 @@ impl Reads for ZooKeeperRoute {
         Ok(zk.snapshot.cluster.clone())
     }
 
+    fn connect_ahead(&self, cluster: &Arc<Cluster>) {
+        let (reach, cluster, legacy) = (self.reach.clone(), cluster.clone(), self.legacy.load(Ordering::Relaxed));
+        tokio::spawn(async move {
+            for broker in reach.clients(&cluster, legacy).await.unwrap_or_default().values() {
+                broker.connect_ahead();
+            }
+        });
+    }
+
     async fn brokers(&self, cluster: &Cluster) -> Attempt<Brokers> {
         Ok(as_brokers(self.clients(cluster).await?))
     }
 
     async fn list(&self) -> Attempt<Vec<ListedTopic>> {
-        let names = read::names(&self.for_describing().await?).await?;
-        Ok(names.into_iter().map(|name| ListedTopic { internal: name.is_internal(), name }).collect())
+        let (_, names) = self.describe(|session| async move { read::names(&session).await }).await?;
+        Ok(names?.into_iter().map(|name| ListedTopic { internal: name.is_internal(), name }).collect())
     }
 
     async fn topics(&self, names: Vec<TopicName>, detail: Detail) -> Vec<Attempt<Option<Topic>>> {
-        match self.for_describing().await {
-            Ok(zk) if zk.snapshot.kraft_owned && detail == Detail::State => {
-                per_item(names.len(), migration::topics(&zk, &self.reach, &names).await)
-            }
-            Ok(zk) => per_item(names.len(), read::topics(&zk, &names, detail).await),
-            Err(setback) => vec![Err(setback); names.len()],
-        }
+        let wanted: Vec<_> = names.into_iter().map(ExpectedTopic::of_unknown_size).collect();
+        per_item(wanted.len(), self.read_topics(&wanted, detail).await)
+    }
+
+    async fn expected_topics(&self, topics: Vec<ExpectedTopic>) -> Vec<Attempt<Option<Topic>>> {
+        per_item(topics.len(), self.read_topics(&topics, Detail::State).await)
     }
 
     async fn eligible_leaders(&self, _: &[TopicName]) -> Attempt<BTreeMap<PartitionRef, EligibleLeaders>> {
@@ -147,10 +174,9 @@ impl Reads for ZooKeeperRoute {
     }
 
     async fn settings(&self, queries: Vec<SettingsQuery>) -> Vec<Attempt<Settings>> {
-        match self.for_describing().await {
-            Ok(zk) => join_all(queries.iter().map(|query| configs::read(&zk, &query.resource))).await,
-            Err(setback) => vec![Err(setback); queries.len()],
-        }
+        let queries = &queries[..];
+        let found = self.describe(|session| async move { configs::read_each(&session, queries).await }).await;
+        per_item(queries.len(), found.map(|(_, settings)| settings))
     }
 
     async fn deletions(&self, topics: Vec<Topic>) -> Vec<Attempt<Deletion>> {
@@ -161,7 +187,8 @@ impl Reads for ZooKeeperRoute {
     }
 
     async fn moving(&self, topics: Option<&[TopicName]>) -> Attempt<Vec<Moving>> {
-        moves::list(&self.for_describing().await?, topics).await
+        let (zk, ()) = self.describe(|_| async {}).await?;
+        moves::list(&zk, topics).await
     }
 }
 
@@ -169,9 +196,9 @@ impl Reads for ZooKeeperRoute {
 impl Writes for ZooKeeperRoute {
     async fn create(&self, topics: Vec<NewTopic>, mode: Mode) -> Vec<Attempt<Created>> {
         if mode == Mode::Validate {
-            return per_item(topics.len(), create_all(self.sessions.clone(), topics, mode).await);
+            return per_item(topics.len(), create::create(self.sessions.clone(), topics, mode).await);
         }
-        self.creates.submit(topics, &self.sessions, |sessions, all| create_all(sessions, all, Mode::Write)).await
+        self.creates.submit(topics, &self.sessions, |sessions, all| create::create(sessions, all, Mode::Write)).await
     }
 
     async fn patch(&self, changes: Vec<ConfigChange>, mode: Mode) -> Vec<Attempt<()>> {
@@ -181,8 +208,11 @@ impl Writes for ZooKeeperRoute {
         self.patches.submit(changes, &self.sessions, |sessions, all| patch_all(sessions, all, Mode::Write)).await
     }
 
-    async fn grow(&self, growth: &Growth, mode: Mode) -> Attempt<()> {
-        grow::grow(&self.sessions.for_writing().await?, growth, mode).await
+    async fn grow(&self, growths: Vec<Growth>, mode: Mode) -> Vec<Attempt<()>> {
+        match self.sessions.for_writing().await {
+            Ok(zk) => join_all(growths.iter().map(|growth| grow::grow(&zk, growth, mode))).await,
+            Err(setback) => vec![Err(setback); growths.len()],
+        }
     }
 
     async fn delete(&self, topics: Vec<Topic>, mode: Mode) -> Vec<Attempt<()>> {
@@ -220,15 +250,6 @@ impl Writes for ZooKeeperRoute {
             Err(setback) => vec![Err(setback); cuts.len()],
         }
     }
-}
-
-async fn create_all(
-    sessions: Arc<SessionManager>,
-    topics: Vec<NewTopic>,
-    mode: Mode,
-) -> Attempt<Vec<Attempt<Created>>> {
-    let zk = sessions.for_writing().await?;
-    Ok(create::create(&zk, &topics, mode).await)
 }
 
 async fn patch_all(sessions: Arc<SessionManager>, changes: Vec<ConfigChange>, mode: Mode) -> Attempt<Vec<Attempt<()>>> {

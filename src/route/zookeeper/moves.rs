@@ -13,7 +13,7 @@ use std::collections::HashSet;
 pub async fn list(zk: &ZkContext, names: Option<&[TopicName]>) -> Attempt<Vec<Moving>> {
     let names = match names {
         Some(names) => names.to_vec(),
-        None => read::names(zk).await?,
+        None => read::names(&zk.session).await?,
     };
     let mut moving = Vec::new();
     for topic in read::topics(zk, &names, Detail::Layout).await? {
@@ -49,7 +49,7 @@ pub async fn start(zk: &ZkContext, moves: &[Move], mode: Mode) -> Attempt<()> {
 /// Fails if a move has been requested that is not among `ours`.
 async fn refuse_if_busy(zk: &ZkContext, ours: &[Move]) -> Attempt<()> {
     let ours: HashSet<_> = ours.iter().map(|step| (step.at(), &step.replicas)).collect();
-    let requested = read::requested_moves(zk).await?;
+    let requested = read::requested_moves(&zk.session).await?;
     let Some(other) = requested.iter().find(|step| !ours.contains(&(step.at(), &step.replicas))) else {
         return Ok(());
     };

@@ -3,22 +3,28 @@
 //! That library is sound on a healthy connection and unsound in its own recovery: it does not log in again, silently
 //! replaces an expired session, and reconnects for ever. So a session here has one life. It runs on a runtime of its
 //! own, which is shut down at the first change of state or lost request, and the caller's retry opens the next.
+//!
+//! A request is sent when its method is called, and not when its [`Reply`] is awaited. ZooKeeper carries requests out in
+//! that order, so several calls in a row are one flight: one round trip, with each request seeing those before it.
 
 use super::frames::SESSION_TIMEOUT;
 use super::preflight::Greeted;
+use super::queue::{self, Queue};
 use super::relay::{self, Relay, reserving};
 use super::security::{Security, sasl_required};
-use super::{login, paths};
+use super::{login, nodelay, paths};
 use crate::model::address::Ensemble;
 use crate::model::security::Login;
 use crate::model::{Attempt, Error, Outcome, Result, Setback, limits};
 use crate::wire::pace::{Pace, ReadKind};
 use crate::{bail, error};
-use futures::FutureExt;
+use futures::{FutureExt, TryFutureExt};
+use parking_lot::Mutex;
+use std::net::SocketAddr;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::Duration;
-use tokio::sync::{RwLock, Semaphore, oneshot};
+use tokio::sync::oneshot;
 use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::CancellationToken;
@@ -27,21 +33,38 @@ use zookeeper_async::{CreateMode, WatchedEvent, ZkError, ZkResult, ZkState, ZooK
 pub use zookeeper_async::Stat;
 
 const CLOSE_TIMEOUT: Duration = Duration::from_millis(500);
-const MOST_IN_FLIGHT: usize = 256;
+
+// The answers which say that another client was faster.
+const NAME_TAKEN: &[ZkError] = &[ZkError::NodeExists];
+const CHANGED: &[ZkError] = &[ZkError::BadVersion, ZkError::NoNode];
+
+/// The answer to a request that is on its way already.
+pub trait Reply<T>: Future<Output = Attempt<T>> + Send {}
+
+impl<T, F: Future<Output = Attempt<T>> + Send> Reply<T> for F {}
 
 pub struct Session {
     client: Arc<ZooKeeper>,
     /// The server and the chroot, for messages.
     place: String,
     security: Arc<Security>,
-    in_flight: Semaphore,
+    queue: Queue,
     /// Of its reads.
     pace: Pace,
-    /// Each write shares it until it has its answer.
-    writing: RwLock<()>,
+    /// How many writes have yet to get their answers.
+    open_writes: Mutex<usize>,
     /// Cancelled at the first change of state or lost request.
     broken: CancellationToken,
     _close_on_drop: tokio_util::sync::DropGuard,
+}
+
+struct OpenWrite<'a>(&'a Mutex<usize>);
+
+/// What the library dials: the server, or the relay that stands for it.
+struct Target {
+    socket: SocketAddr,
+    chroot: String,
+    relay: Option<Relay>,
 }
 
 #[derive(Clone)]
@@ -64,26 +87,24 @@ pub enum Lifetime {
 impl Session {
     pub async fn open(ensemble: &Ensemble, security: Arc<Security>) -> Attempt<Self> {
         let server = login::connect(&ensemble.servers, &security).await?;
-        let place = format!("{}{}", server.socket, ensemble.chroot);
+        let (socket, chroot) = (server.socket, ensemble.chroot.clone());
+        let place = format!("{socket}{chroot}");
         let relay = relay_for(server, &security).await?;
-        let target = match &relay {
-            Some(relay) => format!("{}{}", relay.address, ensemble.chroot),
-            None => place.clone(),
-        };
+        let target = Target { socket: relay.as_ref().map_or(socket, |relay| relay.address), chroot, relay };
+        let (queue, sender) = queue::open();
         let (broken, closed) = (CancellationToken::new(), CancellationToken::new());
         let close_on_drop = closed.clone().drop_guard();
         let (ready, client) = oneshot::channel();
-        start_thread(run_client(target, relay, ready, broken.clone(), closed))?;
+        start_thread(run_client(target, sender, ready, broken.clone(), closed))?;
         let Ok(Ok(client)) = timeout(SESSION_TIMEOUT, client).await else { return Err(lost(&place)) };
 
-        let in_flight = Semaphore::new(MOST_IN_FLIGHT);
         let session = Self {
             client,
             place,
             security,
-            in_flight,
+            queue,
             pace: Pace::default(),
-            writing: RwLock::default(),
+            open_writes: Mutex::default(),
             broken,
             _close_on_drop: close_on_drop,
         };
@@ -96,7 +117,8 @@ impl Session {
     /// Has to run alone and first: with other requests in flight, the library swaps their replies.
     async fn log_in(&self, Login { username, password }: &Login) -> Attempt<()> {
         let secret = format!("{username}:{password}").into_bytes();
-        let answer = self.ask(Outcome::NotApplied, self.client.add_auth("digest", secret)).await?;
+        let client = self.client.clone();
+        let answer = self.ask(Outcome::NotApplied, async move { client.add_auth("digest", secret).await }).await?;
         answer.map_err(|cause| self.refused(cause, "the login").into())
     }
 
@@ -116,103 +138,138 @@ impl Session {
 
     /// Whether it has ended. A write has to show in the reads that follow it, which only its own session promises.
     pub fn end_unless_writing(&self) -> bool {
-        self.writing.try_write().map(|_no_writes| self.broken.cancel()).is_ok()
+        let open_writes = self.open_writes.lock();
+        if *open_writes == 0 {
+            self.broken.cancel();
+        }
+        *open_writes == 0
     }
 
     fn is_writing(&self) -> bool {
-        self.writing.try_write().is_err()
+        *self.open_writes.lock() > 0
     }
 
-    pub async fn get(&self, path: &str) -> Attempt<Option<Znode>> {
-        Ok(self.read(path, self.client.get_data(path, false)).await?.map(|(data, stat)| Znode { data, stat }))
+    pub fn get(&self, path: &str) -> impl Reply<Option<Znode>> + use<'_> {
+        let found = self.read(path, |client, path| async move { client.get_data(&path, false).await });
+        found.map_ok(|found| found.map(|(data, stat)| Znode { data, stat }))
     }
 
-    pub async fn stat(&self, path: &str) -> Attempt<Option<Stat>> {
-        Ok(self.read(path, self.client.exists(path, false)).await?.flatten())
+    pub fn stat(&self, path: &str) -> impl Reply<Option<Stat>> + use<'_> {
+        self.read(path, |client, path| async move { client.exists(&path, false).await }).map_ok(Option::flatten)
     }
 
-    pub async fn children(&self, path: &str) -> Attempt<Option<Vec<String>>> {
-        self.read(path, self.client.get_children(path, false)).await
+    pub fn children(&self, path: &str) -> impl Reply<Option<Vec<String>>> + use<'_> {
+        self.read(path, |client, path| async move { client.get_children(&path, false).await })
     }
 
     /// The ACL for a new child of `parent`: a copy of its own, so that a locked-down cluster stays so.
-    pub async fn acl_under(&self, parent: &str) -> Attempt<Acl> {
-        let Some((entries, _)) = self.read(parent, self.client.get_acl(parent)).await? else {
-            return Err(Setback::not_yet(format!("Kafka has not created {parent} in ZooKeeper yet.")));
-        };
-        // ZooKeeper masks the hashes from a user who may not administer the znode. A copy would lock Kafka out.
-        if entries.iter().any(|entry| entry.scheme == "digest" && entry.id.ends_with(":x")) {
-            return Err(self.refused(ZkError::NoAuth, parent).into());
+    pub fn acl_under(&self, parent: &'static str) -> impl Reply<Acl> + use<'_> {
+        let found = self.read(parent, |client, path| async move { client.get_acl(&path).await });
+        async move {
+            let Some((entries, _)) = found.await? else {
+                return Err(Setback::not_yet(format!("Kafka has not created {parent} in ZooKeeper yet.")));
+            };
+            // ZooKeeper masks the hashes from a user who may not administer the znode. A copy would lock Kafka out.
+            if entries.iter().any(|entry| entry.scheme == "digest" && entry.id.ends_with(":x")) {
+                return Err(self.refused(ZkError::NoAuth, parent).into());
+            }
+            Ok(Acl(entries))
         }
-        Ok(Acl(entries))
     }
 
     /// `false` if the znode exists.
-    pub async fn create(&self, path: &str, data: Vec<u8>, acl: &Acl, lifetime: Lifetime) -> Attempt<bool> {
-        check_size(path, &data)?;
+    pub fn create(&self, path: &str, data: Vec<u8>, acl: &Acl, lifetime: Lifetime) -> impl Reply<bool> + use<'_> {
         let mode = match lifetime {
             Lifetime::Persistent => CreateMode::Persistent,
             Lifetime::Sequential => CreateMode::PersistentSequential,
             Lifetime::Session => CreateMode::Ephemeral,
         };
-        self.write(path, &[ZkError::NodeExists], self.client.create(path, data, acl.0.clone(), mode)).await
+        let acl = acl.0.clone();
+        let sent = check_size(path, &data).map(|()| {
+            self.write(path, NAME_TAKEN, move |client, path| async move { client.create(&path, data, acl, mode).await })
+        });
+        async { sent?.await }
     }
 
     /// `false` if the znode is gone or no longer at `version`.
-    pub async fn set(&self, path: &str, data: Vec<u8>, version: i32) -> Attempt<bool> {
-        check_size(path, &data)?;
-        self.write(path, &[ZkError::BadVersion, ZkError::NoNode], self.client.set_data(path, data, Some(version))).await
+    pub fn set(&self, path: &str, data: Vec<u8>, version: i32) -> impl Reply<bool> + use<'_> {
+        let sent =
+            check_size(path, &data).map(|()| {
+                self.write(path, CHANGED, move |client, path| async move {
+                    client.set_data(&path, data, Some(version)).await
+                })
+            });
+        async { sent?.await }
     }
 
     /// `false` if the znode is gone or no longer at `version`.
-    pub async fn delete(&self, path: &str, version: i32) -> Attempt<bool> {
-        self.write(path, &[ZkError::BadVersion, ZkError::NoNode], self.client.delete(path, Some(version))).await
+    pub fn delete(&self, path: &str, version: i32) -> impl Reply<bool> + use<'_> {
+        self.write(path, CHANGED, move |client, path| async move { client.delete(&path, Some(version)).await })
     }
 
     /// `None` if there is no such znode.
-    async fn read<T>(&self, path: &str, request: impl Future<Output = ZkResult<T>>) -> Attempt<Option<T>> {
-        let (_owed, sent) = (self.pace.expect_reply(ReadKind::default()), Instant::now());
-        let answer = self.ask(Outcome::NotApplied, request).await?;
-        self.pace.note_time(ReadKind::default(), sent.elapsed());
-        match answer {
-            Ok(value) => Ok(Some(value)),
-            Err(ZkError::NoNode) => Ok(None),
-            // The library's name for any number that it does not know. A server that requires a login answers the first
-            // request with -124, and that request is this read.
-            Err(ZkError::Unimplemented) if self.security.sasl.is_none() && path == paths::BROKERS => {
-                Err(sasl_required(&self.place).into())
+    fn read<T, F, R>(&self, path: &str, request: R) -> impl Reply<Option<T>> + use<'_, T, F, R>
+    where
+        T: Send + 'static,
+        F: Future<Output = ZkResult<T>> + Send + 'static,
+        R: FnOnce(Arc<ZooKeeper>, Arc<str>) -> F,
+    {
+        let path = Arc::<str>::from(path);
+        let (owed, sent) = (self.pace.expect_reply(ReadKind::default()), Instant::now());
+        let answer = self.ask(Outcome::NotApplied, request(self.client.clone(), path.clone()));
+        async move {
+            let _owed = owed;
+            let answer = answer.await?;
+            self.pace.note_time(ReadKind::default(), sent.elapsed());
+            match answer {
+                Ok(value) => Ok(Some(value)),
+                Err(ZkError::NoNode) => Ok(None),
+                // The library's name for any number that it does not know. A server that requires a login answers the
+                // first request with -124, and that request is this read.
+                Err(ZkError::Unimplemented) if self.security.sasl.is_none() && &*path == paths::BROKERS => {
+                    Err(sasl_required(&self.place).into())
+                }
+                Err(cause) => Err(self.refused(cause, &path).into()),
             }
-            Err(cause) => Err(self.refused(cause, path).into()),
         }
     }
 
     /// `false` if the answer is one of `races`, which say that another client was faster.
-    async fn write<T>(
-        &self,
-        path: &str,
-        races: &[ZkError],
-        request: impl Future<Output = ZkResult<T>>,
-    ) -> Attempt<bool> {
-        let _writing = self.writing.read().await;
-        match self.ask(Outcome::Unknown, request).await? {
-            Ok(_) => Ok(true),
-            Err(cause) if races.contains(&cause) => Ok(false),
-            Err(cause) => Err(self.refused(cause, path).into()),
+    fn write<T, F, R>(&self, path: &str, races: &'static [ZkError], request: R) -> impl Reply<bool> + use<'_, T, F, R>
+    where
+        T: Send + 'static,
+        F: Future<Output = ZkResult<T>> + Send + 'static,
+        R: FnOnce(Arc<ZooKeeper>, Arc<str>) -> F,
+    {
+        let path = Arc::<str>::from(path);
+        let open = OpenWrite::counted_in(&self.open_writes);
+        let answer = self.ask(Outcome::Unknown, request(self.client.clone(), path.clone()));
+        async move {
+            let _open = open;
+            match answer.await? {
+                Ok(_) => Ok(true),
+                Err(cause) if races.contains(&cause) => Ok(false),
+                Err(cause) => Err(self.refused(cause, &path).into()),
+            }
         }
     }
 
     /// The server's answer, or an error with outcome `if_lost` when there was none, which ends the session.
-    async fn ask<T>(&self, if_lost: Outcome, request: impl Future<Output = ZkResult<T>>) -> Attempt<ZkResult<T>> {
-        let _slot = self.in_flight.acquire().await;
-        if !self.is_alive() {
-            return Err(lost(&self.place));
+    fn ask<T, F>(&self, if_lost: Outcome, request: F) -> impl Reply<ZkResult<T>> + use<'_, T, F>
+    where
+        T: Send + 'static,
+        F: Future<Output = ZkResult<T>> + Send + 'static,
+    {
+        let queued = self.is_alive().then(|| self.queue.push(server_answer(request)));
+        async move {
+            let Some(answer) = queued else { return Err(lost(&self.place)) };
+            if let Ok(Some(answer)) = answer.await {
+                self.pace.end_silence();
+                return Ok(answer);
+            }
+            self.broken.cancel();
+            Err(lost(&self.place).with_outcome(if_lost))
         }
-        if let Some(answer) = self.broken.run_until_cancelled(server_answer(request)).await.flatten() {
-            self.pace.end_silence();
-            return Ok(answer);
-        }
-        self.broken.cancel();
-        Err(lost(&self.place).with_outcome(if_lost))
     }
 
     fn refused(&self, cause: ZkError, subject: &str) -> Error {
@@ -222,6 +279,19 @@ impl Session {
             ZkError::AuthFailed => error!(AuthenticationFailed, "ZooKeeper at {place} refused the digest login."),
             _ => error!(ClusterError, "ZooKeeper at {place} answered {cause} for {subject}."),
         }
+    }
+}
+
+impl<'a> OpenWrite<'a> {
+    fn counted_in(open_writes: &'a Mutex<usize>) -> Self {
+        *open_writes.lock() += 1;
+        Self(open_writes)
+    }
+}
+
+impl Drop for OpenWrite<'_> {
+    fn drop(&mut self) {
+        *self.0.lock() -= 1;
     }
 }
 
@@ -267,19 +337,22 @@ fn start_thread(client: impl Future<Output = ()> + Send + 'static) -> Attempt<()
 }
 
 /// Connects, hands the client over through `ready`, and keeps it running until the session is `broken` or `closed`.
-/// When this returns, the library's tasks and socket, and the relay and its port, go with its runtime.
+/// When this returns, the library's tasks and socket, the relay and its port, and every request that is still open go
+/// with its runtime.
 async fn run_client(
-    target: String,
-    relay: Option<Relay>,
+    Target { socket, chroot, relay }: Target,
+    sender: queue::Sender,
     ready: oneshot::Sender<Arc<ZooKeeper>>,
     broken: CancellationToken,
     closed: CancellationToken,
 ) {
     let secret = relay.as_ref().map(|relay| relay.secret.to_vec());
     let relaying = relay.map(|relay| tokio::spawn(relay.serve()));
+    let target = format!("{socket}{chroot}");
     // Without a retry time the library spins on a closed port.
     let connect = ZooKeeper::connect_with_retry_time(&target, SESSION_TIMEOUT, |_: WatchedEvent| {}, SESSION_TIMEOUT);
     let Some(Ok(client)) = closed.run_until_cancelled(connect).await else { return };
+    nodelay::set_for_peer(socket);
     let client = Arc::new(client);
     let on_change = broken.clone();
     client.add_listener(move |state| {
@@ -291,6 +364,7 @@ async fn run_client(
         let admitted = closed.run_until_cancelled(server_answer(client.add_auth(relay::SCHEME, secret))).await;
         let Some(Some(Ok(()))) = admitted else { return };
     }
+    tokio::spawn(broken.clone().run_until_cancelled_owned(sender.run()));
     let _ = ready.send(client.clone());
     let is_still_connected = broken.run_until_cancelled(closed.cancelled()).await.is_some();
     if is_still_connected {

@@ -2,15 +2,15 @@
 
 use super::formats::{self, BrokerZnode, ClusterIdZnode, ControllerZnode, FeatureZnode};
 use super::paths;
-use super::session::{Session, Znode};
+use super::session::{Reply, Session, Znode};
 use crate::error;
 use crate::model::address::Ensemble;
 use crate::model::config::catalogue::{LAST_WITH_ZOOKEEPER, OLDEST, Release};
 use crate::model::config::zk_validation::Releases;
 use crate::model::topic::{Cluster, RouteKind};
 use crate::model::{Attempt, BrokerId, Setback};
-use futures::future::try_join_all;
 use serde::de::DeserializeOwned;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 // Versions of a broker's znode.
@@ -41,18 +41,19 @@ struct ZnodeVersions {
 }
 
 impl ClusterSnapshot {
-    /// `protocol` is that of the brokers' listeners which we can use.
-    pub async fn take(session: &Session, ensemble: &Ensemble, protocol: &str) -> Attempt<Self> {
-        // In order, because a server that requires a login says so only to the first request, and then hangs up.
-        let (broker_ids, controller, cluster_id, feature) = tokio::try_join!(
-            biased;
-            session.children(paths::BROKERS),
-            session.get(paths::CONTROLLER),
-            session.get(paths::CLUSTER_ID),
-            session.get(paths::FEATURE),
-        )?;
+    /// `protocol` is that of the brokers' listeners which we can use. It takes one round trip, and a second if a broker
+    /// is live that is not among the `likely` ones.
+    pub async fn take(session: &Session, ensemble: &Ensemble, protocol: &str, likely: &[BrokerId]) -> Attempt<Self> {
+        // This one goes first: a server that requires a login says so only to the first request, and then hangs up.
+        let broker_ids = session.children(paths::BROKERS);
+        let [controller, cluster_id, feature] =
+            [paths::CONTROLLER, paths::CLUSTER_ID, paths::FEATURE].map(|path| session.get(path));
+        let read_ahead = likely.iter().map(|id| (*id, session.get(&paths::broker(*id)))).collect();
+
+        let broker_ids = broker_ids.await?;
+        let (controller, cluster_id, feature) = (controller.await?, cluster_id.await?, feature.await?);
         let broker_ids = broker_ids.ok_or_else(|| no_cluster(ensemble))?;
-        let registrations = read_registrations(session, &broker_ids).await?;
+        let registrations = read_registrations(&broker_ids, read_ahead, |id| session.get(&paths::broker(id))).await?;
         let id = match cluster_id {
             Some(znode) => Some(formats::parse::<ClusterIdZnode>(paths::CLUSTER_ID, &znode.data)?.id),
             None => None,
@@ -106,17 +107,20 @@ fn parse_hint<T: DeserializeOwned>(path: &str, znode: Option<Znode>) -> Option<T
 }
 
 /// In the order of their ids, and without the brokers that have left since they were listed.
-async fn read_registrations(session: &Session, listed: &[String]) -> Attempt<Vec<Registration>> {
-    let mut ids: Vec<BrokerId> = listed.iter().filter_map(|id| id.parse().ok()).collect();
-    ids.sort_unstable();
-    let registrations = try_join_all(ids.into_iter().map(|id| read_registration(session, id))).await?;
-    Ok(registrations.into_iter().flatten().collect())
-}
-
-async fn read_registration(session: &Session, id: BrokerId) -> Attempt<Option<Registration>> {
-    let path = paths::broker(id);
-    let Some(znode) = session.get(&path).await? else { return Ok(None) };
-    Ok(Some(Registration { id, znode: formats::parse(&path, &znode.data)? }))
+async fn read_registrations<R: Reply<Option<Znode>>>(
+    listed: &[String],
+    mut read_ahead: BTreeMap<BrokerId, R>,
+    read: impl Fn(BrokerId) -> R,
+) -> Attempt<Vec<Registration>> {
+    let ids = listed.iter().filter_map(|id| id.parse().ok());
+    let replies: BTreeMap<_, _> = ids.map(|id| (id, read_ahead.remove(&id).unwrap_or_else(|| read(id)))).collect();
+    let mut registrations = Vec::with_capacity(replies.len());
+    for (id, reply) in replies {
+        if let Some(znode) = reply.await? {
+            registrations.push(Registration { id, znode: formats::parse(&paths::broker(id), &znode.data)? });
+        }
+    }
+    Ok(registrations)
 }
 
 impl ZnodeVersions {

@@ -1,20 +1,27 @@
 //! A service's start-up: creating what is missing, and reporting or mending drift.
 
 mod drift;
+mod together;
+mod update;
 
 use crate::engine::{Answer, Batch, Context};
+use crate::model::config::{Scope, Settings};
 use crate::model::spec::TopicSpec;
-use crate::model::topic::Topic;
-use crate::model::{Result, TopicName};
-use crate::ops::lookup::topics;
+use crate::model::topic::{Cluster, Topic};
+use crate::model::{Code, Result, TopicName};
+use crate::ops::lookup::{settings, topics};
 use crate::ops::topics::create::{CreateOptions, CreatedTopic, TooFewBrokers, create_topics};
 use crate::ops::topics::ready::{self, Awaited};
 use crate::ops::topics::refuse_conflicts;
 use crate::options;
 use crate::plan::step::{Risk, Step};
 use crate::route::Detail;
+use drift::Comparison;
+use futures::FutureExt;
 use serde::Serialize;
+use std::collections::BTreeMap;
 use std::ops::ControlFlow;
+use std::sync::Arc;
 
 options! {
     pub struct EnsureOptions {
@@ -42,7 +49,20 @@ pub struct Ensured {
 /// A topic that is there and usable.
 enum Provided {
     Created(CreatedTopic),
-    Found { topic: Topic, spec: TopicSpec },
+    Found(Found),
+}
+
+struct Found {
+    spec: TopicSpec,
+    topic: Topic,
+    /// `None` if its config has yet to be read.
+    settings: Option<Result<Settings>>,
+}
+
+/// A topic that was there before the call, and how it stands to its spec.
+struct Existing {
+    spec: TopicSpec,
+    comparison: Comparison,
 }
 
 pub async fn ensure_topic(context: &Context, spec: TopicSpec, options: &EnsureOptions) -> Result<Ensured> {
@@ -55,18 +75,39 @@ pub async fn ensure_topics(
     options: &EnsureOptions,
 ) -> Result<Batch<Ensured>> {
     let specs = refuse_conflicts(specs);
-    // A cluster that is out of reach fails the call, and not each of its items.
-    if specs.has_values() {
-        context.cluster().await?;
-    }
+    let needs_cluster = specs.has_values();
     // A topic that exists is only read, so that a service needs no permission to create it.
-    let found = specs.ask(name_of, |names| topics::find_each(context, names, Detail::Layout)).await;
-    let (missing, existing) = found.split(|Answer { item: spec, result }| match result {
-        Ok(Some(topic)) if !topic.marked_for_deletion => ControlFlow::Break(spec),
+    let found = specs.ask(name_of, |names| topics::find_each(context, names, Detail::Layout));
+    // A cluster that is out of reach fails the call, and not each of its items.
+    let cluster = async { if needs_cluster { list_brokers(context).await.map(Some) } else { Ok(None) } };
+    let (cluster, found) = tokio::try_join!(biased; cluster, found.map(Ok))?;
+
+    let (missing, found) = found.split(|Answer { item: spec, result }| match result {
+        Ok(Some(topic)) if !topic.marked_for_deletion => ControlFlow::Break(Found { spec, topic, settings: None }),
         _ => ControlFlow::Continue(spec),
     });
-    let (created, existing) = tokio::join!(create_missing(context, missing), await_existing(context, existing));
-    Ok(created.merge(existing).each(|provided| reconcile(context, provided, options)).await)
+    let (created, found) = tokio::join!(create_missing(context, missing), await_found(context, found, cluster));
+    let (found, created) = created.merge(found).split(|provided| match provided {
+        Provided::Found(found) => ControlFlow::Continue(found),
+        Provided::Created(CreatedTopic { topic, drift, .. }) => {
+            ControlFlow::Break(Ensured { topic, action: Action::Created, drift })
+        }
+    });
+
+    let existing = found.each(|found| compare(context, found)).await;
+    let ensured = if options.update {
+        together::mend_all(context, existing, &options.allow).await
+    } else {
+        existing.map(|existing| conclude(context, existing.comparison, Action::Unchanged))
+    };
+    Ok(ensured.merge(created))
+}
+
+/// Every topic is waited for on every broker, whether it is created or found.
+async fn list_brokers(context: &Context) -> Result<Arc<Cluster>> {
+    let cluster = context.cluster().await?;
+    context.route().connect_ahead(&cluster);
+    Ok(cluster)
 }
 
 fn name_of(spec: &TopicSpec) -> TopicName {
@@ -79,30 +120,41 @@ async fn create_missing(context: &Context, specs: Batch<TopicSpec>) -> Batch<Pro
         specs.through(TopicSpec::clone, |specs| create_topics(context, specs, &options, TooFewBrokers::Wait)).await;
     created.and_then(|Answer { item: spec, result }| {
         let made = result?;
-        Ok(if made.created { Provided::Created(made) } else { Provided::Found { topic: made.topic, spec } })
+        Ok(if made.created {
+            Provided::Created(made)
+        } else {
+            Provided::Found(Found { spec, topic: made.topic, settings: None })
+        })
     })
 }
 
-async fn await_existing(context: &Context, specs: Batch<TopicSpec>) -> Batch<Provided> {
-    let usable = specs
-        .ask(|spec| Awaited::existing(&spec.name), |topics| ready::until_usable(context, topics, None, None))
-        .await;
-    usable.and_then(|Answer { item: spec, result }| {
+/// Reads the configs during the wait, which saves a round trip.
+async fn await_found(context: &Context, found: Batch<Found>, cluster: Option<Arc<Cluster>>) -> Batch<Provided> {
+    let names = found.values().map(|found| name_of(&found.spec)).collect();
+    let wait = |topics| ready::until_usable(context, topics, cluster, None);
+    let (usable, configs) = tokio::join!(
+        found.ask(|found| Awaited::as_found(&found.topic), wait),
+        settings::of_each(context, names, Scope::All)
+    );
+    let mut configs: BTreeMap<_, _> = configs.into_iter().map(|answer| (answer.item, answer.result)).collect();
+    usable.and_then(|Answer { item: Found { spec, topic: first_seen, .. }, result }| {
         let topic = result?.unwrap_or_else(|| Topic::new(spec.name.clone(), None, Vec::new()));
-        Ok(Provided::Found { topic, spec })
+        // The config may be that of a topic which has been replaced during the wait, or from a broker that lagged.
+        let is_its_own = |read: &Result<Settings>| {
+            first_seen.expect_same(&topic).is_ok()
+                && !read.as_ref().is_err_and(|error| error.code == Code::TopicNotFound)
+        };
+        let settings = configs.remove(&spec.name).filter(is_its_own);
+        Ok(Provided::Found(Found { spec, topic, settings }))
     })
 }
 
-async fn reconcile(context: &Context, provided: Provided, options: &EnsureOptions) -> Result<Ensured> {
-    let (topic, spec) = match provided {
-        Provided::Created(CreatedTopic { topic, drift, .. }) => {
-            return Ok(Ensured { topic, action: Action::Created, drift });
-        }
-        Provided::Found { topic, spec } => (topic, spec),
-    };
-    let mut comparison = drift::compare(context, &spec, topic).await?;
-    let has_written = options.update && drift::mend(context, &spec, &mut comparison, &options.allow).await?;
+async fn compare(context: &Context, Found { spec, topic, settings }: Found) -> Result<Existing> {
+    let comparison = drift::compare(context, &spec, topic, settings).await?;
+    Ok(Existing { spec, comparison })
+}
+
+fn conclude(context: &Context, comparison: Comparison, action: Action) -> Ensured {
     comparison.warn_of_drift(context);
-    let action = if has_written { Action::Updated } else { Action::Unchanged };
-    Ok(Ensured { topic: comparison.actual.topic, action, drift: comparison.drift })
+    Ensured { topic: comparison.actual.topic, action, drift: comparison.drift }
 }

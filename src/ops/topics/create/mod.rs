@@ -5,16 +5,18 @@ mod read_back;
 mod send;
 
 use super::conflicts::refuse_conflicts;
+use super::layout;
 use super::ready::{self, Awaited};
 use crate::engine::{Answer, Batch, Context, Unit};
 use crate::model::spec::TopicSpec;
-use crate::model::topic::Topic;
+use crate::model::topic::{Cluster, Topic};
 use crate::model::{Code, Result, limits};
 use crate::options;
 use crate::plan::step::Step;
 use crate::route::Created;
 use send::{PendingCreate, SendCreates};
 use serde::Serialize;
+use std::sync::Arc;
 
 pub use send::TooFewBrokers;
 
@@ -57,13 +59,17 @@ pub async fn create_topics(
     let specs = refuse_conflicts(specs.and_then(|spec| spec.name.refuse_internal("created").map(|()| spec)));
     let progress = context.progress(Unit::Topics, specs.size());
     // A call in which every spec is invalid needs no connection.
-    let cluster = if specs.has_values() { Some(context.cluster().await?) } else { None };
+    let cluster = if specs.has_values() { Some(cluster_for(context, &specs).await?) } else { None };
+    let waits = options.wait && !context.is_dry_run();
+    if let Some(cluster) = cluster.as_ref().filter(|_| waits) {
+        context.route().connect_ahead(cluster);
+    }
 
     let mut change = SendCreates { cluster, if_not_exists: options.if_not_exists, too_few_brokers };
     let pending = specs.map(|spec| PendingCreate::new(context, spec));
     let accepted = context.write_each(&mut change, pending).await.and_then(|answer| accept(answer, options));
 
-    let topics = if options.wait && !context.is_dry_run() {
+    let topics = if waits {
         let wait = |topics| ready::until_usable(context, topics, change.cluster, Some(&progress));
         let usable = accepted.ask(Accepted::awaited, wait).await;
         usable
@@ -74,6 +80,17 @@ pub async fn create_topics(
     };
     progress.finish();
     Ok(topics)
+}
+
+/// Only replicas that we place or check ourselves need the brokers as they are at this moment.
+async fn cluster_for(context: &Context, specs: &Batch<TopicSpec>) -> Result<Arc<Cluster>> {
+    if let Some(recent) = context.route().recent_cluster() {
+        let capabilities = context.capabilities().await?;
+        if specs.values().all(|spec| layout::is_left_to_cluster(spec, capabilities)) {
+            return Ok(recent);
+        }
+    }
+    context.cluster().await
 }
 
 fn accept(

@@ -1,11 +1,13 @@
 //! Whether what has been seen of a topic shows that it takes writes.
 
+use crate::brokers::Guess;
 use crate::engine::Observation;
 use crate::error;
 use crate::model::error::listing;
 use crate::model::moves::PartitionRef;
 use crate::model::topic::{Partition, Topic};
 use crate::model::{Attempt, BrokerId, Code, Setback, TopicId, TopicName};
+use crate::route::ExpectedTopic;
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
@@ -16,6 +18,8 @@ use std::time::Duration;
 const GROWTH_LAG: Duration = Duration::from_secs(3);
 /// When a broker still lacks the topic after this long, it may have been deleted, and the others are asked again.
 const USUAL_LAG: Duration = Duration::from_secs(1);
+/// Every broker is asked about a partition whose leader is not known yet, unless a topic has more of them than this.
+const MOST_BLIND_GUESSES: usize = 100;
 
 /// A topic that is waited for, and what earlier rounds have seen of it.
 pub struct Awaited {
@@ -24,6 +28,8 @@ pub struct Awaited {
     /// The partitions that we made, which all need a leader. `None` for somebody else's topic, in which a partition
     /// that has lost its leader is reported and not waited for.
     new_partitions: Option<Range<usize>>,
+    /// For each partition, as it was last seen anywhere. It only decides what is asked ahead.
+    likely_leaders: Vec<Option<BrokerId>>,
     /// As the state znodes have it, once they have a leader for every partition.
     at_source: Option<Topic>,
     was_at_source: bool,
@@ -63,6 +69,7 @@ impl Awaited {
             name: name.clone(),
             id: None,
             new_partitions: None,
+            likely_leaders: Vec::new(),
             at_source: None,
             was_at_source: false,
             confirmed: BTreeMap::new(),
@@ -74,8 +81,25 @@ impl Awaited {
         }
     }
 
+    /// [`Self::existing`] for a topic that has just been read.
+    pub fn as_found(topic: &Topic) -> Self {
+        Self { likely_leaders: leaders_of(topic), ..Self::existing(&topic.name) }
+    }
+
     pub fn with_new_partitions(name: &TopicName, id: Option<TopicId>, partitions: Range<usize>) -> Self {
-        Self { id, new_partitions: Some(partitions), ..Self::existing(name) }
+        let likely_leaders = vec![None; partitions.end];
+        Self { id, new_partitions: Some(partitions), likely_leaders, ..Self::existing(name) }
+    }
+
+    pub(super) fn expectation(&self) -> ExpectedTopic {
+        ExpectedTopic { name: self.name.clone(), partitions: self.likely_leaders.len() }
+    }
+
+    pub(super) fn guess_for(&self, broker: BrokerId) -> Guess {
+        let concerned = (0..).zip(&self.likely_leaders).skip(self.first_concerned());
+        let asks_blindly = concerned.clone().filter(|(_, leader)| leader.is_none()).count() <= MOST_BLIND_GUESSES;
+        let likely = concerned.filter(|(_, leader)| leader.map_or(asks_blindly, |leader| leader == broker));
+        Guess { name: self.name.clone(), leads: likely.map(|(id, _)| id).collect() }
     }
 
     pub(super) fn is_confirmed_at_source(&self) -> bool {
@@ -114,6 +138,7 @@ impl Awaited {
             Some(stored) => {
                 self.was_at_source = true;
                 self.check_complete(&stored, "ZooKeeper")?;
+                self.likely_leaders = leaders_of(&stored);
                 self.at_source = Some(stored);
                 Ok(())
             }
@@ -162,6 +187,7 @@ impl Awaited {
         let shown = report.shown.filter(|shown| !self.is_namesake(shown)).ok_or_else(|| self.not_shown_by(&witness))?;
         self.ever_shown_by.insert(broker);
         self.check_complete(&shown, &witness)?;
+        self.likely_leaders = leaders_of(&shown);
         if let Some(refusal) = report.refusal {
             return Err(refusal);
         }
@@ -261,8 +287,12 @@ impl Awaited {
     }
 
     /// A growth does not wait for the old partitions.
+    fn first_concerned(&self) -> usize {
+        self.new_partitions.as_ref().map_or(0, |partitions| partitions.start)
+    }
+
     fn concerned<'a>(&self, topic: &'a Topic) -> impl Iterator<Item = &'a Partition> + use<'a> {
-        let first = self.new_partitions.as_ref().map_or(0, |partitions| partitions.start) as i32;
+        let first = self.first_concerned() as i32;
         topic.partitions.iter().filter(move |partition| partition.id >= first)
     }
 
@@ -286,6 +316,10 @@ impl Awaited {
     fn deleted(&self) -> Setback {
         error!(TopicNotFound, "Topic '{}' was deleted by someone else before it was usable.", self.name).into()
     }
+}
+
+fn leaders_of(topic: &Topic) -> Vec<Option<BrokerId>> {
+    topic.partitions.iter().map(|partition| partition.leader).collect()
 }
 
 #[cfg(test)]

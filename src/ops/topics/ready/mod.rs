@@ -7,19 +7,18 @@ mod judge;
 
 pub use judge::Awaited;
 
-use crate::brokers::{Broker, Edge};
+use crate::brokers::{Broker, Edge, Sighting};
 use crate::engine::{Answer, Condition, Context, Observation, ProgressCounter, Round, WarningCode, converge};
 use crate::model::attempt::{per_item, single};
 use crate::model::moves::PartitionRef;
 use crate::model::topic::{Cluster, Topic};
 use crate::model::{Attempt, BrokerId, Result, Setback, TopicName};
-use crate::route::Detail;
 use async_trait::async_trait;
 use judge::{Report, Usable};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-/// `None` for a topic that this user may not describe. `cluster` saves a read, where the caller has just made it.
+/// `None` for a topic that this user may not describe. `cluster` saves a read, where the caller has a recent one.
 pub async fn until_usable(
     context: &Context,
     topics: Vec<Awaited>,
@@ -68,19 +67,21 @@ impl Condition for TakesWrites<'_> {
     }
 
     async fn observe(&self, id: BrokerId, broker: &dyn Broker, topics: &[&Awaited]) -> Vec<Attempt<Report>> {
-        let shown = broker.topics(topics.iter().map(|topic| topic.name.clone()).collect()).await;
+        let shown = broker.sightings(topics.iter().map(|topic| topic.guess_for(id)).collect()).await;
         let (mut led, mut disputed) = (Vec::new(), Vec::new());
         for (topic, shown) in topics.iter().zip(&shown) {
-            if let Ok(Some(shown)) = shown {
-                led.extend(topic.partitions_to_confirm(shown, id));
+            if let Ok(Sighting { topic: Some(shown), leads }) = shown {
+                led.extend(
+                    topic.partitions_to_confirm(shown, id).into_iter().filter(|at| !leads.contains(&at.partition)),
+                );
                 disputed.extend(topic.disputed_partitions(shown, id));
             }
         }
         let mut refusals = refusals_to_lead(broker, led).await;
         let mut served = served_among(broker, disputed).await;
-        let report = |(topic, shown): (&&Awaited, Attempt<_>)| {
+        let report = |(topic, shown): (&&Awaited, Attempt<Sighting>)| {
             let also_serves = served.remove(&topic.name).unwrap_or_default();
-            Ok(Report { shown: shown?, refusal: refusals.remove(&topic.name), also_serves })
+            Ok(Report { shown: shown?.topic, refusal: refusals.remove(&topic.name), also_serves })
         };
         topics.iter().zip(shown).map(report).collect()
     }
@@ -110,13 +111,12 @@ async fn served_among(broker: &dyn Broker, partitions: Vec<PartitionRef>) -> BTr
 
 /// Where the route reads the controller's own record, that has to show the leaders before any broker can.
 async fn try_check_source(context: &Context, topics: Vec<&mut Awaited>) -> Attempt<Vec<Attempt<()>>> {
-    let due: Vec<_> =
-        topics.iter().filter(|topic| !topic.is_confirmed_at_source()).map(|topic| topic.name.clone()).collect();
+    let due: Vec<_> = topics.iter().filter(|topic| !topic.is_confirmed_at_source()).collect();
     if due.is_empty() || !context.try_capabilities().await?.reads_source {
         return Ok(vec![Ok(()); topics.len()]);
     }
-    let stored = context.route().topics(due.clone(), Detail::State).await;
-    let mut stored: BTreeMap<_, _> = due.into_iter().zip(stored).collect();
+    let stored = context.route().expected_topics(due.iter().map(|topic| topic.expectation()).collect()).await;
+    let mut stored: BTreeMap<_, _> = due.into_iter().map(|topic| topic.name.clone()).zip(stored).collect();
     let mut checks = Vec::with_capacity(topics.len());
     for topic in topics {
         checks.push(stored.remove(&topic.name).map_or(Ok(()), |stored| topic.judge_source(stored?)));

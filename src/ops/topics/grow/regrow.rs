@@ -73,7 +73,7 @@ impl Change for RestorePartitions<'_> {
     }
 
     async fn send(&mut self, writer: Writer<'_>, rest: Growth) -> Attempt<Finding> {
-        match writer.grow(&rest).await {
+        match single(writer.grow(vec![rest]).await) {
             Ok(()) => Ok(Finding::SentAgain),
             // The znode has changed since it was counted, or a replica's broker is down. Either may pass.
             Err(setback) if setback.has_code(Code::InvalidPartitions) || setback.has_code(Code::InvalidAssignment) => {
@@ -132,7 +132,8 @@ async fn try_count_stored(context: &Context, growth: &Growth, mut most: usize) -
     let mut least = growth.topic.partitions.len();
     let mut total = most;
     while least < most {
-        match context.validator().grow(&Growth { topic: growth.topic.clone(), total, assignment: None }).await {
+        let probe = Growth { topic: growth.topic.clone(), total, assignment: None };
+        match single(context.validator().grow(vec![probe]).await) {
             Ok(()) => most = total - 1,
             Err(setback) if setback.has_code(Code::InvalidPartitions) => least = total,
             Err(setback) => return Err(setback),
