@@ -164,6 +164,77 @@ test('size, nesting and aliases have limits, above what people write', async (t)
   assert.equal((await read(t, `version: 1\ndefaults: { config: &c { flush.ms: 1 } }\ntopics:\n${shared}`)).length, 3000)
 })
 
+/** Enough topics for the reader to take several batches out of the list before it ends. */
+const MANY = 1500
+const manyTopics = () => range(MANY).map((n) => `{ name: t${n}, partitions: 1 }`)
+/** In both styles, topic `n` is on line `n + 3`. */
+const LIST_STYLES = [
+  (topics) => `version: 1\ntopics:\n${topics.map((topic) => `  - ${topic} # note\n`).join('')}`,
+  (topics) => `{ version: 1,\ntopics: [\n${topics.join(', # note\n')}\n] }\n`,
+]
+
+test('a long list keeps its order, and an alias means the last anchor before it', async (t) => {
+  const topics = manyTopics()
+  topics[300] = '&base { name: t300, partitions: &count 2 }'
+  topics[600] = '{ name: t600, partitions: *count }'
+  topics[900] = '{ name: t900, partitions: &count 3 }'
+  topics[1200] = '{ <<: *base, name: t1200 }'
+  topics[MANY - 1] = `{ name: t${MANY - 1}, partitions: *count }`
+  const counts = { 300: 2, 600: 2, 900: 3, 1200: 2, [MANY - 1]: 3 }
+  const expected = range(MANY).map((n) => [`t${n}`, counts[n] ?? 1])
+  for (const style of LIST_STYLES) {
+    const specs = await read(t, style(topics))
+    assert.deepEqual(
+      specs.map(({ name, partitions }) => [name, partitions]),
+      expected,
+    )
+  }
+})
+
+test('in a long list, bad syntax comes before a bad key or alias, and that before a bad spec', async (t) => {
+  const mistakes = [
+    [200, '{ name: a, partitions: 0 }', /at least 1/],
+    [800, '{ name: a, name: b }', /twice/],
+    [500, '*nowhere', /no anchor/],
+    [1100, '{ name: "\\q" }', /Invalid escape/],
+    [1400, '['.repeat(70), /nested/],
+  ]
+  for (const style of LIST_STYLES) {
+    const topics = manyTopics()
+    for (const [index, topic, message] of mistakes) {
+      topics[index] = topic
+      const error = await refused(read(t, style(topics)), 'INVALID_FILE', message)
+      assert.equal(error.line, index + 3)
+    }
+  }
+})
+
+test('a long list that is used as a key is refused for its one line break', async (t) => {
+  const topics = manyTopics()
+  topics[700] = `\n ${topics[700]}`
+  await refused(read(t, `[${topics.join(', ')}]: 1`), 'INVALID_FILE', /single line/)
+})
+
+test('nesting that is too deep comes before a mistake in an earlier document', async (t) => {
+  await refused(read(t, `a: *nowhere\n---\nb: 1\n---\nc: 1\n---\n${'['.repeat(70)}`), 'INVALID_FILE', /nested/)
+})
+
+test('directives and the tag of a list hold for all of a long list', async (t) => {
+  for (const style of LIST_STYLES) {
+    const topics = manyTopics()
+    topics[700] = '{ name: t700, partitions: !null null }'
+    const specs = await read(t, `%TAG ! tag:yaml.org,2002:\n---\n${style(topics)}`)
+    assert.equal(specs[700].partitions, undefined)
+  }
+  const keys = range(MANY).map((n) => `  - key${n === 700 ? 0 : n}: 1\n`)
+  await refused(read(t, `version: 1\ntopics: !!omap\n${keys.join('')}`), 'INVALID_FILE', /duplicate keys/)
+})
+
+test('a key named __proto__ and a number past any double reach the checks', async (t) => {
+  await refused(read(t, 'version: 1\ntopics: [{ name: a, __proto__: x }]'), 'INVALID_FILE', /__proto__/)
+  await refused(read(t, 'version: 1\ntopics: [{ name: a, partitions: 1e999 }]'), 'INVALID_FILE', /Infinity/)
+})
+
 function compileSchema() {
   return new Ajv({ allowUnionTypes: true }).compile(JSON.parse(readFileSync(join(ROOT, 'topics.schema.json'), 'utf8')))
 }

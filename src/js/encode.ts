@@ -35,3 +35,17 @@ export function encode(args: object, patterns: RegExp[] = []): string {
     throw error instanceof AdminError ? error : invalidArgument(`The arguments cannot be read: ${messageOf(error)}.`)
   }
 }
+
+/** What a file can hold. It has no getters, proxies or classes to look through. */
+export type Data = string | number | null | Data[] | { [key: string]: Data }
+
+/** The same as `encode`, and several times faster. */
+export function encodeData(args: Record<string, Data>): string {
+  return fitsJson(args, 0) ? JSON.stringify(args) : encode(args)
+}
+
+function fitsJson(value: Data, depth: number): boolean {
+  if (typeof value === 'number') return Number.isFinite(value)
+  if (typeof value === 'string' || value === null) return true
+  return depth <= MOST_NESTING && Object.values(value).every((item) => fitsJson(item, depth + 1))
+}

@@ -4,13 +4,20 @@ import { encode } from './encode'
 import { type Failure, invalidArgument, toAdminError } from './error'
 import { native, parse } from './native'
 
+interface CallOptions {
+  bytes?: Uint8Array
+  fail?: (failure: Failure) => Error
+}
+
 /** Runs an operation that needs no cluster. */
-export function offline<T>(
-  operation: string,
-  args: object,
-  { bytes, fail = toAdminError }: { bytes?: Uint8Array; fail?: (failure: Failure) => Error } = {},
-): T {
-  const { value, error } = parse(native().runOffline(operation, encode(args), bytes))
+export function offline<T>(operation: string, args: object, options?: CallOptions): T {
+  return offlineEncoded(operation, encode(args), options)
+}
+
+/** The same, for arguments that are JSON already. */
+export function offlineEncoded<T>(operation: string, args: string, options: CallOptions = {}): T {
+  const { bytes, fail = toAdminError } = options
+  const { value, error } = parse(native().runOffline(operation, args, bytes))
   if (error) throw fail(error)
   return value as T
 }

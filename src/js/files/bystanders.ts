@@ -1,5 +1,5 @@
 // What the reader passes over, and whether it might have declared a topic.
-import type { Located } from './documents'
+import type { Located } from './located'
 
 export interface Skipped {
   at: { file: string; line?: number }

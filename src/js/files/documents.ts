@@ -1,110 +1,75 @@
+// Runs a text through the YAML parser, and lets go of each document's syntax tree as soon as it is read.
 import { setImmediate as nextTurn } from 'node:timers/promises'
-import { Composer, type CST, isAlias, isMap, isScalar, isSeq, Lexer, LineCounter, type Node, Parser } from 'yaml'
-import { AdminError } from '../error'
+import { Composer, type CST, type Document, Lexer, LineCounter, Parser } from 'yaml'
+import { BatchReader } from './batches'
+import { COMPOSER_OPTIONS } from './library'
+import { invalidFile, type Located, Locator, type Source } from './located'
 
 const MOST_NESTING = 64
-/** Values in one document, counting each alias as what it stands for. */
-const MOST_VALUES = 2_000_000
 const TOKENS_PER_TURN = 5000
-
-/** A value and its line. Every scalar but null is its text as written, so no number passes through a double. */
-export interface Located {
-  file: string
-  line: number
-  value: string | null | Located[] | Map<string, Located>
-  /** How many values it holds, itself included. */
-  size: number
-}
-
-export function invalidFile(
-  { file, line }: { file: string; line?: number },
-  problem: string,
-  field?: string,
-): AdminError {
-  const place = [line ? `${file}:${line}` : file, field].filter(Boolean).join(': ')
-  return new AdminError('INVALID_FILE', `${place}: ${problem}`, {
-    file,
-    ...(line && { line }),
-    ...(field && { field }),
-  })
-}
 
 /** The documents of a YAML or JSON text. JSON goes through the same parser, for its lines and exact numbers. */
 export async function parseDocuments(text: string, file: string): Promise<Located[]> {
-  const lines = new LineCounter()
-  const at = (offset: number) => ({ file, line: lines.linePos(offset).line })
-  const parser = new Parser(lines.addNewLine)
-  const tokens: CST.Token[] = []
-  let count = 0
-  lines.addNewLine(0)
-  for (const lexeme of new Lexer().lex(text)) {
-    tokens.push(...parser.next(lexeme))
-    if (parser.stack.length > MOST_NESTING)
-      throw invalidFile(at(parser.offset), `nested more than ${MOST_NESTING} deep.`)
-    if (++count % TOKENS_PER_TURN === 0) await nextTurn()
-  }
-  tokens.push(...parser.end())
-
-  const documents: Located[] = []
-  // The library's own check for repeated keys takes quadratic time.
-  for (const document of new Composer({ uniqueKeys: false }).compose(tokens)) {
-    const [error] = document.errors
-    if (error) throw invalidFile(at(error.pos[0]), `not valid YAML or JSON: ${error.message}.`)
-    documents.push(new Locator(at).locate(document.contents, at(document.range[0])))
-  }
-  return documents
+  const reader = new DocumentReader(text, file)
+  while (reader.readSome()) await nextTurn()
+  return reader.finish()
 }
 
-type Place = Pick<Located, 'file' | 'line'>
+class DocumentReader {
+  readonly #source: Source
+  readonly #lexemes: Iterator<string, void>
+  readonly #parser: Parser
+  readonly #composer = new Composer(COMPOSER_OPTIONS)
+  readonly #batchReader: BatchReader
+  readonly #documents: Located[] = []
+  /** Held until the end of the text, because nesting that is too deep is reported first wherever it is. */
+  #failure: unknown
 
-class Locator {
-  readonly #anchors = new Map<string, Located>()
-
-  constructor(readonly at: (offset: number) => Place) {}
-
-  locate(node: unknown, fallback: Place): Located {
-    const range = (node as Node | null)?.range
-    const place = range ? this.at(range[0]) : fallback
-    if (isAlias(node)) {
-      const target = this.#anchors.get(node.source)
-      if (!target) throw invalidFile(place, `the alias *${node.source} has no anchor before it.`)
-      return target
-    }
-    const located = { ...place, ...this.#contents(node, place) }
-    if (located.size > MOST_VALUES)
-      throw invalidFile(place, `more than ${MOST_VALUES} values once aliases are expanded.`)
-    const anchor = (node as Node | null)?.anchor
-    if (anchor) this.#anchors.set(anchor, located)
-    return located
+  constructor(text: string, file: string) {
+    const lines = new LineCounter()
+    lines.addNewLine(0)
+    this.#source = { file, lines, taken: new Map() }
+    this.#lexemes = new Lexer().lex(text)
+    this.#parser = new Parser(lines.addNewLine)
+    this.#batchReader = new BatchReader(this.#source, this.#composer.streamInfo().directives)
   }
 
-  #contents(node: unknown, place: Place): Pick<Located, 'value' | 'size'> {
-    if (isSeq(node)) {
-      const value = node.items.map((item) => this.locate(item, place))
-      return { value, size: value.reduce((sum, item) => sum + item.size, 1) }
+  /** Does one turn's work, and says whether there is more. */
+  readSome(): boolean {
+    const parser = this.#parser
+    for (let count = 0; count < TOKENS_PER_TURN; count++) {
+      const lexeme = this.#lexemes.next()
+      if (lexeme.done) return false
+      for (const token of parser.next(lexeme.value)) this.#compose(token)
+      if (parser.stack.length > MOST_NESTING)
+        throw invalidFile(this.#at(parser.offset), `nested more than ${MOST_NESTING} deep.`)
     }
-    if (!isMap(node))
-      return { value: isScalar(node) && node.value !== null ? String(node.source).trim() : null, size: 1 }
-    const own = new Map<string, Located>()
-    for (const pair of node.items) {
-      const key = this.locate(pair.key, place)
-      if (typeof key.value !== 'string')
-        throw invalidFile(key, 'a key must be plain text. Is this a template that was not rendered?')
-      if (own.has(key.value)) throw invalidFile(key, 'this key is given twice.', key.value)
-      own.set(key.value, { ...this.locate(pair.value, key), line: key.line })
-    }
-    const size = [...own.values()].reduce((sum, item) => sum + item.size, 1)
-    return { value: merge(own), size }
+    this.#batchReader.takeFinishedItems(parser.stack)
+    return true
   }
-}
 
-/** YAML's `<<`: a map's own keys win, then those of the first map merged. */
-function merge(own: Map<string, Located>): Map<string, Located> {
-  const sources = own.get('<<')
-  own.delete('<<')
-  for (const source of !sources ? [] : Array.isArray(sources.value) ? sources.value : [sources]) {
-    if (!(source.value instanceof Map)) throw invalidFile(source, 'only maps can be merged.', '<<')
-    for (const [key, value] of source.value) if (!own.has(key)) own.set(key, value)
+  finish(): Located[] {
+    for (const token of this.#parser.end()) this.#compose(token)
+    if (this.#failure) throw this.#failure
+    for (const document of this.#composer.end()) this.#add(document)
+    return this.#documents
   }
-  return own
+
+  #compose(token: CST.Token): void {
+    if (this.#failure) return
+    try {
+      for (const document of this.#composer.next(token)) this.#add(document)
+    } catch (error) {
+      this.#failure = error
+    }
+  }
+
+  #add({ errors: [error], contents, range }: Document.Parsed): void {
+    if (error) throw invalidFile(this.#at(error.pos[0]), `not valid YAML or JSON: ${error.message}.`)
+    this.#documents.push(new Locator(this.#source).locate(contents, this.#at(range[0]).line))
+  }
+
+  #at(offset: number): Pick<Located, 'file' | 'line'> {
+    return { file: this.#source.file, line: this.#source.lines.linePos(offset).line }
+  }
 }

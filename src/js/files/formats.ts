@@ -1,8 +1,9 @@
 import type * as Api from '../../../index'
+import { type Data, encodeData } from '../encode'
 import type { Failure } from '../error'
-import { offline } from '../offline'
+import { offline, offlineEncoded } from '../offline'
 import { otherKind, type Skipped } from './bystanders'
-import { invalidFile, type Located } from './documents'
+import { invalidFile, type Located } from './located'
 
 const VERSION = 1
 const COUNTS = ['partitions', 'replicationFactor']
@@ -52,20 +53,32 @@ function ownTopics(document: Located, fields: Fields): Finding[] {
   const defaults = fieldsOf(given, 'defaults')
   // A file that was cut short looks like this. One that means "none" says `topics: []`.
   if (!fields.has('topics')) return [{ at: document, what: 'a topic file without topics', mayDeclareTopics: true }]
-  return itemsOf(fields.get('topics'), 'topics').map((topic) => {
-    const own = fieldsOf(topic, 'topics')
-    const isOverruled = (key: string) => own.has('assignment') && key !== 'config'
-    const merged = new Map([...[...defaults].filter(([key]) => !isOverruled(key)), ...own])
-    const config = new Map([defaults, own].flatMap((source) => [...fieldsOf(source.get('config'), 'config')]))
-    return declare(topic, merged.set('config', { ...topic, value: config }))
-  })
+  return itemsOf(fields.get('topics'), 'topics').map((topic) => declare(topic, withDefaults(topic, defaults)))
+}
+
+/** An assignment overrules every default but the config. */
+function withDefaults(topic: Located, defaults: Fields): Fields {
+  const own = fieldsOf(topic, 'topics')
+  const config = overlay(fieldsOf(defaults.get('config'), 'config'), fieldsOf(own.get('config'), 'config'))
+  const merged = new Map<string, Located>()
+  for (const [key, field] of defaults) if (key === 'config' || !own.has('assignment')) merged.set(key, field)
+  for (const [key, field] of own) merged.set(key, field)
+  return merged.set('config', { file: topic.file, line: topic.line, value: config, size: topic.size })
+}
+
+function overlay(under: Fields, over: Fields): Fields {
+  if (under.size === 0) return over
+  const fields = new Map(under)
+  for (const [key, field] of over) fields.set(key, field)
+  return fields
 }
 
 function strimziTopic(document: Located, fields: Fields): Finding {
   checkFields(document, ['apiVersion', 'kind', 'metadata', 'spec', 'status'], 'a KafkaTopic')
   const given = fields.get('spec')
   if (given) checkFields(given, Object.keys(STRIMZI_FIELDS), 'spec')
-  const spec: Fields = new Map([...fieldsOf(given, 'spec')].map(([key, value]) => [STRIMZI_FIELDS[key] ?? key, value]))
+  const spec: Fields = new Map()
+  for (const [key, field] of fieldsOf(given, 'spec')) spec.set(STRIMZI_FIELDS[key] ?? key, field)
   const name = spec.get('name') ?? fieldsOf(fields.get('metadata'), 'metadata').get('name')
   if (name) spec.set('name', name)
   const theirName = (field: string) => (field === 'replicationFactor' ? 'replicas' : field)
@@ -80,15 +93,17 @@ function strimziTopic(document: Located, fields: Fields): Finding {
 
 /** The addon judges the spec, and names the field that is wrong. */
 function declare(at: Located, fields: Fields, rename = (field: string) => field): Declaration {
-  const read = (key: string, { value }: Located) =>
-    COUNTS.includes(key) || key === 'assignment' ? numeric(value) : plain(value)
-  const spec = Object.fromEntries([...fields].map(([key, field]) => [key, read(key, field)]))
+  const spec = recordOf(fields, specValue)
   const fail = ({ code, message, field = [] }: Failure) => {
     const path = field.slice(1)
     const error = invalidFile(descend({ ...at, value: fields }, path), message, path.map(rename).join('.'))
     return Object.defineProperty(error, 'cause', { value: code })
   }
-  return { spec: offline('readSpec', { spec }, { fail }), at: fields.get('name') ?? at }
+  return { spec: offlineEncoded('readSpec', encodeData({ spec }), { fail }), at: fields.get('name') ?? at }
+}
+
+function specValue(value: Located['value'], key: string): Data {
+  return COUNTS.includes(key) || key === 'assignment' ? numeric(value) : plain(value)
 }
 
 function descend(from: Located, [key, ...rest]: string[]): Located {
@@ -96,8 +111,11 @@ function descend(from: Located, [key, ...rest]: string[]): Located {
   return next ? descend(next, rest) : from
 }
 
+/** The addon is asked only for the words of the error, with the name that was probably meant. */
 function checkFields(at: Located, known: string[], label: string): void {
-  const value = Object.fromEntries([...(at.value instanceof Map ? at.value.keys() : [])].map((key) => [key, true]))
+  const keys = at.value instanceof Map ? [...at.value.keys()] : []
+  if (keys.every((key) => known.includes(key))) return
+  const value = Object.fromEntries(keys.map((key) => [key, true]))
   const fail = ({ message, field = [] }: Failure) => invalidFile(descend(at, field), message, field[0])
   offline('checkFields', { value, known, label }, { fail })
 }
@@ -106,7 +124,13 @@ function checkFields(at: Located, known: string[], label: string): void {
 function fieldsOf(at: Located | undefined, field: string): Fields {
   if (!at || at.value === null) return new Map()
   if (!(at.value instanceof Map)) throw invalidFile(at, 'expected a map of fields here.', field)
-  return field === 'config' ? at.value : new Map([...at.value].filter(([, { value }]) => value !== null))
+  if (field === 'config' || !hasEmptyValue(at.value)) return at.value
+  return new Map([...at.value].filter(([, { value }]) => value !== null))
+}
+
+function hasEmptyValue(fields: Fields): boolean {
+  for (const { value } of fields.values()) if (value === null) return true
+  return false
 }
 
 function itemsOf(at: Located | undefined, field: string): Located[] {
@@ -114,13 +138,20 @@ function itemsOf(at: Located | undefined, field: string): Located[] {
   return (at?.value as Located[] | undefined) ?? []
 }
 
-function plain(value: Located['value']): unknown {
-  if (value instanceof Map) return Object.fromEntries([...value].map(([key, item]) => [key, plain(item.value)]))
+function recordOf(fields: Fields, read: (value: Located['value'], key: string) => Data): Record<string, Data> {
+  // Without a prototype, `__proto__` is a key like any other.
+  const record: Record<string, Data> = Object.create(null)
+  for (const [key, { value }] of fields) record[key] = read(value, key)
+  return record
+}
+
+function plain(value: Located['value']): Data {
+  if (value instanceof Map) return recordOf(value, plain)
   return Array.isArray(value) ? value.map((item) => plain(item.value)) : value
 }
 
 /** Counts and broker ids are small, so a double holds them. */
-function numeric(value: Located['value']): unknown {
+function numeric(value: Located['value']): Data {
   if (Array.isArray(value)) return value.map((item) => numeric(item.value))
   return typeof value === 'string' && /^[+-]?\d+(\.\d*)?(e[+-]?\d+)?$/i.test(value) ? Number(value) : plain(value)
 }

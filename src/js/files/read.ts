@@ -8,9 +8,10 @@ import { type AdminError, invalidArgument, reasonOf } from '../error'
 import { offline } from '../offline'
 import { decodeText } from '../text'
 import type { Skipped } from './bystanders'
-import { invalidFile, parseDocuments } from './documents'
+import { parseDocuments } from './documents'
 import { type Declaration, type Finding, findingsIn } from './formats'
 import { markIncomplete } from './incomplete'
+import { invalidFile } from './located'
 
 const MOST_BYTES = 16 << 20
 const TOPIC_FILE = /\.(ya?ml|json)$/i
