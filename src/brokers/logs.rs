@@ -44,14 +44,8 @@ pub async fn offsets(broker: Arc<Endpoint>, queries: Vec<OffsetQuery>) -> Attemp
         if asked.is_empty() {
             continue;
         }
-        for topic in broker.send(Access::Read(asked.len()), offsets_request(asked, edge)).await?.topics {
-            let name = TopicName::listed(&topic.name);
-            for partition in topic.partitions {
-                let at = PartitionRef::new(&name, partition.partition_index);
-                let offset = check_partition(broker, partition.error_code, &at).map(|()| partition.offset);
-                answers.insert(OffsetQuery { at, edge }, offset);
-            }
-        }
+        let reply = broker.send(Access::Read(asked.len()), offsets_request(asked, edge)).await?;
+        answers.extend(offsets_in(broker, reply).into_iter().map(|(at, offset)| (OffsetQuery { at, edge }, offset)));
     }
     Ok(fan_out(&queries, answers, |query| Err(kafka_error::unanswered(&query.at.to_string()))))
 }
@@ -72,16 +66,17 @@ pub fn leadership_request(partitions: &[PartitionRef]) -> ListOffsetsRequest {
     offsets_request(partitions.iter().collect(), Edge::Latest)
 }
 
-/// The partitions for which [`shows_leadership`] would succeed.
-pub fn led_in(reply: &ListOffsetsResponse) -> BTreeSet<PartitionRef> {
-    let mut led = BTreeSet::new();
-    for topic in &reply.topics {
+pub fn offsets_in(broker: &ConnectionPool, reply: ListOffsetsResponse) -> HashMap<PartitionRef, Attempt<i64>> {
+    let mut offsets = HashMap::new();
+    for topic in reply.topics {
         let name = TopicName::listed(&topic.name);
-        let answered =
-            topic.partitions.iter().filter(|answer| [0, Kafka::OffsetNotAvailable.code()].contains(&answer.error_code));
-        led.extend(answered.map(|answer| PartitionRef::new(&name, answer.partition_index)));
+        for partition in topic.partitions {
+            let at = PartitionRef::new(&name, partition.partition_index);
+            let offset = check_partition(broker, partition.error_code, &at).map(|()| partition.offset);
+            offsets.insert(at, offset);
+        }
     }
-    led
+    offsets
 }
 
 /// Only a broker that leads a partition, and has opened its log, tells a consumer its latest offset.

@@ -25,7 +25,7 @@ use crate::model::topic::{Cluster, Topic};
 use crate::model::{Attempt, BrokerId, Error, TopicName};
 use async_trait::async_trait;
 use endpoint::Endpoint;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -56,11 +56,11 @@ pub trait Broker: Send + Sync {
     /// Topics without their configs and without their moves.
     async fn topics(&self, names: Vec<TopicName>) -> Vec<Attempt<Option<Topic>>>;
 
-    /// [`Self::topics`], and with them what [`Self::confirm_leadership`] would confirm, where that costs no further round
+    /// [`Self::topics`], and with them what [`Self::confirm_leadership`] would answer, where that costs no further round
     /// trip.
     async fn sightings(&self, guesses: Vec<Guess>) -> Vec<Attempt<Sighting>> {
         let topics = self.topics(guesses.into_iter().map(|guess| guess.name).collect()).await;
-        topics.into_iter().map(|topic| Ok(Sighting { topic: topic?, leads: BTreeSet::new() })).collect()
+        topics.into_iter().map(|topic| Ok(Sighting { topic: topic?, leadership: BTreeMap::new() })).collect()
     }
 
     /// Whether its last reply about topics has listed other brokers than `cluster` has.
@@ -103,8 +103,8 @@ pub struct Guess {
 
 pub struct Sighting {
     pub topic: Option<Topic>,
-    /// The guesses that the broker has confirmed, after it had shown the topic. Of any other partition nothing is known.
-    pub leads: BTreeSet<i32>,
+    /// What the broker has said of each guess, after it had shown the topic. Of any other partition nothing is known.
+    pub leadership: BTreeMap<i32, Attempt<()>>,
 }
 
 /// A place in a partition's log.

@@ -8,25 +8,23 @@ use crate::model::moves::PartitionRef;
 use crate::model::{Attempt, TopicName};
 use crate::wire::Access;
 use kafka_protocol::messages::ListOffsetsRequest;
-use std::collections::BTreeSet;
+use std::collections::HashMap;
 use std::sync::Arc;
 
 pub async fn read(broker: Arc<Endpoint>, guesses: Vec<Guess>) -> Attempt<Vec<Attempt<Sighting>>> {
     let names: Vec<TopicName> = guesses.iter().map(|guess| guess.name.clone()).collect();
     let guessed: Vec<PartitionRef> = guesses.iter().flat_map(Guess::partitions).collect();
-    let (topics, led) = if guessed.is_empty() || !takes_guesses(&broker).await? {
-        (metadata::topics(broker, names).await?, BTreeSet::new())
+    let (topics, offsets) = if guessed.is_empty() || !takes_guesses(&broker).await? {
+        (metadata::topics(broker, names).await?, HashMap::new())
     } else {
         let of_topics = |version| metadata::request_for(&names, version);
         let of_leaders = logs::leadership_request(&guessed);
         let (shown, offsets) = broker.connections.send_two(Access::Read(names.len()), of_topics, of_leaders).await?;
-        (metadata::read_topics(&broker, &names, shown)?, logs::led_in(&offsets.body))
+        (metadata::read_topics(&broker, &names, shown)?, logs::offsets_in(&broker.connections, offsets.body))
     };
     let sighting = |(topic, guess): (Attempt<_>, &Guess)| {
-        Ok(Sighting {
-            topic: topic?,
-            leads: guess.partitions().filter(|at| led.contains(at)).map(|at| at.partition).collect(),
-        })
+        let answer = |at: PartitionRef| Some((at.partition, logs::shows_leadership(offsets.get(&at)?.clone())));
+        Ok(Sighting { topic: topic?, leadership: guess.partitions().filter_map(answer).collect() })
     };
     Ok(topics.into_iter().zip(&guesses).map(sighting).collect())
 }

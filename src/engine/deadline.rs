@@ -80,6 +80,10 @@ impl Deadline {
         (Instant::now() >= self.expiry()).then_some(Stop::Expired(self.limit.duration()))
     }
 
+    pub(super) fn time_left(&self) -> Duration {
+        self.expiry().saturating_duration_since(Instant::now())
+    }
+
     /// Runs `work` until it ends or the call has to.
     pub async fn guard<T>(&self, work: impl Future<Output = T>) -> Result<T, Stop> {
         let mut work = std::pin::pin!(work);

@@ -24,10 +24,13 @@ const CHUNK: usize = 1000;
 const POLLING: RangeInclusive<Duration> = Duration::from_millis(1)..=Duration::from_millis(100);
 /// A cluster that is down is left alone for longer.
 const RECONNECTING: RangeInclusive<Duration> = Duration::from_millis(25)..=Duration::from_millis(1000);
-/// A wait pauses for this part of the time that it has taken so far, which is the most by which it can end late.
+/// A wait pauses for this part of the time that it has taken so far, so that it ends little later than it could.
 const WAITED_PER_PAUSE: u32 = 16;
-/// Asking about many items keeps the brokers from the work that we wait for.
-const PAUSE_PER_ITEM: Duration = Duration::from_micros(50);
+/// A broker takes longer than this to open a log, and asking about many of them keeps it from that work.
+const PAUSE_PER_ITEM: Duration = Duration::from_millis(1);
+const LONGEST_PAUSE_FOR_ITEMS: Duration = Duration::from_secs(1);
+/// A pause for many items leaves the call time for at least this many more rounds.
+const SPARE_ROUNDS: u32 = 8;
 
 /// Hands out the items that have not settled, chunk by chunk and round after round, with a pause between rounds.
 pub(super) struct RetryLoop<'a, I, T> {
@@ -94,15 +97,14 @@ impl<'a, I, T> RetryLoop<'a, I, T> {
     }
 
     fn next_pause(&self, history: &History<T>) -> Duration {
-        let (pause, bounds) = match self.polling_since {
-            _ if history.found_cluster_down() => (self.pause * 2, RECONNECTING),
+        match self.polling_since {
+            _ if history.found_cluster_down() => within(RECONNECTING, self.pause * 2),
             Some(since) => {
                 let open = self.entries.iter().filter(|entry| !entry.has_settled()).count();
-                ((since.elapsed() / WAITED_PER_PAUSE).max(PAUSE_PER_ITEM * open as u32), POLLING)
+                polling_pause(since.elapsed(), open, self.context.deadline().time_left())
             }
-            None => (self.pause * 2, POLLING),
-        };
-        pause.clamp(*bounds.start(), *bounds.end())
+            None => within(POLLING, self.pause * 2),
+        }
     }
 
     /// `ending` is how the caller's loop over the chunks has ended. Gives each item's result and what it has written.
@@ -291,6 +293,17 @@ fn cause_of_timeout(last_setback: Option<Setback>, delays: &Delays) -> Error {
     error
 }
 
+fn within(bounds: RangeInclusive<Duration>, pause: Duration) -> Duration {
+    pause.clamp(*bounds.start(), *bounds.end())
+}
+
+/// Never longer than the wait so far, since a quick cluster may be done with many items at once.
+fn polling_pause(waited: Duration, open_items: usize, time_left: Duration) -> Duration {
+    let longest = LONGEST_PAUSE_FOR_ITEMS.min(waited).min(time_left / SPARE_ROUNDS);
+    let for_items = (PAUSE_PER_ITEM * open_items as u32).min(longest);
+    within(POLLING, waited / WAITED_PER_PAUSE).max(for_items)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -317,6 +330,24 @@ mod tests {
         ];
         for (row, (in_doubt, was_accepted, result, expected)) in cases.into_iter().enumerate() {
             assert_eq!(outcome(in_doubt, was_accepted, result), expected, "row {row}");
+        }
+    }
+
+    #[test]
+    fn a_wait_pauses_longer_for_many_items_but_within_its_age_and_its_deadline() {
+        // Waited, open items, time left, and the pause.
+        let cases = [
+            (0, 1, 30_000, 1),
+            (160, 1, 30_000, 10),
+            (60_000, 1, 30_000, 100),
+            (2000, 500, 30_000, 500),
+            (40, 500, 30_000, 40),
+            (20_000, 10_000, 30_000, 1000),
+            (800, 500, 800, 100),
+        ];
+        for (waited, open, left, expected) in cases {
+            let pause = polling_pause(Duration::from_millis(waited), open, Duration::from_millis(left));
+            assert_eq!(pause, Duration::from_millis(expected), "after {waited} ms with {open} open");
         }
     }
 }

@@ -68,16 +68,21 @@ impl Condition for TakesWrites<'_> {
 
     async fn observe(&self, id: BrokerId, broker: &dyn Broker, topics: &[&Awaited]) -> Vec<Attempt<Report>> {
         let shown = broker.sightings(topics.iter().map(|topic| topic.guess_for(id)).collect()).await;
-        let (mut led, mut disputed) = (Vec::new(), Vec::new());
+        let (mut refusals, mut unasked, mut disputed) = (BTreeMap::new(), Vec::new(), Vec::new());
         for (topic, shown) in topics.iter().zip(&shown) {
-            if let Ok(Sighting { topic: Some(shown), leads }) = shown {
-                led.extend(
-                    topic.partitions_to_confirm(shown, id).into_iter().filter(|at| !leads.contains(&at.partition)),
-                );
-                disputed.extend(topic.disputed_partitions(shown, id));
+            let Ok(Sighting { topic: Some(shown), leadership }) = shown else { continue };
+            for at in topic.partitions_to_confirm(shown, id) {
+                match leadership.get(&at.partition) {
+                    Some(Ok(())) => {}
+                    Some(Err(refusal)) => {
+                        refusals.insert(at.topic, refusal.clone());
+                    }
+                    None => unasked.push(at),
+                }
             }
+            disputed.extend(topic.disputed_partitions(shown, id));
         }
-        let mut refusals = refusals_to_lead(broker, led).await;
+        refusals.extend(refusals_to_lead(broker, unasked).await);
         let mut served = served_among(broker, disputed).await;
         let report = |(topic, shown): (&&Awaited, Attempt<Sighting>)| {
             let also_serves = served.remove(&topic.name).unwrap_or_default();
