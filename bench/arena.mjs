@@ -48,10 +48,12 @@ export class Arena {
     await Promise.all([this.witness.close(), this.admin.close()])
   }
 
-  /** Times a create by one worker until the topics are usable. */
+  /** Times a create by one worker: the call alone, and until the start and the end of a check that finds it usable. */
   async created(client, job, names, partitions) {
     const sample = await this.workers[client].run(job, [names, partitions, 2])
-    return { ...sample, ms: sample.ms + (await untilUsable(this.witness, names, partitions)) }
+    const returned = performance.now()
+    const ms = sample.ms + (await untilUsable(this.witness, names, partitions))
+    return { ms, callMs: sample.ms, provenMs: sample.ms + performance.now() - returned }
   }
 
   async populate(count) {

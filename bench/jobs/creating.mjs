@@ -29,6 +29,7 @@ export async function* warmCreate(arena) {
     against: 'floor',
     results: { ours: results.ours, floor: results.floor },
   }
+  yield untilProven(samples)
 
   const write = (client) => async () => {
     const [name] = fresh(1)
@@ -72,4 +73,14 @@ export async function* batches(arena) {
     { ours: create('ours', 'create', 500), floor: create('ours', 'createUnwaited', 500) },
   )
   yield { job: 'The same over the floor', unit: 'ms', against: 'floor', results: summarise(pairs, ms) }
+  yield untilProven(pairs)
+}
+
+/** Our call includes the check that proves the topics usable, so here the floor includes its own. */
+function untilProven({ ours, floor }) {
+  const results = {
+    ...summarise({ ours }, ({ callMs }) => callMs),
+    ...summarise({ floor }, ({ provenMs }) => provenMs),
+  }
+  return { job: 'The same, until each has its proof', unit: 'ms', against: 'floor', results }
 }

@@ -24,8 +24,8 @@ const CHUNK: usize = 1000;
 const POLLING: RangeInclusive<Duration> = Duration::from_millis(1)..=Duration::from_millis(100);
 /// A cluster that is down is left alone for longer.
 const RECONNECTING: RangeInclusive<Duration> = Duration::from_millis(25)..=Duration::from_millis(1000);
-/// A wait pauses for this part of the time that it has taken so far, so that it ends little later than it could.
-const WAITED_PER_PAUSE: u32 = 16;
+/// A wait asks again after this part of the time that it has taken so far, so that it ends little later than it could.
+const WAITED_PER_POLL: u32 = 16;
 /// A broker takes longer than this to open a log, and asking about many of them keeps it from that work.
 const PAUSE_PER_ITEM: Duration = Duration::from_millis(1);
 const LONGEST_PAUSE_FOR_ITEMS: Duration = Duration::from_secs(1);
@@ -41,6 +41,7 @@ pub(super) struct RetryLoop<'a, I, T> {
     pause: Duration,
     /// The start of a wait for the brokers. Any other loop doubles its pause each time.
     polling_since: Option<Instant>,
+    round_started: Instant,
 }
 
 pub(super) struct Entry<I, T> {
@@ -65,7 +66,14 @@ impl<'a, I, T> RetryLoop<'a, I, T> {
             let history = History { settled: None, last_setback: None, in_doubt: false, was_accepted: false };
             entries.push(Entry { item, history });
         }
-        Self { context, entries, position: 0, pause: Duration::ZERO, polling_since: None }
+        Self {
+            context,
+            entries,
+            position: 0,
+            pause: Duration::ZERO,
+            polling_since: None,
+            round_started: Instant::now(),
+        }
     }
 
     /// For something that is under way, and should be noticed soon after it has happened.
@@ -78,9 +86,13 @@ impl<'a, I, T> RetryLoop<'a, I, T> {
         if self.entries[self.position..].iter().all(Entry::has_settled) {
             let Some(first) = self.entries.iter().find(|entry| !entry.has_settled()) else { return Ok(None) };
             self.pause = self.next_pause(&first.history);
-            // Clients that failed together should not all come back together.
-            let jitter = self.context.random().random_range(0.75..=1.0);
-            self.context.deadline().guard(tokio::time::sleep(self.pause.mul_f64(jitter))).await?;
+            // Even a sleep of no time lasts until the timer's next tick.
+            if !self.pause.is_zero() {
+                // Clients that failed together should not all come back together.
+                let jitter = self.context.random().random_range(0.75..=1.0);
+                self.context.deadline().guard(tokio::time::sleep(self.pause.mul_f64(jitter))).await?;
+            }
+            self.round_started = Instant::now();
             self.position = 0;
         }
         let mut chunk = Vec::new();
@@ -100,8 +112,10 @@ impl<'a, I, T> RetryLoop<'a, I, T> {
         match self.polling_since {
             _ if history.found_cluster_down() => within(RECONNECTING, self.pause * 2),
             Some(since) => {
+                let waited = since.elapsed();
                 let open = self.entries.iter().filter(|entry| !entry.has_settled()).count();
-                polling_pause(since.elapsed(), open, self.context.deadline().time_left())
+                let until_due = within(POLLING, waited / WAITED_PER_POLL).saturating_sub(self.round_started.elapsed());
+                until_due.max(pause_for_items(open, waited, self.context.deadline().time_left()))
             }
             None => within(POLLING, self.pause * 2),
         }
@@ -298,10 +312,9 @@ fn within(bounds: RangeInclusive<Duration>, pause: Duration) -> Duration {
 }
 
 /// Never longer than the wait so far, since a quick cluster may be done with many items at once.
-fn polling_pause(waited: Duration, open_items: usize, time_left: Duration) -> Duration {
+fn pause_for_items(open: usize, waited: Duration, time_left: Duration) -> Duration {
     let longest = LONGEST_PAUSE_FOR_ITEMS.min(waited).min(time_left / SPARE_ROUNDS);
-    let for_items = (PAUSE_PER_ITEM * open_items as u32).min(longest);
-    within(POLLING, waited / WAITED_PER_PAUSE).max(for_items)
+    (PAUSE_PER_ITEM * open.saturating_sub(1) as u32).min(longest)
 }
 
 #[cfg(test)]
@@ -337,16 +350,14 @@ mod tests {
     fn a_wait_pauses_longer_for_many_items_but_within_its_age_and_its_deadline() {
         // Waited, open items, time left, and the pause.
         let cases = [
-            (0, 1, 30_000, 1),
-            (160, 1, 30_000, 10),
-            (60_000, 1, 30_000, 100),
-            (2000, 500, 30_000, 500),
+            (2000, 1, 30_000, 0),
+            (2000, 501, 30_000, 500),
             (40, 500, 30_000, 40),
             (20_000, 10_000, 30_000, 1000),
             (800, 500, 800, 100),
         ];
         for (waited, open, left, expected) in cases {
-            let pause = polling_pause(Duration::from_millis(waited), open, Duration::from_millis(left));
+            let pause = pause_for_items(open, Duration::from_millis(waited), Duration::from_millis(left));
             assert_eq!(pause, Duration::from_millis(expected), "after {waited} ms with {open} open");
         }
     }
