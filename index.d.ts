@@ -383,6 +383,7 @@ export type Election = PartitionRef & { leader: number | null; status: 'elected'
 /** For a service's start-up: creates a missing topic, and reports how an existing one differs. Drift never fails it. */
 export function ensureTopic(spec: TopicSpec, options?: EnsureOptions): Promise<EnsuredTopic>
 
+/** `ensureTopic` for many, in shared requests. If any fails, it rejects with `BATCH_FAILED`, whose `results` list them all. */
 export function ensureTopics(specs: readonly TopicSpec[], options?: EnsureOptions): Promise<EnsuredTopic[]>
 
 /** Reads files and folders of topic files, as YAML or JSON, and of Strimzi's `KafkaTopic` manifests. */

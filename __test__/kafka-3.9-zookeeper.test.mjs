@@ -2,6 +2,7 @@ import { brokerRoute } from './suites/brokers.mjs'
 import { creating, racing } from './suites/creating.mjs'
 import { declaring } from './suites/declaring.mjs'
 import { brokerDown, lifecycle } from './suites/lifecycle.mjs'
+import { namesakesUnderWrites } from './suites/namesakes.mjs'
 import { readiness } from './suites/readiness.mjs'
 import { replicas, waves } from './suites/replicas.mjs'
 import { roundTrips, sharedUpdates } from './suites/round-trips.mjs'
@@ -13,4 +14,4 @@ const stage = await Stage.start({ release: '3.9.2', brokers: 4, racks: ['a', 'a'
 stage.run([creating, routeTable, racing, readiness(100), lifecycle, declaring, replicas, brokerDown])
 stage.run([roundTrips, sharedUpdates])
 stage.run([brokerRoute], ['broker'])
-stage.run([znodes, zookeeperRoute, stagedZnodes, waves], ['zookeeper'])
+stage.run([znodes, zookeeperRoute, stagedZnodes, namesakesUnderWrites, waves], ['zookeeper'])

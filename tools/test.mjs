@@ -20,6 +20,7 @@ const WITHOUT_JAVA = [
   'project',
   'recent-cluster',
   'settings',
+  'shared-updates',
   'testing',
   'vendors',
   'wrong-servers',

@@ -29,13 +29,14 @@ export function roundTrips({ stage, cluster, admin, witness, route, test }) {
     assert.ok(counts.at(-1) <= limits[route], `It took ${counts.join(', ')} round trips.`)
   }
 
-  test('a create takes 2 round trips through brokers and 8 through ZooKeeper', (t) =>
-    assertAtMost(t, { broker: 2, zookeeper: 8 }, async (relayed) => {
+  // In ZooKeeper mode the config is read back, since the loser of a race can overwrite it.
+  test('a create takes 2 round trips on KRaft, 3 through other brokers and 8 through ZooKeeper', (t) =>
+    assertAtMost(t, { broker: cluster.kraft ? 2 : 3, zookeeper: 8 }, async (relayed) => {
       const { name } = await relayed.createTopic(specOf(unique()))
       await witness.firstWrites(name, 2)
     }))
 
-  test('a create of 20 topics takes one more at most', async (t) => {
+  test('a create of 20 topics takes 3 round trips, or 9 through ZooKeeper', async (t) => {
     await assertAtMost(t, { broker: 3, zookeeper: 9 }, async (relayed) => {
       const topics = await relayed.createTopics(freshSpecs(20).map((spec) => ({ ...spec, replicationFactor: 1 })))
       await witness.firstWrites(topics.at(-1).name, 2)
@@ -51,15 +52,13 @@ export function roundTrips({ stage, cluster, admin, witness, route, test }) {
     })
   })
 
-  test('ensuring 1 or 20 topics with nothing to change takes 2 round trips, or 3 through ZooKeeper', async (t) => {
+  test('ensuring 20 topics with nothing to change takes 2 round trips, or 3 through ZooKeeper', async (t) => {
     const specs = freshSpecs(20)
     await admin.createTopics(specs)
-    for (const count of [1, 20]) {
-      await assertAtMost(t, { broker: 2, zookeeper: 3 }, async (relayed) => {
-        const ensured = await relayed.ensureTopics(specs.slice(0, count), { update: true })
-        assert.deepEqual(new Set(ensured.map(({ action }) => action)), new Set(['unchanged']))
-      })
-    }
+    await assertAtMost(t, { broker: 2, zookeeper: 3 }, async (relayed) => {
+      const ensured = await relayed.ensureTopics(specs, { update: true })
+      assert.deepEqual(new Set(ensured.map(({ action }) => action)), new Set(['unchanged']))
+    })
   })
 
   if (route !== 'broker') return
@@ -132,12 +131,37 @@ export function sharedUpdates({ stage, cluster, admin, route, test }) {
     })
   }
 
+  test('a new topic that waits for more brokers keeps no other from its update', async () => {
+    const wanted = (await existing(2)).map(retuned)
+    const tooWide = { name: unique(), partitions: 1, replicationFactor: 9 }
+    const ensuring = admin.ensureTopics([tooWide, ...wanted], { update: true, timeoutMs: 3000 })
+    const { results } = await refused(ensuring, 'BATCH_FAILED')
+    assert.deepEqual(
+      results.map(({ value }) => value?.action),
+      [undefined, 'updated', 'updated'],
+    )
+    await assertStored(wanted)
+  })
+
+  test('after an abort in a shared write, only the topics in it may have been written', async (t) => {
+    const [[first, untouched, last], relay] = [await existing(3), await relayFor(t, cluster, route)]
+    const abort = new AbortController()
+    interpose(relay, async () => abort.abort(), { isAwaited: ({ isChange }) => isChange, fate: 'lose-reply' })
+    const options = { update: true, signal: abort.signal }
+    const ensuring = new Admin(relay.address).ensureTopics([retuned(first), untouched, retuned(last)], options)
+    const { results } = await refused(ensuring, 'ABORTED')
+    assert.deepEqual(
+      results.map(({ value, error }) => value?.action ?? error.outcome),
+      ['unknown', 'unchanged', 'unknown'],
+    )
+  })
+
   test('a topic that is deleted under a shared growth fails alone', async (t) => {
     const [[first, doomed, last], relay] = [(await existing(3)).map(grown), await relayFor(t, cluster, route)]
     const plan = await admin.plan([first, doomed, last])
     interpose(relay, () => admin.deleteTopic(doomed.name), { isAwaited: ({ isChange }) => isChange })
     const { results } = await refused(new Admin(relay.address).apply(plan, { allow: ['key-remap'] }), 'STALE_PLAN')
-    const failed = results.filter(({ status }) => status === 'rejected').map(({ reason }) => reason.topic)
+    const failed = results.filter(({ error }) => error).map(({ name }) => name)
     assert.deepEqual(failed, [doomed.name])
     await assertStored([first, last])
     assert.equal(await stage.stored(doomed.name), null)

@@ -133,6 +133,17 @@ export function zookeeperRoute({ stage, cluster, admin, address }) {
     )
   })
 
+  test('without a live broker, ensureTopic has reached no cluster although its topic is in ZooKeeper', async () => {
+    const chroot = `/${unique()}`
+    await stage.zk(async (zk) => {
+      for (const path of ['', '/brokers', '/brokers/ids', '/brokers/topics']) await zk.create(chroot + path, {})
+      await zk.create(`${chroot}/brokers/topics/orders`, { version: 1, partitions: { 0: [1] } })
+    })
+    const zookeeper = cluster.zookeeper + chroot
+    const ensuring = new Admin({ zookeeper }).ensureTopic({ name: 'orders' }, { timeoutMs: 600 })
+    await refused(ensuring, 'CONNECTION_FAILED', /No cluster reached.*No broker is registered/)
+  })
+
   test('a topic too large for a znode is refused before anything is sent', async () => {
     await refused(admin.createTopic(unique(), 100_000, 3), 'LIMIT_EXCEEDED', /bytes/)
   })

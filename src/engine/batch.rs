@@ -6,6 +6,7 @@ use crate::model::error::ItemResult;
 use crate::model::{Code, Error, Outcome, Result};
 use futures::future::join_all;
 use serde::Serialize;
+use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 
 /// One named entry per input, taken through stages. An entry that has failed skips the later ones and keeps its place.
@@ -137,6 +138,23 @@ impl<T> Batch<T> {
         (going, held)
     }
 
+    /// One batch for each key, and one for the entries that have failed. [`Self::merge`] undoes it.
+    pub fn group_by<K: Ord>(self, key: impl Fn(&T) -> K) -> Vec<Self> {
+        let mut groups = BTreeMap::<Option<K>, Self>::new();
+        for entry in self.entries {
+            groups.entry(entry.result.as_ref().ok().map(&key)).or_insert_with(Self::empty).entries.push(entry);
+        }
+        groups.into_values().collect()
+    }
+
+    /// For entries whose writes were made in another batch.
+    pub fn with_written(mut self, written: impl Fn(&T) -> Outcome) -> Self {
+        for entry in &mut self.entries {
+            entry.written = entry.written.max(entry.result.as_ref().map_or(Outcome::NotApplied, &written));
+        }
+        self
+    }
+
     /// Puts two parts of one batch back into the order of its inputs.
     pub fn merge(mut self, other: Self) -> Self {
         self.entries.extend(other.entries);
@@ -146,6 +164,15 @@ impl<T> Batch<T> {
 
     pub fn into_results(self) -> Vec<Result<T>> {
         self.entries.into_iter().map(|entry| entry.result).collect()
+    }
+
+    /// Each result, and what was written for it.
+    pub fn into_outcomes(self) -> Vec<(Result<T>, Outcome)> {
+        let with_outcome = |Entry { written, result, .. }: Entry<T>| {
+            let outcome = result.as_ref().map_or_else(|error| error.outcome, |_| written);
+            (result, outcome)
+        };
+        self.entries.into_iter().map(with_outcome).collect()
     }
 
     /// All the values, or the first error.

@@ -26,7 +26,9 @@ const POLLING: RangeInclusive<Duration> = Duration::from_millis(1)..=Duration::f
 const RECONNECTING: RangeInclusive<Duration> = Duration::from_millis(25)..=Duration::from_millis(1000);
 /// A wait asks again after this part of the time that it has taken so far, so that it ends little later than it could.
 const WAITED_PER_POLL: u32 = 16;
-/// A broker takes longer than this to open a log, and asking about many of them keeps it from that work.
+/// Until then a wait is likely to end soon, and the time that a round has taken counts toward the pause after it.
+const USUAL_WAIT: Duration = Duration::from_secs(1);
+/// About what a broker takes to open a log or to store a config. Asking about many keeps it from that work.
 const PAUSE_PER_ITEM: Duration = Duration::from_millis(1);
 const LONGEST_PAUSE_FOR_ITEMS: Duration = Duration::from_secs(1);
 /// A pause for many items leaves the call time for at least this many more rounds.
@@ -114,8 +116,8 @@ impl<'a, I, T> RetryLoop<'a, I, T> {
             Some(since) => {
                 let waited = since.elapsed();
                 let open = self.entries.iter().filter(|entry| !entry.has_settled()).count();
-                let until_due = within(POLLING, waited / WAITED_PER_POLL).saturating_sub(self.round_started.elapsed());
-                until_due.max(pause_for_items(open, waited, self.context.deadline().time_left()))
+                let for_items = pause_for_items(open, waited, self.context.deadline().time_left());
+                pause_for_age(waited, self.round_started.elapsed()).max(for_items)
             }
             None => within(POLLING, self.pause * 2),
         }
@@ -311,6 +313,11 @@ fn within(bounds: RangeInclusive<Duration>, pause: Duration) -> Duration {
     pause.clamp(*bounds.start(), *bounds.end())
 }
 
+fn pause_for_age(waited: Duration, last_round: Duration) -> Duration {
+    let pause = within(POLLING, waited / WAITED_PER_POLL);
+    if waited < USUAL_WAIT { pause.saturating_sub(last_round) } else { pause }
+}
+
 /// Never longer than the wait so far, since a quick cluster may be done with many items at once.
 fn pause_for_items(open: usize, waited: Duration, time_left: Duration) -> Duration {
     let longest = LONGEST_PAUSE_FOR_ITEMS.min(waited).min(time_left / SPARE_ROUNDS);
@@ -343,6 +350,16 @@ mod tests {
         ];
         for (row, (in_doubt, was_accepted, result, expected)) in cases.into_iter().enumerate() {
             assert_eq!(outcome(in_doubt, was_accepted, result), expected, "row {row}");
+        }
+    }
+
+    #[test]
+    fn only_a_young_wait_goes_on_without_a_pause_after_a_slow_round() {
+        // Waited, the last round, and the pause.
+        let cases = [(0, 0, 1), (160, 4, 6), (160, 150, 0), (1280, 150, 80), (60_000, 500, 100)];
+        for (waited, round, expected) in cases {
+            let pause = pause_for_age(Duration::from_millis(waited), Duration::from_millis(round));
+            assert_eq!(pause, Duration::from_millis(expected), "after {waited} ms");
         }
     }
 

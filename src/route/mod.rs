@@ -45,7 +45,7 @@ pub trait Reads: Send + Sync {
     }
 
     /// Starts to connect to the brokers, for a wait that is to come.
-    fn connect_ahead(&self, _cluster: &Arc<Cluster>) {}
+    fn connect_ahead(&self, _cluster: &Cluster) {}
 
     /// The live brokers, for what only they know. `UNSUPPORTED` where they are out of reach.
     async fn brokers(&self, cluster: &Cluster) -> Attempt<Brokers>;
@@ -78,7 +78,7 @@ pub trait Writes: Send + Sync {
 
     async fn patch(&self, changes: Vec<ConfigChange>, mode: Mode) -> Vec<Attempt<()>>;
 
-    /// Each topic is named once.
+    /// Each topic is named once. Several of them add at most [`Growth::PARTITIONS_PER_SEND`] partitions.
     async fn grow(&self, growths: Vec<Growth>, mode: Mode) -> Vec<Attempt<()>>;
 
     /// Asks for the deletion of exactly these incarnations. `TOPIC_NOT_FOUND` for one that is gone.
@@ -181,6 +181,15 @@ pub enum Deletion {
     Replaced,
     /// Out of sight, but this user may not ask whether the name is free.
     Unverified,
+}
+
+impl Growth {
+    /// Well under KRaft's cap on the records of one request, and quick enough to answer.
+    pub const PARTITIONS_PER_SEND: usize = 5000;
+
+    pub fn added(&self) -> usize {
+        self.total - self.topic.partitions.len()
+    }
 }
 
 impl ExpectedTopic {

@@ -84,7 +84,7 @@ impl<I: Send + 'static, O: Send + 'static> RequestBatcher<I, O> {
         self.queue.lock().callers.push_back(Caller { items, reply });
         // The other parts of this call join the queue meanwhile. They would otherwise wait a round trip for their turn.
         tokio::task::yield_now().await;
-        if self.queue.lock().needs_server() {
+        if self.queue.lock().claim_serving() {
             tokio::spawn(serve(self.queue.clone(), context.clone(), send));
         }
         answers.await.unwrap_or_else(|_| {
@@ -129,8 +129,8 @@ where
 }
 
 impl<I, O> Queue<I, O> {
-    /// If so, the caller has to start a task that serves the queue.
-    fn needs_server(&mut self) -> bool {
+    /// Whether the queue has callers and no task to serve them. If so, the caller has to start one.
+    fn claim_serving(&mut self) -> bool {
         !self.callers.is_empty() && !std::mem::replace(&mut self.is_served, true)
     }
 

@@ -21,6 +21,13 @@ impl IdleConnections {
         None
     }
 
+    /// Closes those that are of no use any more, as [`Self::take`] does.
+    pub(super) fn has_usable(&self, doubts: &Doubts) -> bool {
+        let mut idle = self.0.lock();
+        idle.retain_mut(|connection| doubts.allow_keeping(connection.heard) && connection.is_usable());
+        !idle.is_empty()
+    }
+
     /// One that has had a reply after `since`, and so needs no trust.
     pub(super) fn take_if_heard(&self, since: Instant) -> Option<Connection> {
         let mut connection = self.0.lock().pop_if(|connection| connection.heard.is_after(since))?;

@@ -9,7 +9,7 @@ use super::connection::Connection;
 use super::dial::{self, is_hangup};
 use super::dialer::Dialer;
 use super::doubts::Moment;
-use super::exchange::{Exchange, One, Reply, Two};
+use super::flight::{Flight, One, Reply, Two};
 use super::idle::IdleConnections;
 use super::pace::{Pace, ReadKind, hedged};
 use super::versions::Versions;
@@ -176,8 +176,7 @@ impl ConnectionPool {
 
     /// Whether a write could go out at once, going by a reply that came at `heard`.
     pub fn is_ready_for_write(&self, heard: Moment) -> bool {
-        self.dialer.doubts.allow_write(heard)
-            && self.idle.take(&self.dialer.doubts).map(|kept| self.idle.put(kept)).is_some()
+        self.dialer.doubts.allow_write(heard) && self.idle.has_usable(&self.dialer.doubts)
     }
 
     /// Sends a request that is the same in every version. `UNSUPPORTED` if the broker takes none of ours.
@@ -204,13 +203,13 @@ impl ConnectionPool {
         self.send_in_turn(access, &Two(One::Versioned(&build), One::Fixed(&next))).await
     }
 
-    async fn send_in_turn<E: Exchange>(&self, access: Access, exchange: &E) -> Attempt<E::Answer> {
+    async fn send_in_turn<F: Flight>(&self, access: Access, flight: &F) -> Attempt<F::Answer> {
         let _slot = self.slots.acquire().await;
         // A broker answers a client that is over its quota at once, and expects it to pause by itself (KIP-219).
         if let Some(pause) = self.quota_pause() {
             sleep(pause).await;
         }
-        match self.awaiting(self.round_trip(access, exchange)).await {
+        match self.awaiting(self.round_trip(access, flight)).await {
             Err(setback) if is_hangup(&setback) && self.may_lack_login() => Err(self.explain_hangup(setback).await),
             reply => reply,
         }
@@ -237,16 +236,16 @@ impl ConnectionPool {
         }
     }
 
-    async fn round_trip<E: Exchange>(&self, access: Access, exchange: &E) -> Attempt<E::Answer> {
-        let kind = access.read_kind::<E::First>();
+    async fn round_trip<F: Flight>(&self, access: Access, flight: &F) -> Attempt<F::Answer> {
+        let kind = access.read_kind::<F::First>();
         let _owed = kind.map(|kind| self.pace.expect_reply(kind));
-        let on_new = async { self.ask(self.open().await?, access, exchange).await };
+        let on_new = async { self.ask(self.open().await?, access, flight).await };
         let arriving = match (self.idle.take(&self.dialer.doubts), kind) {
             (None, _) => on_new.await?,
-            (Some(kept), Some(kind)) => self.unless_dropped(kind, self.ask(kept, access, exchange), on_new).await?,
-            (Some(kept), None) => self.ask(self.fit_for_write(kept).await?, access, exchange).await?,
+            (Some(kept), Some(kind)) => self.unless_dropped(kind, self.ask(kept, access, flight), on_new).await?,
+            (Some(kept), None) => self.ask(self.fit_for_write(kept).await?, access, flight).await?,
         };
-        self.receive(arriving, access, exchange).await
+        self.receive(arriving, access, flight).await
     }
 
     /// A kept connection that is late may have been dropped on the way, which only a new one can show.
@@ -281,8 +280,8 @@ impl ConnectionPool {
     }
 
     /// Sends the request, and waits for the first bytes of its reply.
-    async fn ask(&self, mut connection: Connection, access: Access, exchange: &impl Exchange) -> Attempt<Arriving> {
-        let frames = match exchange.encode(&mut connection) {
+    async fn ask(&self, mut connection: Connection, access: Access, flight: &impl Flight) -> Attempt<Arriving> {
+        let frames = match flight.encode(&mut connection) {
             Ok(frames) => frames,
             // Nothing has been sent, so the connection is fit for the next request.
             Err(setback) => {
@@ -296,14 +295,14 @@ impl ConnectionPool {
         Ok(Arriving { connection, sent, length })
     }
 
-    async fn receive<E: Exchange>(&self, arriving: Arriving, access: Access, exchange: &E) -> Attempt<E::Answer> {
+    async fn receive<F: Flight>(&self, arriving: Arriving, access: Access, flight: &F) -> Attempt<F::Answer> {
         let Arriving { mut connection, sent, length } = arriving;
-        let answer = self.in_time(access, sent, exchange.read(&mut connection, length)).await?;
-        if let Some(kind) = access.read_kind::<E::First>() {
+        let answer = self.in_time(access, sent, flight.read(&mut connection, length)).await?;
+        if let Some(kind) = access.read_kind::<F::First>() {
             self.pace.note_time(kind, sent.elapsed());
         }
         self.state.lock().has_answered = true;
-        self.note_throttle(E::throttle_ms(&answer));
+        self.note_throttle(F::throttle_ms(&answer));
         self.idle.put(connection);
         Ok(answer)
     }

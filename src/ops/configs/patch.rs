@@ -3,7 +3,6 @@
 use super::shown::{self, PatchKind, ReadBack};
 use crate::engine::{Answer, Batch, BatchChange, Context, Verdict, WarningCode, Writer};
 use crate::error;
-use crate::model::attempt::single;
 use crate::model::config::{Patch, Resource, Scope};
 use crate::model::error::listing;
 use crate::model::topic::Topic;
@@ -34,8 +33,7 @@ struct Target {
 /// Sets and removes the caller's own keys on one topic. Doing so twice is harmless, as long as it is the same topic.
 pub async fn patch_topic(context: &Context, name: &TopicName, patch: &Patch) -> Result<()> {
     let mut judge = SameTopic { name, patch, first_seen: None };
-    let answers = patch_each(context, vec![Resource::Topic(name.clone())], PatchKind::Fixed, &mut judge).await;
-    single(answers.into_iter().map(|answer| answer.result).collect())
+    patch_each(context, vec![Resource::Topic(name.clone())], PatchKind::Fixed, &mut judge).await.into_single()
 }
 
 pub async fn patch_each(
@@ -43,12 +41,10 @@ pub async fn patch_each(
     resources: Vec<Resource>,
     kind: PatchKind,
     judge: &mut dyn PatchJudge,
-) -> Vec<Answer<Resource, ()>> {
+) -> Batch<()> {
     let change = SendPatches { kind, judge };
     let send = |targets| send_until_held(context, targets, change);
-    let patched = Batch::of(resources, Resource::name).through(Target::first_send, send).await;
-    // A failure is inside its answer, so no entry is left out here.
-    patched.into_results().into_iter().flatten().collect()
+    Batch::of(resources, Resource::name).through(Target::first_send, send).await.and_then(|answer| answer.result)
 }
 
 async fn send_until_held(

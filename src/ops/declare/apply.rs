@@ -22,7 +22,7 @@ arguments! {
 pub struct AppliedStep {
     #[serde(flatten)]
     step: Step,
-    pub(super) status: Status,
+    status: Status,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

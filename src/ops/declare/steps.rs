@@ -57,11 +57,13 @@ pub async fn set_configs(context: &Context, run: &Run<'_>, steps: Batch<&RunStep
     for entry in steps.values() {
         keys.entry(entry.step.topic.clone()).or_default().push(entry);
     }
-    let topics = keys.keys().cloned().map(Resource::Topic).collect();
+    let names: Vec<TopicName> = keys.keys().cloned().collect();
+    let topics = names.iter().cloned().map(Resource::Topic).collect();
     let patched = patch_each(context, topics, PatchKind::Fixed, &mut ConfigSteps { run, keys }).await;
-    let results: BTreeMap<Resource, Result<()>> =
-        patched.into_iter().map(|answer| (answer.item, answer.result)).collect();
-    steps.and_then(|entry| results[&Resource::Topic(entry.step.topic.clone())].clone().map(|()| entry.status()))
+    let by_topic: BTreeMap<_, _> = names.into_iter().zip(patched.into_outcomes()).collect();
+    let result_of = |entry: &RunStep| by_topic[&entry.step.topic].0.clone();
+    let written_for = |entry: &&RunStep| by_topic[&entry.step.topic].1;
+    steps.with_written(written_for).and_then(|entry| result_of(entry).map(|()| entry.status()))
 }
 
 struct ConfigSteps<'a> {

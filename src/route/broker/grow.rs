@@ -1,11 +1,10 @@
 //! New partitions.
 
-use super::controller::{Controller, RECORDS_PER_REQUEST};
+use super::controller::Controller;
 use super::discovery::Discovery;
 use crate::brokers::convert::{wire_ids, wire_name};
 use crate::brokers::{CONTROLLER_MS, kafka_error};
 use crate::model::attempt::per_item;
-use crate::model::runs::by_weight;
 use crate::model::{Assignment, Attempt, Code, Error, Setback};
 use crate::route::{Growth, Mode, Server, kraft};
 use crate::wire::Access;
@@ -21,34 +20,27 @@ const MISCOUNT_PHRASES: [&str; 2] = ["assignments provided", "assignment(s) were
 
 pub async fn grow(discovery: &Arc<Discovery>, growths: &[Growth], mode: Mode) -> Attempt<Vec<Attempt<()>>> {
     let controller = discovery.controller::<CreatePartitionsRequest>().await?;
-    let mut results = Vec::with_capacity(growths.len());
-    // A growth that is too large for KRaft weighs enough to be alone in its run.
-    for run in by_weight(growths, RECORDS_PER_REQUEST, added) {
-        results.extend(per_item(run.len(), send(&controller, run, mode).await));
-    }
+    let results = per_item(growths.len(), send(&controller, growths, mode).await);
     discovery.note_answers(&controller.client, &results);
     Ok(results)
 }
 
-fn added(growth: &Growth) -> usize {
-    growth.total - growth.topic.partitions.len()
-}
-
-async fn send(controller: &Controller, run: &[Growth], mode: Mode) -> Attempt<Vec<Attempt<()>>> {
+async fn send(controller: &Controller, growths: &[Growth], mode: Mode) -> Attempt<Vec<Attempt<()>>> {
     if controller.server == Server::KRaft {
-        run.iter().try_for_each(|growth| kraft::check_growth(&growth.topic.name, added(growth)))?;
+        // A growth that is too large is sent alone, so this fails no other.
+        growths.iter().try_for_each(|growth| kraft::check_growth(&growth.topic.name, growth.added()))?;
     }
     let request = CreatePartitionsRequest::default()
-        .with_topics(run.iter().map(request_topic).collect())
+        .with_topics(growths.iter().map(request_topic).collect())
         .with_timeout_ms(CONTROLLER_MS)
         .with_validate_only(mode == Mode::Validate);
-    let reply = controller.connections().send(Access::Write(run.iter().map(added).sum()), request).await?;
+    let reply = controller.connections().send(Access::Write(growths.iter().map(Growth::added).sum()), request).await?;
     let by_name: HashMap<&str, &CreatePartitionsTopicResult> =
         reply.results.iter().map(|result| (result.name.as_str(), result)).collect();
     let answer = |Growth { topic, .. }: &Growth| {
         read_result(controller, by_name.get(&*topic.name).ok_or_else(|| kafka_error::unanswered(&topic.name))?)
     };
-    Ok(run.iter().map(answer).collect())
+    Ok(growths.iter().map(answer).collect())
 }
 
 fn request_topic(growth: &Growth) -> CreatePartitionsTopic {

@@ -68,7 +68,7 @@ impl Reads for BrokerRoute {
         self.discovery.recent_cluster()
     }
 
-    fn connect_ahead(&self, cluster: &Arc<Cluster>) {
+    fn connect_ahead(&self, cluster: &Cluster) {
         for broker in self.discovery.clients(cluster).values() {
             broker.connect_ahead();
         }

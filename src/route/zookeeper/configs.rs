@@ -3,6 +3,7 @@
 use super::formats::{self, ConfigZnode};
 use super::manager::ZkContext;
 use super::paths;
+use super::rewrite::rewrite;
 use super::session::{Acl, Lifetime, Reply, Session, Znode, check_size, lost_race};
 use crate::bail;
 use crate::model::config::catalogue::Release;
@@ -54,7 +55,7 @@ pub async fn patch(zk: &ZkContext, change: &ConfigChange, mode: Mode) -> Attempt
     }
 
     if znode.config != before {
-        store(zk, resource, data, stored).await?;
+        store(zk, resource, data, stored, &queue_acl).await?;
     }
     // Also when nothing has changed, since an earlier attempt may have stopped between the two writes.
     notify(zk, resource, &queue_acl).await.map_err(|setback| {
@@ -106,16 +107,24 @@ fn validate(zk: &ZkContext, resource: &Resource, config: &Config, stored: &Confi
 }
 
 /// Writes `data`, provided that the config's znode is still as it was read.
-async fn store(zk: &ZkContext, resource: &Resource, data: Vec<u8>, as_read: Option<Znode>) -> Attempt<()> {
+async fn store(
+    zk: &ZkContext,
+    resource: &Resource,
+    data: Vec<u8>,
+    as_read: Option<Znode>,
+    queue_acl: &Acl,
+) -> Attempt<()> {
     let path = paths::config(resource);
-    let is_written = match as_read {
-        Some(znode) => zk.session.set(&path, data, znode.stat.version).await?,
-        None => {
-            let acl = prepare_parent(zk, resource).await?;
-            zk.session.create(&path, data, &acl, Lifetime::Persistent).await?
-        }
+    let Some(as_read) = as_read else {
+        let acl = prepare_parent(zk, resource).await?;
+        let is_created = zk.session.create(&path, data, &acl, Lifetime::Persistent).await?;
+        return if is_created { Ok(()) } else { Err(lost_race(&path)) };
     };
-    if is_written { Ok(()) } else { Err(lost_race(&path)) }
+    let Some(namesake) = rewrite(&zk.session, &path, data, &as_read).await? else { return Ok(()) };
+    namesake.put_back(namesake.znode.data.clone()).await?;
+    // A replica that was just starting may have read our config.
+    notify(zk, resource, queue_acl).await?;
+    Err(lost_race(&path))
 }
 
 /// Makes sure that a new config znode has a parent, and returns the ACL to give it.

@@ -253,7 +253,7 @@ async fn write_config(zk: &ZkContext, create: &PendingCreate<'_>) -> Attempt<Opt
     let (stored, has_topic) = (stored.await?, topic.await?.is_some());
     if let Some(stored) = stored
         && !has_topic
-        && zk.session.set(&path, data, stored.stat.version).await.map_err(made_no_topic)?
+        && zk.session.set(&path, data, stored.stat.version).await.map_err(made_no_topic)?.is_some()
     {
         return Ok(Some(stored));
     }
@@ -265,7 +265,7 @@ async fn undo_config(zk: &ZkContext, name: &TopicName, displaced: Option<Znode>)
     let resource = Resource::Topic(name.clone());
     let path = paths::config(&resource);
     let is_undone = match displaced {
-        Some(Znode { data, stat }) => zk.session.set(&path, data, stat.version + 1).await?,
+        Some(Znode { data, stat }) => zk.session.set(&path, data, stat.version + 1).await?.is_some(),
         None => zk.session.delete(&path, UNTOUCHED).await?,
     };
     if !is_undone {

@@ -2,11 +2,12 @@
 
 use super::formats::{self, TopicZnode};
 use super::manager::ZkContext;
-use super::session::{check_size, lost_race};
+use super::rewrite::{Overwritten, rewrite};
+use super::session::check_size;
 use super::{paths, read};
 use crate::model::error::Fault;
 use crate::model::topic::Topic;
-use crate::model::{Assignment, Attempt, Error, Result};
+use crate::model::{Assignment, Attempt, Error, Outcome, Result};
 use crate::route::{Growth, Mode};
 use crate::{bail, error};
 
@@ -40,7 +41,24 @@ pub async fn grow(zk: &ZkContext, growth: &Growth, mode: Mode) -> Attempt<()> {
     if mode == Mode::Validate {
         return Ok(());
     }
-    if zk.session.set(&path, data, stored.stat.version).await? { Ok(()) } else { Err(lost_race(&path)) }
+    let Some(namesake) = rewrite(&zk.session, &path, data, &stored).await? else { return Ok(()) };
+    let outcome = restore(&namesake, &path, znode).await?;
+    let error = error!(TopicNotFound, "Topic '{name}' was deleted during this call, and another has its name now.");
+    Err(error.fault(Fault::Overtaken).outcome(outcome).into())
+}
+
+/// Gives the namesake its id and its partitions back. It keeps any that we have written beyond those, since the
+/// controller starts them at once, and the next one would drop them with their records.
+async fn restore(namesake: &Overwritten<'_>, path: &str, written: TopicZnode) -> Attempt<Outcome> {
+    let Ok(mut theirs) = TopicZnode::parse(path, &namesake.znode.data) else {
+        return namesake.put_back(namesake.znode.data.clone()).await.map(|()| Outcome::NotApplied);
+    };
+    let count = theirs.partitions.len();
+    for (id, replicas) in written.partitions {
+        theirs.partitions.entry(id).or_insert(replicas);
+    }
+    namesake.put_back(formats::encode(&theirs)).await?;
+    Ok(if theirs.partitions.len() > count { Outcome::Applied } else { Outcome::NotApplied })
 }
 
 /// Whether the znode has exactly the partitions that we would add, as it does after an attempt whose reply was lost.

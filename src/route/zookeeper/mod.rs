@@ -17,6 +17,7 @@ mod queue;
 mod reach;
 mod read;
 mod relay;
+mod rewrite;
 mod security;
 mod session;
 mod snapshot;
@@ -142,13 +143,8 @@ impl Reads for ZooKeeperRoute {
         Ok(zk.snapshot.cluster.clone())
     }
 
-    fn connect_ahead(&self, cluster: &Arc<Cluster>) {
-        let (reach, cluster, legacy) = (self.reach.clone(), cluster.clone(), self.legacy.load(Ordering::Relaxed));
-        tokio::spawn(async move {
-            for broker in reach.clients(&cluster, legacy).await.unwrap_or_default().values() {
-                broker.connect_ahead();
-            }
-        });
+    fn connect_ahead(&self, cluster: &Cluster) {
+        self.reach.connect_ahead(cluster, self.legacy.load(Ordering::Relaxed));
     }
 
     async fn brokers(&self, cluster: &Cluster) -> Attempt<Brokers> {

@@ -57,14 +57,22 @@ impl Reach {
     /// The cluster's brokers, if at least one of them has answered. Otherwise `UNSUPPORTED`, unless it is the login to
     /// them that has failed: that has [`Fault::Login`], and must not pass for a cluster behind a firewall.
     pub async fn clients(self: &Arc<Self>, cluster: &Cluster, legacy: bool) -> Attempt<BrokerClients> {
-        // A broker may advertise an address such as `localhost`, which from here leads to some other cluster. So each
-        // has to show the cluster id that ZooKeeper has.
-        let requirements = BrokerRequirements { cluster_id: cluster.id.clone(), legacy, may_be_hidden: true };
+        let requirements = requirements_of(cluster, legacy);
         match self.listener(cluster, &requirements).await {
             Ok(listener) => Ok(self.pool.clients(cluster, &requirements, listener)),
             Err(setback) if setback.has_fault(Fault::Login) => Err(setback),
             Err(reason) => {
                 bail!(Unsupported, "The ZooKeeper route cannot reach the brokers; the broker route may. {reason}")
+            }
+        }
+    }
+
+    /// It leaves no verdict, since a broker that is starting is registered before it listens. And it is not done with a
+    /// login: the wait would repeat a refused one, and twice the refusals could lock the account.
+    pub fn connect_ahead(&self, cluster: &Cluster, legacy: bool) {
+        if self.protocol == PLAINTEXT {
+            for broker in self.pool.clients(cluster, &requirements_of(cluster, legacy), 0).values() {
+                broker.connect_ahead();
             }
         }
     }
@@ -99,6 +107,12 @@ impl Reach {
         let no_listener = || unreachable(format!("None of them has a {} listener.", self.protocol));
         Err(failures.into_iter().min_by_key(rank).unwrap_or_else(no_listener))
     }
+}
+
+/// A broker may advertise an address such as `localhost`, which from here leads to some other cluster. So each has to
+/// show the cluster id that ZooKeeper has.
+fn requirements_of(cluster: &Cluster, legacy: bool) -> BrokerRequirements {
+    BrokerRequirements { cluster_id: cluster.id.clone(), legacy, may_be_hidden: true }
 }
 
 /// Succeeds once any broker answers.

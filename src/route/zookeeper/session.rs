@@ -50,7 +50,7 @@ pub struct Session {
     security: Arc<Security>,
     queue: Queue,
     /// Of its reads.
-    pace: Pace,
+    pace: Arc<Pace>,
     /// How many writes have yet to get their answers.
     open_writes: Mutex<usize>,
     /// Cancelled at the first change of state or lost request.
@@ -103,7 +103,7 @@ impl Session {
             place,
             security,
             queue,
-            pace: Pace::default(),
+            pace: Arc::default(),
             open_writes: Mutex::default(),
             broken,
             _close_on_drop: close_on_drop,
@@ -188,11 +188,11 @@ impl Session {
         let sent = check_size(path, &data).map(|()| {
             self.write(path, NAME_TAKEN, move |client, path| async move { client.create(&path, data, acl, mode).await })
         });
-        async { sent?.await }
+        async { Ok(sent?.await?.is_some()) }
     }
 
-    /// `false` if the znode is gone or no longer at `version`.
-    pub fn set(&self, path: &str, data: Vec<u8>, version: i32) -> impl Reply<bool> + use<'_> {
+    /// `None` if the znode is gone or no longer at `version`.
+    pub fn set(&self, path: &str, data: Vec<u8>, version: i32) -> impl Reply<Option<Stat>> + use<'_> {
         let sent =
             check_size(path, &data).map(|()| {
                 self.write(path, CHANGED, move |client, path| async move {
@@ -204,7 +204,9 @@ impl Session {
 
     /// `false` if the znode is gone or no longer at `version`.
     pub fn delete(&self, path: &str, version: i32) -> impl Reply<bool> + use<'_> {
-        self.write(path, CHANGED, move |client, path| async move { client.delete(&path, Some(version)).await })
+        let sent =
+            self.write(path, CHANGED, move |client, path| async move { client.delete(&path, Some(version)).await });
+        sent.map_ok(|done| done.is_some())
     }
 
     /// `None` if there is no such znode.
@@ -234,8 +236,13 @@ impl Session {
         }
     }
 
-    /// `false` if the answer is one of `races`, which say that another client was faster.
-    fn write<T, F, R>(&self, path: &str, races: &'static [ZkError], request: R) -> impl Reply<bool> + use<'_, T, F, R>
+    /// `None` if the answer is one of `races`, which say that another client was faster.
+    fn write<T, F, R>(
+        &self,
+        path: &str,
+        races: &'static [ZkError],
+        request: R,
+    ) -> impl Reply<Option<T>> + use<'_, T, F, R>
     where
         T: Send + 'static,
         F: Future<Output = ZkResult<T>> + Send + 'static,
@@ -247,8 +254,8 @@ impl Session {
         async move {
             let _open = open;
             match answer.await? {
-                Ok(_) => Ok(true),
-                Err(cause) if races.contains(&cause) => Ok(false),
+                Ok(value) => Ok(Some(value)),
+                Err(cause) if races.contains(&cause) => Ok(None),
                 Err(cause) => Err(self.refused(cause, &path).into()),
             }
         }
@@ -260,11 +267,13 @@ impl Session {
         T: Send + 'static,
         F: Future<Output = ZkResult<T>> + Send + 'static,
     {
-        let queued = self.is_alive().then(|| self.queue.push(server_answer(request)));
+        // A reply ends the silence when it arrives, which may be long before its caller gets round to it.
+        let pace = self.pace.clone();
+        let answer = server_answer(request).map(move |answer| answer.inspect(|_| pace.end_silence()));
+        let queued = self.is_alive().then(|| self.queue.push(answer));
         async move {
             let Some(answer) = queued else { return Err(lost(&self.place)) };
             if let Ok(Some(answer)) = answer.await {
-                self.pace.end_silence();
                 return Ok(answer);
             }
             self.broken.cancel();

@@ -17,11 +17,12 @@ use crate::options;
 use crate::plan::step::{Risk, Step};
 use crate::route::Detail;
 use drift::Comparison;
-use futures::FutureExt;
+use futures::TryFutureExt;
 use serde::Serialize;
 use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 use std::sync::Arc;
+use tokio_util::sync::CancellationToken;
 
 options! {
     pub struct EnsureOptions {
@@ -75,39 +76,65 @@ pub async fn ensure_topics(
     options: &EnsureOptions,
 ) -> Result<Batch<Ensured>> {
     let specs = refuse_conflicts(specs);
-    let needs_cluster = specs.has_values();
+    let names: Vec<TopicName> = specs.values().map(name_of).collect();
+    if names.is_empty() {
+        // Every spec is invalid, which needs no connection.
+        return Ok(reconcile(context, create_missing(context, specs).await, options).await);
+    }
     // A topic that exists is only read, so that a service needs no permission to create it.
-    let found = specs.ask(name_of, |names| topics::find_each(context, names, Detail::Layout));
-    // A cluster that is out of reach fails the call, and not each of its items.
-    let cluster = async { if needs_cluster { list_brokers(context).await.map(Some) } else { Ok(None) } };
-    let (cluster, found) = tokio::try_join!(biased; cluster, found.map(Ok))?;
-
-    let (missing, found) = found.split(|Answer { item: spec, result }| match result {
+    let (cluster, answers) = look(context, names).await?;
+    // Every topic is waited for on every broker, whether it is created or found.
+    context.route().connect_ahead(&cluster);
+    let answered = specs.ask(name_of, |_| async { answers }).await;
+    let (missing, present) = answered.split(|Answer { item: spec, result }| match result {
         Ok(Some(topic)) if !topic.marked_for_deletion => ControlFlow::Break(Found { spec, topic, settings: None }),
         _ => ControlFlow::Continue(spec),
     });
-    let (created, found) = tokio::join!(create_missing(context, missing), await_found(context, found, cluster));
-    let (found, created) = created.merge(found).split(|provided| match provided {
+    // Side by side, since a create may spend all of the call's time waiting for enough brokers.
+    let (created, found) =
+        tokio::join!(async { reconcile(context, create_missing(context, missing).await, options).await }, async {
+            reconcile(context, await_found(context, present, cluster).await, options).await
+        });
+    Ok(created.merge(found))
+}
+
+/// Compares the topics that were found with their specs, and updates them if the options say so.
+async fn reconcile(context: &Context, provided: Batch<Provided>, options: &EnsureOptions) -> Batch<Ensured> {
+    let (found, created) = provided.split(|provided| match provided {
         Provided::Found(found) => ControlFlow::Continue(found),
         Provided::Created(CreatedTopic { topic, drift, .. }) => {
             ControlFlow::Break(Ensured { topic, action: Action::Created, drift })
         }
     });
-
     let existing = found.each(|found| compare(context, found)).await;
     let ensured = if options.update {
         together::mend_all(context, existing, &options.allow).await
     } else {
         existing.map(|existing| conclude(context, existing.comparison, Action::Unchanged))
     };
-    Ok(ensured.merge(created))
+    ensured.merge(created)
 }
 
-/// Every topic is waited for on every broker, whether it is created or found.
-async fn list_brokers(context: &Context) -> Result<Arc<Cluster>> {
-    let cluster = context.cluster().await?;
-    context.route().connect_ahead(&cluster);
-    Ok(cluster)
+/// Reads the cluster and the topics in one round trip. A cluster that is not up fails the call, and not each of its
+/// items, and the topics are then read only once it is: ZooKeeper would answer for them without any broker.
+async fn look(
+    context: &Context,
+    names: Vec<TopicName>,
+) -> Result<(Arc<Cluster>, Vec<Answer<TopicName, Option<Topic>>>)> {
+    let is_down = CancellationToken::new();
+    let cluster = context.read(|| context.route().cluster().inspect_err(|_| is_down.cancel()));
+    let find = || topics::find_each(context, names.clone(), Detail::Layout);
+    let found_early = async {
+        tokio::select! {
+            biased;
+            () = is_down.cancelled() => Ok(None),
+            answers = find() => Ok(Some(answers)),
+        }
+    };
+    match tokio::try_join!(biased; cluster, found_early)? {
+        (cluster, Some(answers)) if !is_down.is_cancelled() => Ok((cluster, answers)),
+        (cluster, _) => Ok((cluster, find().await)),
+    }
 }
 
 fn name_of(spec: &TopicSpec) -> TopicName {
@@ -129,9 +156,9 @@ async fn create_missing(context: &Context, specs: Batch<TopicSpec>) -> Batch<Pro
 }
 
 /// Reads the configs during the wait, which saves a round trip.
-async fn await_found(context: &Context, found: Batch<Found>, cluster: Option<Arc<Cluster>>) -> Batch<Provided> {
+async fn await_found(context: &Context, found: Batch<Found>, cluster: Arc<Cluster>) -> Batch<Provided> {
     let names = found.values().map(|found| name_of(&found.spec)).collect();
-    let wait = |topics| ready::until_usable(context, topics, cluster, None);
+    let wait = |topics| ready::until_usable(context, topics, Some(cluster), None);
     let (usable, configs) = tokio::join!(
         found.ask(|found| Awaited::as_found(&found.topic), wait),
         settings::of_each(context, names, Scope::All)

@@ -1,80 +1,111 @@
 //! Lets the updates of many topics share their requests.
 //!
-//! Their first steps run as one plan. That stops at its first failure, and here no topic may suffer from another's. So
-//! whatever the shared run has left open, each topic's own update takes up.
+//! The first steps of topics that are alike run as one plan. That stops at its first failure, and here no topic may
+//! suffer from another's. So whatever the shared run has left open, each topic's own update takes up.
 
 use super::update::{Start, mend, safe_steps};
 use super::{Ensured, Existing};
 use crate::engine::{Batch, Context};
 use crate::model::error::Fault;
-use crate::model::{Outcome, Result};
-use crate::ops::declare::apply::{AppliedStep, ApplyOptions, apply_each, first_cause};
-use crate::ops::declare::run::Status;
+use crate::model::{Error, Outcome, Result};
+use crate::ops::declare::apply::{ApplyOptions, apply_each, first_cause};
+use crate::ops::lookup::moves::has_unexplained_lag;
 use crate::plan::step::{Risk, Step};
-use std::ops::ControlFlow;
+use futures::future::join_all;
 
 struct Pending {
     topic: Existing,
     steps: Vec<Step>,
 }
 
+/// What an update may have to wait for. A run goes at the pace of its slowest topic, so only topics with the same
+/// needs share one.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Needs {
+    /// Every broker has to show them.
+    configs: bool,
+    /// Their leaders have to answer.
+    partitions: bool,
+    /// It has to say whether a replica that is out of sync is part of a move.
+    controller: bool,
+}
+
+impl Pending {
+    /// `None` if it shares no run: it has nothing to do, or a move, which can take hours.
+    fn needs(&self) -> Option<Needs> {
+        if self.steps.is_empty() || self.steps.iter().any(|step| step.action.factor().is_some()) {
+            return None;
+        }
+        Some(Needs {
+            configs: self.steps.iter().any(|step| step.action.key_change().is_some()),
+            partitions: self.steps.iter().any(|step| step.action.key_change().is_none()),
+            controller: has_unexplained_lag(&self.topic.comparison.actual.topic),
+        })
+    }
+}
+
 pub async fn mend_all(context: &Context, topics: Batch<Existing>, allow: &[Risk]) -> Batch<Ensured> {
     let options = &ApplyOptions { allow: allow.to_vec(), throttle: None };
     let plan =
         |topic: Existing| async { Ok(Pending { steps: safe_steps(context, &topic.comparison, allow).await, topic }) };
-    // A move can take hours, and a new partition can wait for a dead broker. Neither may hold a config up.
-    let (sharing, alone) = split(topics.each(plan).await, |steps| {
-        !steps.is_empty() && steps.iter().all(|step| step.action.factor().is_none())
-    });
-    let (configs, growths) = split(sharing, |steps| steps.iter().all(|step| step.action.key_change().is_some()));
-    let (configs, growths, alone) = tokio::join!(
-        mend_together(context, configs, options),
-        mend_together(context, growths, options),
-        mend_apart(context, alone, options)
-    );
-    configs.merge(growths).merge(alone)
+    let groups = topics.each(plan).await.group_by(Pending::needs);
+    let mended = join_all(groups.into_iter().map(|group| mend_group(context, group, options))).await;
+    mended.into_iter().fold(Batch::empty(), Batch::merge)
 }
 
-/// Those whose steps pass, and the others.
-fn split(topics: Batch<Pending>, passes: fn(&[Step]) -> bool) -> (Batch<Pending>, Batch<Pending>) {
-    topics.split(|topic| if passes(&topic.steps) { ControlFlow::Continue(topic) } else { ControlFlow::Break(topic) })
-}
-
-async fn mend_apart(context: &Context, topics: Batch<Pending>, options: &ApplyOptions) -> Batch<Ensured> {
-    topics.each(|Pending { topic, steps }| mend(context, topic, Start::untried(steps), options)).await
-}
-
-async fn mend_together(context: &Context, topics: Batch<Pending>, options: &ApplyOptions) -> Batch<Ensured> {
-    if topics.size() <= 1 {
-        return mend_apart(context, topics, options).await;
+async fn mend_group(context: &Context, topics: Batch<Pending>, options: &ApplyOptions) -> Batch<Ensured> {
+    if topics.values().filter_map(Pending::needs).count() <= 1 {
+        return topics.each(|Pending { topic, steps }| mend(context, topic, Start::untried(steps), options)).await;
     }
-    let all: Vec<Step> = topics.values().flat_map(|topic| topic.steps.clone()).collect();
-    let shared = context.part().leaving_time();
-    let mut results = apply_each(&shared, &all, options).await.map(Batch::into_results).unwrap_or_default().into_iter();
-    // A step that finds itself done may have been done by a write of ours that no step accounts for.
-    let unaccounted =
-        if shared.writes().outcome() == Outcome::Unknown { Outcome::Unknown } else { Outcome::NotApplied };
+    let all_steps: Vec<Step> = topics.values().flat_map(|topic| topic.steps.clone()).collect();
+    let mut run =
+        apply_each(&context.leaving_time(), &all_steps, options).await.map(|run| run.into_outcomes().into_iter());
     let mend_one = |Pending { topic, steps }| {
-        let own: Vec<_> = results.by_ref().take(steps.len()).collect();
-        mend(context, topic, start_after(steps, &own, unaccounted), options)
+        let start = match &mut run {
+            Ok(results) => start_after(results.by_ref().take(steps.len()).collect(), steps),
+            Err(refusal) => start_after_refusal(refusal, steps),
+        };
+        mend(context, topic, start, options)
     };
     topics.each(mend_one).await
 }
 
-/// `results` is empty if the shared run was refused as a whole.
-fn start_after(steps: Vec<Step>, results: &[Result<AppliedStep>], unaccounted: Outcome) -> Start {
-    if results.is_empty() {
-        return Start { writes: vec![unaccounted], ..Start::untried(steps) };
-    }
-    let written = |result: &Result<AppliedStep>| match result {
-        Ok(step) if step.status == Status::Applied => Outcome::Applied,
-        Ok(_) => unaccounted,
-        Err(error) => error.outcome,
-    };
-    let result = match first_cause(results.iter().filter_map(|result| result.as_ref().err())) {
+/// From each step's result, and what was written for it.
+fn start_after<T>(results: Vec<(Result<T>, Outcome)>, steps: Vec<Step>) -> Start {
+    let result = match first_cause(results.iter().filter_map(|(result, _)| result.as_ref().err())) {
         None => Some(Ok(())),
         Some(error) if error.fault == Some(Fault::NotTried) => None,
         Some(error) => Some(Err(error.clone())),
     };
-    Start { steps, writes: results.iter().map(written).collect(), result }
+    Start { steps, writes: results.iter().map(|(_, written)| *written).collect(), result }
+}
+
+/// A run that is refused as a whole has written nothing, unless the server has carried out a validation.
+fn start_after_refusal(refusal: &Error, steps: Vec<Step>) -> Start {
+    let writes = if refusal.outcome == Outcome::NotApplied { Vec::new() } else { vec![Outcome::Unknown] };
+    Start { writes, ..Start::untried(steps) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::ops::declare::run::not_tried;
+    use Outcome::{Applied, NotApplied, Unknown};
+
+    #[test]
+    fn a_topic_goes_on_by_itself_only_where_another_has_stopped_the_run_and_keeps_its_own_writes() {
+        let failure = Error::not_found("a");
+        let left_out = || (Err(not_tried(&failure)), NotApplied);
+        // The steps' results, and whether the run has succeeded for the topic, if that is decided.
+        let cases = [
+            (vec![(Ok(()), Applied), (Ok(()), NotApplied)], Some(true)),
+            (vec![(Ok(()), Applied), left_out()], None),
+            (vec![(Err(failure.clone()), Unknown), left_out()], Some(false)),
+        ];
+        for (results, expected) in cases {
+            let writes: Vec<Outcome> = results.iter().map(|(_, written)| *written).collect();
+            let start = start_after(results, Vec::new());
+            assert_eq!((start.result.map(|result| result.is_ok()), start.writes), (expected, writes));
+        }
+    }
 }

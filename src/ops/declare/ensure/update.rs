@@ -74,16 +74,17 @@ async fn update(
     context: &Context,
     spec: &TopicSpec,
     comparison: &mut Comparison,
-    Start { mut steps, result: mut shared, .. }: Start,
+    Start { mut steps, result: result_of_shared_run, .. }: Start,
     options: &ApplyOptions,
 ) -> Result<()> {
     if steps.is_empty() {
         return Ok(());
     }
     let hurried = context.leaving_time();
+    let mut first_attempt = result_of_shared_run;
     let mut result: Result<()> = Ok(());
     for _ in 0..MOST_UPDATES {
-        let attempt = match shared.take() {
+        let attempt = match first_attempt.take() {
             Some(attempt) => attempt,
             // Boxed, or every topic of a large batch would carry the room for a whole run.
             None => Box::pin(apply_steps(&hurried, &steps, options)).await.map(drop),

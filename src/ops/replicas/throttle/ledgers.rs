@@ -158,8 +158,8 @@ pub(super) async fn patch_unless_gone(
     resources: Vec<Resource>,
     judge: &mut dyn PatchJudge,
 ) -> Result<()> {
-    for answer in patch_each(context, resources, PatchKind::Derived, judge).await {
-        unless_gone(context, answer.result)?;
+    for result in patch_each(context, resources, PatchKind::Derived, judge).await.into_results() {
+        unless_gone(context, result)?;
     }
     Ok(())
 }

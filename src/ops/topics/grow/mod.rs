@@ -15,7 +15,7 @@ use crate::ops::configs::min_isr;
 use crate::ops::lookup::topics;
 use crate::route::{Detail, Growth};
 use crate::{bail, options};
-use send::{Reply, Sent, was_outgrown};
+use send::{Acceptance, Sent, was_outgrown};
 use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::time::Duration;
@@ -79,7 +79,7 @@ pub async fn increase_partitions(
     }
 }
 
-/// The topics share their requests, and each fails by itself.
+/// The topics share their requests. Each is refused by itself, but none is waited for before all have been sent.
 pub async fn grow_each(
     context: &Context,
     requests: Batch<GrowthRequest>,
@@ -92,7 +92,7 @@ pub async fn grow_each(
     let started = Instant::now();
     let sent = send::send(context, prepared).await;
     let (mut awaited, unawaited) = sent.split(|sent| {
-        if context.is_dry_run() || (!options.wait && sent.reply == Reply::Accepted) {
+        if context.is_dry_run() || (!options.wait && sent.acceptance == Acceptance::Certain) {
             ControlFlow::Break(as_planned(sent.prepared))
         } else {
             ControlFlow::Continue(sent)
@@ -121,9 +121,9 @@ async fn until_grown(
     named_brokers: Option<&Assignment>,
 ) -> Batch<Grown> {
     let usable = sent.ask(awaited, |topics| ready::until_usable(context, topics, Some(cluster), None)).await;
-    usable.and_then(|Answer { item: Sent { prepared, reply }, result }| {
+    usable.and_then(|Answer { item: Sent { prepared, acceptance }, result }| {
         let Some(topic) = result? else { return Ok(as_planned(prepared)) };
-        if reply == Reply::PerhapsOurs {
+        if acceptance == Acceptance::PerhapsOurs {
             check_ours(&topic, &prepared.growth)?;
         }
         if let Some(assignment) = named_brokers {

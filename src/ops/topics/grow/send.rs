@@ -4,34 +4,35 @@ use super::Prepared;
 use crate::engine::{Answer, Batch, BatchChange, Context, Verdict, Writer};
 use crate::error;
 use crate::model::error::Fault;
+use crate::model::runs::by_weight;
 use crate::model::topic::Topic;
-use crate::model::{Attempt, Code, Error, Outcome, Result};
+use crate::model::{Attempt, Code, Error, Outcome, Result, Setback};
 use crate::route::{Detail, Growth};
 use async_trait::async_trait;
 
 pub struct Sent {
     pub(super) prepared: Prepared,
-    pub reply: Reply,
+    pub acceptance: Acceptance,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Reply {
-    Accepted,
+pub enum Acceptance {
+    Certain,
     /// After a lost reply, "already that many" may be our own doing. Only the layout tells.
     PerhapsOurs,
 }
 
 pub async fn send(context: &Context, prepared: Batch<Prepared>) -> Batch<Sent> {
     context.write_each(&mut SendGrowths, prepared).await.and_then(|Answer { item: prepared, result }| {
-        let reply = match result {
-            Ok(()) => Reply::Accepted,
+        let acceptance = match result {
+            Ok(()) => Acceptance::Certain,
             Err(error) if was_outgrown(&error) => return Err(error),
             Err(error) if error.code == Code::InvalidPartitions && error.outcome == Outcome::Unknown => {
-                Reply::PerhapsOurs
+                Acceptance::PerhapsOurs
             }
             Err(error) => return Err(error),
         };
-        Ok(Sent { prepared, reply })
+        Ok(Sent { prepared, acceptance })
     })
 }
 
@@ -49,9 +50,15 @@ impl BatchChange for SendGrowths {
         context: &Context,
         due: Vec<&mut Prepared>,
     ) -> Attempt<Vec<Attempt<Verdict<Growth, ()>>>> {
-        let names = due.iter().map(|prepared| prepared.growth.topic.name.clone()).collect();
+        // Only what fits one request is judged, or the rest would go out long after this look.
+        let growths: Vec<&Growth> = due.iter().map(|prepared| &prepared.growth).collect();
+        let runs = by_weight(&growths, Growth::PARTITIONS_PER_SEND, |growth| growth.added());
+        let next = runs.first().copied().unwrap_or_default();
+        let names = next.iter().map(|growth| growth.topic.name.clone()).collect();
         let found = context.route().topics(names, Detail::Layout).await;
-        Ok(due.iter().zip(found).map(|(prepared, now)| verdict_on(&prepared.growth, now?)).collect())
+        let mut verdicts: Vec<_> = next.iter().zip(found).map(|(growth, now)| verdict_on(growth, now?)).collect();
+        verdicts.resize_with(due.len(), || Err(Setback::not_yet("Other topics are being grown first.")));
+        Ok(verdicts)
     }
 
     async fn send(&mut self, writer: Writer<'_>, growths: Vec<Growth>) -> Vec<Attempt<()>> {

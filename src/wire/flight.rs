@@ -5,8 +5,8 @@ use super::connection::Connection;
 use crate::model::Attempt;
 use bytes::Bytes;
 
-pub(super) trait Exchange {
-    /// The request whose reply comes first, and by which the exchange is timed.
+pub(super) trait Flight {
+    /// The request whose reply comes first, and by which the flight is timed.
     type First: Request;
     type Answer;
 
@@ -36,7 +36,7 @@ pub(super) enum One<'a, R> {
 /// A broker begins the second only once it has answered the first.
 pub(super) struct Two<'a, R, S>(pub One<'a, R>, pub One<'a, S>);
 
-impl<R: Request> Exchange for One<'_, R> {
+impl<R: Request> Flight for One<'_, R> {
     type First = R;
     type Answer = Reply<R>;
 
@@ -59,7 +59,7 @@ impl<R: Request> Exchange for One<'_, R> {
     }
 }
 
-impl<R: Request, S: Request> Exchange for Two<'_, R, S> {
+impl<R: Request, S: Request> Flight for Two<'_, R, S> {
     type First = R;
     type Answer = (Reply<R>, Reply<S>);
 

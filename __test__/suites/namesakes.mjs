@@ -1,0 +1,63 @@
+// ZooKeeper takes a versioned write for a znode that has been deleted and made again.
+import assert from 'node:assert/strict'
+import { test } from 'node:test'
+import { Admin } from 'kafka-topic-admin'
+import { refused, unique } from '../support/helpers.mjs'
+import { interpose, relayFor } from '../support/proxy.mjs'
+
+const GET_DATA = 4
+const THEIR_CONFIG = { 'cleanup.policy': 'compact' }
+
+const patch = (admin, name) => admin.alterTopicConfig(name, { 'flush.ms': 5 })
+const grow = (admin, name) => admin.increasePartitions(name, 3)
+
+export function namesakesUnderWrites({ stage, cluster, admin }) {
+  const create = async () => (await admin.createTopic(unique(), 2, 1)).name
+  const znodeOf = (name) => stage.zk((zk) => zk.json(`/brokers/topics/${name}`))
+  const readsOf = (relay, name) => relay.requests.filter(({ type, frame }) => type === GET_DATA && frame.includes(name))
+
+  /** Replaces a topic while the flight with the call's write is held, or with `holdsOnlyWrite` just that write. */
+  async function replacedUnder(t, call, { partitions, holdsOnlyWrite = false }) {
+    const relay = await relayFor(t, cluster, 'zookeeper')
+    const [relayed, twin, name] = [new Admin(relay.address), await create(), await create()]
+    // The same call on a twin shows which read is the last before the write.
+    let reads
+    interpose(relay, async () => {
+      reads = readsOf(relay, twin).length
+    })
+    await call(relayed, twin)
+
+    let theirs
+    async function replace() {
+      await admin.deleteTopic(name)
+      await admin.createTopic(name, partitions, 1, { config: THEIR_CONFIG })
+      theirs = await znodeOf(name)
+    }
+    interpose(relay, replace, holdsOnlyWrite ? {} : { isAwaited: () => readsOf(relay, name).length === reads })
+    const error = await refused(call(relayed, name), holdsOnlyWrite ? 'CLUSTER_ERROR' : 'TOPIC_NOT_FOUND')
+    return { name, theirs, error }
+  }
+
+  test('a patch that hits a namesake puts its config back', async (t) => {
+    const { name, error } = await replacedUnder(t, patch, { partitions: 2 })
+    assert.deepEqual([(await stage.stored(name)).config, error.outcome], [THEIR_CONFIG, 'not-applied'])
+  })
+
+  test('a growth that hits a larger namesake puts its id and its partitions back', async (t) => {
+    const { name, theirs, error } = await replacedUnder(t, grow, { partitions: 6 })
+    assert.deepEqual([await znodeOf(name), error.outcome], [theirs, 'not-applied'])
+  })
+
+  test('a smaller namesake keeps the partition that the controller may have started', async (t) => {
+    const { name, theirs, error } = await replacedUnder(t, grow, { partitions: 2 })
+    const now = await znodeOf(name)
+    assert.deepEqual(now, { ...theirs, partitions: { ...theirs.partitions, 2: now.partitions[2] } })
+    assert.deepEqual([now.partitions[2].length, error.outcome], [1, 'applied'])
+  })
+
+  test('a write that has hit a namesake and cannot be undone says so', async (t) => {
+    const { error } = await replacedUnder(t, patch, { partitions: 2, holdsOnlyWrite: true })
+    assert.match(error.message, /our write has hit the new one/)
+    assert.equal(error.outcome, 'applied')
+  })
+}
