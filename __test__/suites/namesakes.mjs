@@ -5,7 +5,7 @@ import { Admin } from 'kafka-topic-admin'
 import { refused, unique } from '../support/helpers.mjs'
 import { interpose, relayFor } from '../support/proxy.mjs'
 
-const GET_DATA = 4
+const [GET_DATA, SET_DATA] = [4, 5]
 const THEIR_CONFIG = { 'cleanup.policy': 'compact' }
 
 const patch = (admin, name) => admin.alterTopicConfig(name, { 'flush.ms': 5 })
@@ -14,7 +14,8 @@ const grow = (admin, name) => admin.increasePartitions(name, 3)
 export function namesakesUnderWrites({ stage, cluster, admin }) {
   const create = async () => (await admin.createTopic(unique(), 2, 1)).name
   const znodeOf = (name) => stage.zk((zk) => zk.json(`/brokers/topics/${name}`))
-  const readsOf = (relay, name) => relay.requests.filter(({ type, frame }) => type === GET_DATA && frame.includes(name))
+  const countOf = (relay, kind, name) =>
+    relay.requests.filter(({ type, frame }) => type === kind && frame.includes(name)).length
 
   /** Replaces a topic while the flight with the call's write is held, or with `holdsOnlyWrite` just that write. */
   async function replacedUnder(t, call, { partitions, holdsOnlyWrite = false }) {
@@ -23,7 +24,7 @@ export function namesakesUnderWrites({ stage, cluster, admin }) {
     // The same call on a twin shows which read is the last before the write.
     let reads
     interpose(relay, async () => {
-      reads = readsOf(relay, twin).length
+      reads = countOf(relay, GET_DATA, twin)
     })
     await call(relayed, twin)
 
@@ -33,8 +34,9 @@ export function namesakesUnderWrites({ stage, cluster, admin }) {
       await admin.createTopic(name, partitions, 1, { config: THEIR_CONFIG })
       theirs = await znodeOf(name)
     }
-    interpose(relay, replace, holdsOnlyWrite ? {} : { isAwaited: () => readsOf(relay, name).length === reads })
+    interpose(relay, replace, holdsOnlyWrite ? {} : { isAwaited: () => countOf(relay, GET_DATA, name) === reads })
     const error = await refused(call(relayed, name), holdsOnlyWrite ? 'CLUSTER_ERROR' : 'TOPIC_NOT_FOUND')
+    assert.equal(countOf(relay, SET_DATA, name), holdsOnlyWrite ? 1 : 2, 'The write, and any that undoes it')
     return { name, theirs, error }
   }
 
