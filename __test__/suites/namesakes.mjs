@@ -17,8 +17,15 @@ export function namesakesUnderWrites({ stage, cluster, admin }) {
   const countOf = (relay, kind, name) =>
     relay.requests.filter(({ type, frame }) => type === kind && frame.includes(name)).length
 
-  /** Replaces a topic while the flight with the call's write is held, or with `holdsOnlyWrite` just that write. */
-  async function replacedUnder(t, call, { partitions, holdsOnlyWrite = false }) {
+  /**
+   * Replaces a topic while the flight with the call's write is held, or with `holdsOnlyWrite` just that write.
+   * `atWrite` gets the number of each write to it and its name, and may give that write a fate.
+   */
+  async function replacedUnder(
+    t,
+    call,
+    { partitions, holdsOnlyWrite = false, atWrite, code = 'TOPIC_NOT_FOUND', writes = 2 },
+  ) {
     const relay = await relayFor(t, cluster, 'zookeeper')
     const [relayed, twin, name] = [new Admin(relay.address), await create(), await create()]
     // The same call on a twin shows which read is the last before the write.
@@ -35,8 +42,13 @@ export function namesakesUnderWrites({ stage, cluster, admin }) {
       theirs = await znodeOf(name)
     }
     interpose(relay, replace, holdsOnlyWrite ? {} : { isAwaited: () => countOf(relay, GET_DATA, name) === reads })
-    const error = await refused(call(relayed, name), holdsOnlyWrite ? 'CLUSTER_ERROR' : 'TOPIC_NOT_FOUND')
-    assert.equal(countOf(relay, SET_DATA, name), holdsOnlyWrite ? 1 : 2, 'The write, and any that undoes it')
+    const hold = relay.onRequest
+    relay.onRequest = async (request) => {
+      await hold(request)
+      return request.type === SET_DATA && atWrite?.(countOf(relay, SET_DATA, name), name)
+    }
+    const error = await refused(call(relayed, name), code)
+    assert.equal(countOf(relay, SET_DATA, name), writes, 'The write, and any that undoes it')
     return { name, theirs, error }
   }
 
@@ -57,8 +69,33 @@ export function namesakesUnderWrites({ stage, cluster, admin }) {
     assert.deepEqual([now.partitions[2].length, error.outcome], [1, 'applied'])
   })
 
+  test('an undo that is cut off quotes what was overwritten', async (t) => {
+    const atWrite = (number) => number === 2 && 'lose-request'
+    const { error } = await replacedUnder(t, patch, { partitions: 2, atWrite, code: 'CLUSTER_ERROR' })
+    assert.match(error.message, /may not have been undone.*"cleanup.policy":"compact"/)
+    assert.equal(error.outcome, 'applied')
+  })
+
+  test('an undo leaves a config that another client has written since', async (t) => {
+    const later = { version: 1, config: { 'segment.ms': '9' } }
+    const atWrite = (number, name) => number === 2 && stage.zk((zk) => zk.set(`/config/topics/${name}`, later))
+    const { name, error } = await replacedUnder(t, patch, { partitions: 2, atWrite, code: 'CLUSTER_ERROR' })
+    assert.match(error.message, /may not have been undone/)
+    assert.deepEqual((await stage.stored(name)).config, later.config)
+  })
+
+  test('a write that hits a namesake and loses its reply is not sent again, and is in doubt', async (t) => {
+    const { error } = await replacedUnder(t, patch, { partitions: 2, atWrite: () => 'lose-reply', writes: 1 })
+    assert.equal(error.outcome, 'unknown')
+  })
+
   test('a write that has hit a namesake and cannot be undone says so', async (t) => {
-    const { error } = await replacedUnder(t, patch, { partitions: 2, holdsOnlyWrite: true })
+    const { error } = await replacedUnder(t, patch, {
+      partitions: 2,
+      holdsOnlyWrite: true,
+      code: 'CLUSTER_ERROR',
+      writes: 1,
+    })
     assert.match(error.message, /our write has hit the new one/)
     assert.equal(error.outcome, 'applied')
   })

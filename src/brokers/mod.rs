@@ -63,7 +63,7 @@ pub trait Broker: Send + Sync {
         topics.into_iter().map(|topic| Ok(Sighting { topic: topic?, leadership: BTreeMap::new() })).collect()
     }
 
-    /// Whether its last reply about topics has listed other brokers than `cluster` has.
+    /// Whether its last Metadata reply has listed other brokers than `cluster` has.
     fn has_listed_others(&self, _cluster: &Cluster) -> bool {
         false
     }

@@ -79,7 +79,10 @@ impl<'a> BrokerPoll<'a> {
             self.passed_over.clear();
             return Err(Setback::not_yet("A broker has just joined or left."));
         }
-        self.is_unchecked &= brokers.is_empty();
+        // A round that has asked no broker has checked nothing.
+        if !brokers.is_empty() {
+            self.is_unchecked = false;
+        }
         Ok(())
     }
 

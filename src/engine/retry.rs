@@ -26,7 +26,7 @@ const POLLING: RangeInclusive<Duration> = Duration::from_millis(1)..=Duration::f
 const RECONNECTING: RangeInclusive<Duration> = Duration::from_millis(25)..=Duration::from_millis(1000);
 /// A wait asks again after this part of the time that it has taken so far, so that it ends little later than it could.
 const WAITED_PER_POLL: u32 = 16;
-/// Until then a wait is likely to end soon, and the time that a round has taken counts toward the pause after it.
+/// A wait that is younger than this is likely to end soon, so the time that a round has taken counts toward the pause after it.
 const USUAL_WAIT: Duration = Duration::from_secs(1);
 /// About what a broker takes to open a log or to store a config. Asking about many keeps it from that work.
 const PAUSE_PER_ITEM: Duration = Duration::from_millis(1);

@@ -90,9 +90,14 @@ impl Topic {
         if self.czxid == now.czxid && self.id.zip(now.id).is_none_or(|(id, now)| id == now) {
             return Ok(());
         }
+        Err(self.replaced())
+    }
+
+    /// For a topic whose name another has taken since it was read.
+    pub fn replaced(&self) -> Error {
         let name = &self.name;
         let error = error!(TopicNotFound, "Topic '{name}' was deleted during this call, and another has its name now.");
-        Err(error.topic(name).fault(Fault::Overtaken))
+        error.topic(name).fault(Fault::Overtaken)
     }
 
     pub fn is_moving(&self) -> bool {

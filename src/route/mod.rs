@@ -21,6 +21,9 @@ use async_trait::async_trait;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+/// The metadata records that we put into one request: well under KRaft's cap, and quick enough to answer.
+pub const RECORDS_PER_REQUEST: usize = 5000;
+
 /// It has two halves so that the engine can hand out the reads freely, and the writes only through its gate.
 pub trait Route: Reads + Writes {}
 
@@ -78,7 +81,8 @@ pub trait Writes: Send + Sync {
 
     async fn patch(&self, changes: Vec<ConfigChange>, mode: Mode) -> Vec<Attempt<()>>;
 
-    /// Each topic is named once. Several of them add at most [`Growth::PARTITIONS_PER_SEND`] partitions.
+    /// Each topic is named once. The caller passes one growth, or several that together add at most
+    /// [`RECORDS_PER_REQUEST`] partitions.
     async fn grow(&self, growths: Vec<Growth>, mode: Mode) -> Vec<Attempt<()>>;
 
     /// Asks for the deletion of exactly these incarnations. `TOPIC_NOT_FOUND` for one that is gone.
@@ -111,6 +115,7 @@ pub enum Detail {
     State,
 }
 
+/// A topic to read, with a guess at its size.
 pub struct ExpectedTopic {
     pub name: TopicName,
     /// How many it is likely to have. A wrong number only costs time.
@@ -184,9 +189,6 @@ pub enum Deletion {
 }
 
 impl Growth {
-    /// Well under KRaft's cap on the records of one request, and quick enough to answer.
-    pub const PARTITIONS_PER_SEND: usize = 5000;
-
     pub fn added(&self) -> usize {
         self.total - self.topic.partitions.len()
     }

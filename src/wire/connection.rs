@@ -1,4 +1,4 @@
-//! One socket to one broker, with one exchange on it at a time.
+//! One socket to one broker, with one flight on it at a time.
 
 use super::api::Request;
 use super::counts;

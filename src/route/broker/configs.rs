@@ -1,7 +1,6 @@
 //! Reading and patching configs.
 
 use super::contact;
-use super::controller::RECORDS_PER_REQUEST;
 use super::discovery::{Discovery, View};
 use crate::brokers::convert::resource_type;
 use crate::brokers::{Broker, BrokerClient, kafka_error};
@@ -11,7 +10,7 @@ use crate::model::config::{Resource, Settings, SettingsQuery};
 use crate::model::error::Fault;
 use crate::model::runs::by_weight;
 use crate::model::{Attempt, Code};
-use crate::route::{ConfigChange, Mode};
+use crate::route::{ConfigChange, Mode, RECORDS_PER_REQUEST};
 use crate::wire::pace::ReadKind;
 use crate::wire::{Access, text};
 use futures::future::join_all;

@@ -9,9 +9,6 @@ use crate::wire::ConnectionPool;
 use kafka_protocol::protocol::StrBytes;
 use std::sync::Arc;
 
-/// The records that we put into one request: well under KRaft's cap, and quick enough to answer.
-pub const RECORDS_PER_REQUEST: usize = 5000;
-
 /// The controller that Metadata names. On KRaft it is any broker, which forwards to the controller (KIP-590).
 pub struct Controller {
     pub client: Arc<BrokerClient>,

@@ -1,7 +1,7 @@
 //! New topics.
 
 use super::capabilities;
-use super::controller::{Controller, RECORDS_PER_REQUEST};
+use super::controller::Controller;
 use super::discovery::Discovery;
 use crate::brokers::convert::{wire_ids, wire_name};
 use crate::brokers::{CONTROLLER_MS, kafka_error, setting};
@@ -9,7 +9,7 @@ use crate::model::attempt::per_item;
 use crate::model::config::{MIN_ISR, Settings, Source};
 use crate::model::runs::by_weight;
 use crate::model::{Assignment, Attempt, Code, Error, Result, TopicId};
-use crate::route::{Created, Feature, Layout, Mode, NewTopic, Server, kraft};
+use crate::route::{Created, Feature, Layout, Mode, NewTopic, RECORDS_PER_REQUEST, Server, kraft};
 use crate::wire::{Access, text};
 use kafka_protocol::messages::CreateTopicsRequest;
 use kafka_protocol::messages::create_topics_request::{

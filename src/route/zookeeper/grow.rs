@@ -43,12 +43,11 @@ pub async fn grow(zk: &ZkContext, growth: &Growth, mode: Mode) -> Attempt<()> {
     }
     let Some(namesake) = rewrite(&zk.session, &path, data, &stored).await? else { return Ok(()) };
     let outcome = restore(&namesake, &path, znode).await?;
-    let error = error!(TopicNotFound, "Topic '{name}' was deleted during this call, and another has its name now.");
-    Err(error.fault(Fault::Overtaken).outcome(outcome).into())
+    Err(topic.replaced().outcome(outcome).into())
 }
 
 /// Gives the namesake its id and its partitions back. It keeps any that we have written beyond those, since the
-/// controller starts them at once, and the next one would drop them with their records.
+/// controller starts them at once, and the next controller would drop them with their records.
 async fn restore(namesake: &Overwritten<'_>, path: &str, written: TopicZnode) -> Attempt<Outcome> {
     let Ok(mut theirs) = TopicZnode::parse(path, &namesake.znode.data) else {
         return namesake.put_back(namesake.znode.data.clone()).await.map(|()| Outcome::NotApplied);

@@ -67,8 +67,8 @@ impl Reach {
         }
     }
 
-    /// It leaves no verdict, since a broker that is starting is registered before it listens. And it is not done with a
-    /// login: the wait would repeat a refused one, and twice the refusals could lock the account.
+    /// Opens connections early. It records no verdict, since a broker that is starting is registered before it listens.
+    /// Secured listeners are skipped: only a probe finds the right one, and a login refused twice could lock the account.
     pub fn connect_ahead(&self, cluster: &Cluster, legacy: bool) {
         if self.protocol == PLAINTEXT {
             for broker in self.pool.clients(cluster, &requirements_of(cluster, legacy), 0).values() {

@@ -1,8 +1,8 @@
 //! Replacing what was read from a znode, and noticing if it was another znode that took the write.
 //!
 //! A versioned write goes by path and version alone, and a znode that is deleted and made again starts at version 0
-//! again. ZooKeeper cannot refuse that write, but its reply shows the znode's age. So a read goes just ahead of the write,
-//! and keeps what it overwrites.
+//! again. ZooKeeper cannot refuse that write, but its reply shows the znode's `czxid`. So a read goes just ahead of the
+//! write, and keeps what it overwrites.
 
 use super::session::{Session, Znode, lost_race};
 use crate::error;
@@ -15,13 +15,15 @@ pub struct Overwritten<'a> {
     pub znode: Znode,
 }
 
-/// A setback if the znode has changed since it was read. The caller has to put back what is returned.
+/// `None` if the write has hit the znode that was read, and a setback if that has changed since. `Some` is a namesake's
+/// content, which the caller has to put back: so run this in a task that an abort cannot end.
 pub async fn rewrite<'a>(
     session: &'a Session,
     path: &'a str,
     data: Vec<u8>,
     as_read: &Znode,
 ) -> Attempt<Option<Overwritten<'a>>> {
+    // They go out in the order of these two calls.
     let (just_before, written) = tokio::join!(session.get(path), session.set(path, data, as_read.stat.version));
     let written = written?.ok_or_else(|| lost_race(path))?;
     if written.czxid == as_read.stat.czxid {
@@ -43,7 +45,7 @@ impl Overwritten<'_> {
     }
 }
 
-fn not_undone(path: &str, advice: &str) -> Setback {
-    let error = error!(ClusterError, "{path} was deleted and made again, and our write has hit the new one. {advice}");
+fn not_undone(path: &str, detail: &str) -> Setback {
+    let error = error!(ClusterError, "{path} was deleted and made again, and our write has hit the new one. {detail}");
     error.outcome(Outcome::Applied).into()
 }

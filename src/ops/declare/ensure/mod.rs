@@ -78,11 +78,11 @@ pub async fn ensure_topics(
     let specs = refuse_conflicts(specs);
     let names: Vec<TopicName> = specs.values().map(name_of).collect();
     if names.is_empty() {
-        // Every spec is invalid, which needs no connection.
+        // Every spec is invalid. The stages only pass those errors on, without a connection.
         return Ok(reconcile(context, create_missing(context, specs).await, options).await);
     }
     // A topic that exists is only read, so that a service needs no permission to create it.
-    let (cluster, answers) = look(context, names).await?;
+    let (cluster, answers) = read_cluster_and_topics(context, names).await?;
     // Every topic is waited for on every broker, whether it is created or found.
     context.route().connect_ahead(&cluster);
     let answered = specs.ask(name_of, |_| async { answers }).await;
@@ -90,11 +90,10 @@ pub async fn ensure_topics(
         Ok(Some(topic)) if !topic.marked_for_deletion => ControlFlow::Break(Found { spec, topic, settings: None }),
         _ => ControlFlow::Continue(spec),
     });
+    let creating = async { reconcile(context, create_missing(context, missing).await, options).await };
+    let checking = async { reconcile(context, await_found(context, present, cluster).await, options).await };
     // Side by side, since a create may spend all of the call's time waiting for enough brokers.
-    let (created, found) =
-        tokio::join!(async { reconcile(context, create_missing(context, missing).await, options).await }, async {
-            reconcile(context, await_found(context, present, cluster).await, options).await
-        });
+    let (created, found) = tokio::join!(creating, checking);
     Ok(created.merge(found))
 }
 
@@ -117,22 +116,22 @@ async fn reconcile(context: &Context, provided: Batch<Provided>, options: &Ensur
 
 /// Reads the cluster and the topics in one round trip. A cluster that is not up fails the call, and not each of its
 /// items, and the topics are then read only once it is: ZooKeeper would answer for them without any broker.
-async fn look(
+async fn read_cluster_and_topics(
     context: &Context,
     names: Vec<TopicName>,
 ) -> Result<(Arc<Cluster>, Vec<Answer<TopicName, Option<Topic>>>)> {
-    let is_down = CancellationToken::new();
-    let cluster = context.read(|| context.route().cluster().inspect_err(|_| is_down.cancel()));
+    let cluster_read_failed = CancellationToken::new();
+    let cluster = context.read(|| context.route().cluster().inspect_err(|_| cluster_read_failed.cancel()));
     let find = || topics::find_each(context, names.clone(), Detail::Layout);
     let found_early = async {
         tokio::select! {
             biased;
-            () = is_down.cancelled() => Ok(None),
+            () = cluster_read_failed.cancelled() => Ok(None),
             answers = find() => Ok(Some(answers)),
         }
     };
     match tokio::try_join!(biased; cluster, found_early)? {
-        (cluster, Some(answers)) if !is_down.is_cancelled() => Ok((cluster, answers)),
+        (cluster, Some(answers)) if !cluster_read_failed.is_cancelled() => Ok((cluster, answers)),
         (cluster, _) => Ok((cluster, find().await)),
     }
 }

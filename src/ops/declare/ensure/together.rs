@@ -22,11 +22,11 @@ struct Pending {
 /// needs share one.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Needs {
-    /// Every broker has to show them.
+    /// A config has to show on every broker.
     configs: bool,
-    /// Their leaders have to answer.
+    /// The leaders of new partitions have to answer.
     partitions: bool,
-    /// It has to say whether a replica that is out of sync is part of a move.
+    /// The controller has to say whether a replica that is out of sync is part of a move.
     controller: bool,
 }
 

@@ -79,7 +79,7 @@ pub async fn increase_partitions(
     }
 }
 
-/// The topics share their requests. Each is refused by itself, but none is waited for before all have been sent.
+/// The topics share their requests. A refusal fails only its own topic. The wait starts once all have been sent.
 pub async fn grow_each(
     context: &Context,
     requests: Batch<GrowthRequest>,

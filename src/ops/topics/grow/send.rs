@@ -7,7 +7,7 @@ use crate::model::error::Fault;
 use crate::model::runs::by_weight;
 use crate::model::topic::Topic;
 use crate::model::{Attempt, Code, Error, Outcome, Result, Setback};
-use crate::route::{Detail, Growth};
+use crate::route::{Detail, Growth, RECORDS_PER_REQUEST};
 use async_trait::async_trait;
 
 pub struct Sent {
@@ -52,7 +52,7 @@ impl BatchChange for SendGrowths {
     ) -> Attempt<Vec<Attempt<Verdict<Growth, ()>>>> {
         // Only what fits one request is judged, or the rest would go out long after this look.
         let growths: Vec<&Growth> = due.iter().map(|prepared| &prepared.growth).collect();
-        let runs = by_weight(&growths, Growth::PARTITIONS_PER_SEND, |growth| growth.added());
+        let runs = by_weight(&growths, RECORDS_PER_REQUEST, |growth| growth.added());
         let next = runs.first().copied().unwrap_or_default();
         let names = next.iter().map(|growth| growth.topic.name.clone()).collect();
         let found = context.route().topics(names, Detail::Layout).await;
