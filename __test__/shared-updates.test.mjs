@@ -4,6 +4,7 @@ import { test } from 'node:test'
 import { Admin } from 'kafka-topic-admin'
 import { refused, warnings } from './support/helpers.mjs'
 import { MockCluster } from './support/vendors/cluster.mjs'
+import { GrowingTansu } from './support/vendors/invented.mjs'
 import { serve } from './support/vendors/serve.mjs'
 
 const allow = ['key-remap']
@@ -43,4 +44,12 @@ test('a config that never shows keeps no other topic from growing', async (t) =>
   await admin.ensureTopics(specs, { update: true, allow: [...allow, 'data-loss'], timeoutMs: 1500 })
   assert.deepEqual([server.replicasOf('a').length, server.replicasOf('b').length], [2, 2])
   assert.deepEqual(new Set(seen.map(({ topic }) => topic)), new Set(['slow']))
+})
+
+test('topics that a server grows in the rehearsal count as updated', async (t) => {
+  const [server, names] = [new GrowingTansu(), ['a', 'b']]
+  const admin = await adminOf(t, server, names)
+  const specs = names.map((name) => ({ name, partitions: 2 }))
+  for (const { name, action } of await admin.ensureTopics(specs, { update: true, allow }))
+    assert.deepEqual([action, server.replicasOf(name).length], ['updated', 2])
 })

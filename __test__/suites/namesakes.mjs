@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
 import { Admin } from 'kafka-topic-admin'
-import { refused, unique } from '../support/helpers.mjs'
+import { eventually, refused, unique } from '../support/helpers.mjs'
 import { interpose, relayFor } from '../support/proxy.mjs'
 
 const [GET_DATA, SET_DATA] = [4, 5]
@@ -48,7 +48,8 @@ export function namesakesUnderWrites({ stage, cluster, admin }) {
       return request.type === SET_DATA && atWrite?.(countOf(relay, SET_DATA, name), name)
     }
     const error = await refused(call(relayed, name), code)
-    assert.equal(countOf(relay, SET_DATA, name), writes, 'The write, and any that undoes it')
+    // An aborted call returns before its undo.
+    await eventually(() => assert.equal(countOf(relay, SET_DATA, name), writes, 'The write, and any that undoes it'))
     return { name, theirs, error }
   }
 
@@ -67,6 +68,16 @@ export function namesakesUnderWrites({ stage, cluster, admin }) {
     const now = await znodeOf(name)
     assert.deepEqual(now, { ...theirs, partitions: { ...theirs.partitions, 2: now.partitions[2] } })
     assert.deepEqual([now.partitions[2].length, error.outcome], [1, 'applied'])
+    assert.match(error.message, /has added 1 to its partitions/)
+  })
+
+  test('a growth that is aborted as it hits a namesake is undone all the same', async (t) => {
+    const abort = new AbortController()
+    // The twin's growth has ended before the abort.
+    const call = (admin, name) => admin.increasePartitions(name, 3, { signal: abort.signal })
+    const atWrite = () => abort.abort()
+    const { name, theirs } = await replacedUnder(t, call, { partitions: 6, atWrite, code: 'ABORTED' })
+    await eventually(async () => assert.deepEqual(await znodeOf(name), theirs))
   })
 
   test('an undo that is cut off quotes what was overwritten', async (t) => {

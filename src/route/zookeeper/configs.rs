@@ -122,8 +122,11 @@ async fn store(
     };
     let Some(namesake) = rewrite(&zk.session, &path, data, &as_read).await? else { return Ok(()) };
     namesake.put_back(namesake.znode.data.clone()).await?;
-    // A replica that was just starting may have read our config.
-    notify(zk, resource, queue_acl).await?;
+    // A replica that was just starting may have read our config. A retry would refuse the namesake, and send no notice.
+    notify(zk, resource, queue_acl).await.map_err(|setback| {
+        let summary = "Our write has hit a namesake. Its config is back, but running brokers may not have been told: ";
+        Setback::Failed(setback.into_error().prefixed(summary).outcome(Outcome::Unknown))
+    })?;
     Err(lost_race(&path))
 }
 

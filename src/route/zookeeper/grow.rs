@@ -42,22 +42,27 @@ pub async fn grow(zk: &ZkContext, growth: &Growth, mode: Mode) -> Attempt<()> {
         return Ok(());
     }
     let Some(namesake) = rewrite(&zk.session, &path, data, &stored).await? else { return Ok(()) };
-    let outcome = restore(&namesake, &path, znode).await?;
-    Err(topic.replaced().outcome(outcome).into())
+    let mut error = topic.replaced();
+    let added = restore(&namesake, &path, znode).await?;
+    if added > 0 {
+        error.message += &format!(" Our write has hit that one, and has added {added} to its partitions for good.");
+        error.outcome = Outcome::Applied;
+    }
+    Err(error.into())
 }
 
 /// Gives the namesake its id and its partitions back. It keeps any that we have written beyond those, since the
-/// controller starts them at once, and the next controller would drop them with their records.
-async fn restore(namesake: &Overwritten<'_>, path: &str, written: TopicZnode) -> Attempt<Outcome> {
+/// controller starts them at once, and the next controller would drop them with their records. Returns how many those are.
+async fn restore(namesake: &Overwritten<'_>, path: &str, written: TopicZnode) -> Attempt<usize> {
     let Ok(mut theirs) = TopicZnode::parse(path, &namesake.znode.data) else {
-        return namesake.put_back(namesake.znode.data.clone()).await.map(|()| Outcome::NotApplied);
+        return namesake.put_back(namesake.znode.data.clone()).await.map(|()| 0);
     };
     let count = theirs.partitions.len();
     for (id, replicas) in written.partitions {
         theirs.partitions.entry(id).or_insert(replicas);
     }
     namesake.put_back(formats::encode(&theirs)).await?;
-    Ok(if theirs.partitions.len() > count { Outcome::Applied } else { Outcome::NotApplied })
+    Ok(theirs.partitions.len() - count)
 }
 
 /// Whether the znode has exactly the partitions that we would add, as it does after an attempt whose reply was lost.

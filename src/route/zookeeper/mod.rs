@@ -75,6 +75,7 @@ pub struct ZooKeeperRoute {
     legacy: AtomicBool,
     creates: RequestBatcher<NewTopic, Created>,
     patches: RequestBatcher<ConfigChange, ()>,
+    growths: RequestBatcher<Growth, ()>,
 }
 
 impl ZooKeeperRoute {
@@ -86,6 +87,7 @@ impl ZooKeeperRoute {
             legacy: AtomicBool::new(false),
             creates: RequestBatcher::exclusive(|topic| topic.name.collision_key()),
             patches: RequestBatcher::exclusive(|change| change.resource.name()),
+            growths: RequestBatcher::exclusive(|growth| growth.topic.name.to_string()),
         })
     }
 
@@ -205,10 +207,10 @@ impl Writes for ZooKeeperRoute {
     }
 
     async fn grow(&self, growths: Vec<Growth>, mode: Mode) -> Vec<Attempt<()>> {
-        match self.sessions.for_writing().await {
-            Ok(zk) => join_all(growths.iter().map(|growth| grow::grow(&zk, growth, mode))).await,
-            Err(setback) => vec![Err(setback); growths.len()],
+        if mode == Mode::Validate {
+            return per_item(growths.len(), grow_all(self.sessions.clone(), growths, mode).await);
         }
+        self.growths.submit(growths, &self.sessions, |sessions, all| grow_all(sessions, all, Mode::Write)).await
     }
 
     async fn delete(&self, topics: Vec<Topic>, mode: Mode) -> Vec<Attempt<()>> {
@@ -251,4 +253,9 @@ impl Writes for ZooKeeperRoute {
 async fn patch_all(sessions: Arc<SessionManager>, changes: Vec<ConfigChange>, mode: Mode) -> Attempt<Vec<Attempt<()>>> {
     let zk = sessions.for_writing().await?;
     Ok(join_all(changes.iter().map(|change| configs::patch(&zk, change, mode))).await)
+}
+
+async fn grow_all(sessions: Arc<SessionManager>, growths: Vec<Growth>, mode: Mode) -> Attempt<Vec<Attempt<()>>> {
+    let zk = sessions.for_writing().await?;
+    Ok(join_all(growths.iter().map(|growth| grow::grow(&zk, growth, mode))).await)
 }

@@ -7,7 +7,7 @@ use super::update::{Start, mend, safe_steps};
 use super::{Ensured, Existing};
 use crate::engine::{Batch, Context};
 use crate::model::error::Fault;
-use crate::model::{Error, Outcome, Result};
+use crate::model::{Outcome, Result};
 use crate::ops::declare::apply::{ApplyOptions, apply_each, first_cause};
 use crate::ops::lookup::moves::has_unexplained_lag;
 use crate::plan::step::{Risk, Step};
@@ -58,13 +58,21 @@ async fn mend_group(context: &Context, topics: Batch<Pending>, options: &ApplyOp
         return topics.each(|Pending { topic, steps }| mend(context, topic, Start::untried(steps), options)).await;
     }
     let all_steps: Vec<Step> = topics.values().flat_map(|topic| topic.steps.clone()).collect();
-    let mut run =
-        apply_each(&context.leaving_time(), &all_steps, options).await.map(|run| run.into_outcomes().into_iter());
+    let shared = context.part().leaving_time();
+    // A run that is refused as a whole has no results.
+    let results = apply_each(&shared, &all_steps, options).await.map(Batch::into_outcomes).ok();
+    // A server that ignores `validate_only` makes the rehearsal's writes, which belong to no step.
+    let is_accounted_for = shared.writes().outcome() == Outcome::NotApplied
+        || results.iter().flatten().any(|(_, written)| *written != Outcome::NotApplied);
+    let mut results = results.map(Vec::into_iter);
     let mend_one = |Pending { topic, steps }| {
-        let start = match &mut run {
-            Ok(results) => start_after(results.by_ref().take(steps.len()).collect(), steps),
-            Err(refusal) => start_after_refusal(refusal, steps),
+        let mut start = match &mut results {
+            Some(results) => start_after(results.by_ref().take(steps.len()).collect(), steps),
+            None => Start::untried(steps),
         };
+        if !is_accounted_for {
+            start.writes.push(Outcome::Unknown);
+        }
         mend(context, topic, start, options)
     };
     topics.each(mend_one).await
@@ -80,15 +88,10 @@ fn start_after<T>(results: Vec<(Result<T>, Outcome)>, steps: Vec<Step>) -> Start
     Start { steps, writes: results.iter().map(|(_, written)| *written).collect(), result }
 }
 
-/// A run that is refused as a whole has written nothing, unless the server has carried out a validation.
-fn start_after_refusal(refusal: &Error, steps: Vec<Step>) -> Start {
-    let writes = if refusal.outcome == Outcome::NotApplied { Vec::new() } else { vec![Outcome::Unknown] };
-    Start { writes, ..Start::untried(steps) }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::model::Error;
     use crate::ops::declare::run::not_tried;
     use Outcome::{Applied, NotApplied, Unknown};
 
