@@ -1,3 +1,4 @@
+/// <reference lib="es2018.asynciterable" />
 /// <reference lib="esnext.disposable" />
 
 // #region Connecting
@@ -22,6 +23,8 @@ export class Admin {
   deleteTopic: typeof deleteTopic
   deleteTopics: typeof deleteTopics
   purgeTopic: typeof purgeTopic
+  checkHealth: typeof checkHealth
+  watchTopics: typeof watchTopics
   setReplicationFactor: typeof setReplicationFactor
   planRebalance: typeof planRebalance
   reassign: typeof reassign
@@ -34,18 +37,19 @@ export class Admin {
   apply: typeof apply
   ensureTopic: typeof ensureTopic
   ensureTopics: typeof ensureTopics
-  /** Lets pending calls finish. Later calls reject with `CLOSED`. */
+  /** Lets pending calls finish, and ends the watches. Later calls reject with `CLOSED`. */
   close(): Promise<void>
   [Symbol.asyncDispose](): Promise<void>
 }
 
 /**
- * Sets the default connection, which the module's functions use. Pending calls finish on the old one.
+ * Sets the default connection, which the module's functions use. Pending calls finish on the old one, and its
+ * watches end.
  * Without it they try `KAFKA_BOOTSTRAP_SERVERS`, `KAFKA_BROKERS`, `KAFKA_ZOOKEEPER_CONNECT`, then `localhost`.
  */
 export function configure(options?: AdminOptions): void
 
-/** Closes the default connection after its pending calls. The next call opens it again. */
+/** Ends the watches of the default connection, and closes it after its pending calls. The next call opens it again. */
 export function close(): Promise<void>
 
 /**
@@ -201,7 +205,8 @@ export function listTopics(selector?: Selector, options?: CallOptions): Promise<
 
 export function topicExists(name: string, options?: CallOptions): Promise<boolean>
 
-export function describeCluster(options?: CallOptions): Promise<Cluster>
+/** With `disks`, each broker also has `usedBytes` and `freeBytes`. */
+export function describeCluster(options?: CallOptions & { disks?: boolean }): Promise<Cluster>
 
 /** Every value in force and where it comes from. The ZooKeeper route sees only the topic's overrides. */
 export function describeTopicConfig(name: string, options?: CallOptions): Promise<Record<string, ConfigEntry>>
@@ -222,8 +227,11 @@ export function deleteTopic(name: string, options?: DeleteOptions): Promise<Dele
 /** Tries every name. Resolves in input order, or rejects with `BATCH_FAILED`. */
 export function deleteTopics(names: readonly string[], options?: DeleteOptions): Promise<DeletedTopic[]>
 
-/** Drops every record acknowledged so far, and keeps the topic's id, layout and config. The result has offsets. */
-export function purgeTopic(name: string, options?: WriteOptions & { expectedId?: string }): Promise<Changed<Topic>>
+/**
+ * Drops every record acknowledged so far, or with `before` or `beforeOffsets` only the older ones. It keeps the topic's
+ * id, layout and config. The result has offsets.
+ */
+export function purgeTopic(name: string, options?: PurgeOptions): Promise<PurgedTopic>
 
 /** Kafka's own placement, without a cluster. The start is random unless given; `shift` defaults to `startIndex`. */
 export function assignReplicas(
@@ -268,6 +276,10 @@ export interface DescribeOptions extends CallOptions {
   offsets?: boolean
   sizes?: boolean
   eligibleLeaders?: boolean
+  /** The groups that read the topic, and their lag. */
+  consumers?: boolean
+  /** Needs Kafka 3.0. */
+  lastWrite?: boolean
   /** `false` skips the costly config read. */
   config?: boolean
 }
@@ -277,6 +289,15 @@ export interface DeleteOptions extends WaitOptions {
   ifExists?: boolean
   /** A topic with another id counts as missing. */
   expectedId?: string
+  /** Rejects with `TOPIC_IN_USE` while a group has a member on the topic, and also where that cannot be found out. */
+  ifUnused?: boolean
+}
+
+export interface PurgeOptions extends WriteOptions, Pick<DeleteOptions, 'expectedId' | 'ifUnused'> {
+  /** Each partition keeps its first record that is not older than this, and all that follow it. */
+  before?: Date
+  /** By partition, the first offset to keep. The other partitions keep everything. */
+  beforeOffsets?: Record<number, number>
 }
 
 /**
@@ -287,7 +308,9 @@ export type Selector = readonly string[] | { include?: Matcher; exclude?: Matche
 
 export type Matcher = string | RegExp | readonly (string | RegExp)[]
 
-export type HealthFilter = 'under-replicated' | 'unavailable' | 'under-min-isr' | 'at-min-isr' | 'with-overrides'
+/** `'no-consumers'` picks the topics on which no group has a member or an offset. */
+export type HealthFilter =
+  'under-replicated' | 'unavailable' | 'under-min-isr' | 'at-min-isr' | 'with-overrides' | 'empty' | 'no-consumers'
 
 export interface Topic {
   name: string
@@ -301,6 +324,10 @@ export interface Topic {
   config: Record<string, string> | null
   /** Empty where this user may not describe the topic, or its znode is damaged. */
   partitions: Partition[]
+  /** When asked for: each group with a member on the topic or an offset in it. `null` where groups cannot be read. */
+  consumers?: Consumer[] | null
+  /** When asked for: the highest timestamp among its records, in milliseconds. `null` without records. */
+  lastWrite?: number | null
 }
 
 export interface Partition {
@@ -319,6 +346,12 @@ export interface Partition {
 
 export type CreatedTopic = Changed<Topic & { created: boolean }>
 
+/**
+ * With `before` or `beforeOffsets` it has `droppedRecords`, and its dry run has the offsets that the real run would
+ * leave.
+ */
+export type PurgedTopic = Changed<Topic & { droppedRecords?: number }>
+
 export type DeletedTopic = Changed<{ name: string; deleted: boolean }>
 
 export interface Cluster {
@@ -327,7 +360,73 @@ export interface Cluster {
   /** `null` on KRaft, which does not tell. */
   controller: number | null
   /** The live brokers, by id. */
-  brokers: { id: number; host: string; port: number; rack: string | null }[]
+  brokers: {
+    id: number
+    host: string
+    port: number
+    rack: string | null
+    /** When asked for: what its replicas take. `null` if it does not answer. */
+    usedBytes?: number | null
+    /** When asked for: what is left in its log directories. `null` also before Kafka 3.3. */
+    freeBytes?: number | null
+  }[]
+}
+
+// #region Usage, health and watching
+
+/** What is wrong with these topics, by cause. Without a selector it checks all, internal ones too. */
+export function checkHealth(selector?: Selector, options?: CallOptions): Promise<Health>
+
+/**
+ * One `existing` for each topic, and then the changes. A slow reader gets the net change. It keeps the process alive
+ * until `break`, an abort or `close()` ends it quietly.
+ */
+export function watchTopics(selector?: Selector, options?: WatchOptions): AsyncIterable<TopicEvent>
+
+export interface Consumer {
+  group: string
+  /** Those on this topic. */
+  members: number
+  /** The records that are still there and that the group has not committed. */
+  lag: number
+  /** Those that have a leader. `offset` is `null` before the first commit. */
+  partitions: { id: number; offset: number | null; lag: number }[]
+}
+
+export interface Health {
+  ok: boolean
+  problems: HealthProblem[]
+}
+
+/**
+ * The problems of one cause share their message. A partition that takes no writes is always listed under `UNAVAILABLE`
+ * or `REFUSING_WRITES`, also if `BROKER_DOWN` lists it too.
+ */
+export interface HealthProblem {
+  code: 'BROKER_DOWN' | 'UNAVAILABLE' | 'REFUSING_WRITES' | 'UNDER_REPLICATED'
+  message: string
+  /** The broker that is the cause, if one is. */
+  broker?: number
+  partitions: PartitionRef[]
+}
+
+export interface WatchOptions {
+  signal?: AbortSignal
+  /** From one look at the cluster to the next. Default 1000. */
+  intervalMs?: number
+  /** Also follow the topics' overrides, which costs a read of them all in each interval. */
+  config?: boolean
+  /** The limit for each look. If the first runs out the watch rejects, and if a later one does it warns. */
+  timeoutMs?: number
+}
+
+export interface TopicEvent {
+  /** `created` comes once the topic takes writes. A replaced topic is `deleted`, and then `created`. */
+  type: 'existing' | 'created' | 'deleted' | 'partitions-added' | 'config-changed' | 'health-changed'
+  /** For `deleted`, as it was last seen. */
+  topic: Topic
+  /** Before the change, for the last three types. */
+  previous?: Topic
 }
 
 // #region Replicas
@@ -541,6 +640,7 @@ export type ErrorCode =
   | 'TOPIC_EXISTS'
   | 'TOPIC_COLLISION'
   | 'TOPIC_NOT_FOUND'
+  | 'TOPIC_IN_USE'
   | 'INTERNAL_TOPIC'
   | 'DELETION_DISABLED'
   | 'REASSIGNMENT_IN_PROGRESS'

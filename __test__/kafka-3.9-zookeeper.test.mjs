@@ -4,6 +4,7 @@ import { declaring } from './suites/declaring.mjs'
 import { brokerDown, lifecycle } from './suites/lifecycle.mjs'
 import { leaving } from './suites/migrating.mjs'
 import { namesakesUnderWrites } from './suites/namesakes.mjs'
+import { runOnCall } from './suites/on-call/index.mjs'
 import { planProblems } from './suites/plan-problems.mjs'
 import { readiness } from './suites/readiness.mjs'
 import { replicas, waves } from './suites/replicas.mjs'
@@ -18,3 +19,4 @@ stage.run([creating, routeTable, racing, readiness(100), lifecycle, declaring, r
 stage.run([planProblems, teams, leaving, roundTrips, sharedUpdates])
 stage.run([brokerRoute], ['broker'])
 stage.run([znodes, zookeeperRoute, stagedZnodes, namesakesUnderWrites, waves], ['zookeeper'])
+runOnCall(stage)

@@ -1,7 +1,9 @@
 import { likeness } from './suites/likeness.mjs'
 import { NEWEST, NEWEST_STAGE } from './suites/newest.mjs'
+import { runOnCall } from './suites/on-call/index.mjs'
 import { roundTrips, sharedUpdates } from './suites/round-trips.mjs'
 import { Stage } from './support/stage.mjs'
 
 const stage = await Stage.start({ release: '4.4.0', ...NEWEST_STAGE })
 stage.run([roundTrips, sharedUpdates, ...NEWEST, likeness])
+runOnCall(stage)

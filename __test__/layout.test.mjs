@@ -19,7 +19,7 @@ const LAYERS = {
   api: ['engine', 'model', 'ops', 'placement', 'plan', 'route', 'wire'],
   binding: ['api', 'model'],
 }
-const OPERATION_FOLDERS = ['lookup', 'configs', 'topics', 'replicas', 'declare']
+const OPERATION_FOLDERS = ['lookup', 'configs', 'usage', 'topics', 'replicas', 'declare', 'watch']
 /** What the crate's root itself holds: macros, and the property tests' seed. */
 const IN_ROOT = ['arguments', 'bail', 'error', 'options', 'seeded']
 const LIBRARY_HOMES = {
@@ -99,7 +99,7 @@ test('no file of the operations or the wire imports itself through others', () =
   const isInside = (file, module) => basename(module) === 'mod.rs' && file.startsWith(`${dirname(module)}/`)
   const files = rustIn('ops', 'wire')
   const imports = new Map(files.map((file) => [file, importsOf(file).filter((other) => !isInside(file, other))]))
-  assert.ok(imports.get('src/ops/topics/describe.rs').includes('src/ops/topics/logs.rs'))
+  assert.ok(imports.get('src/ops/topics/describe.rs').includes('src/ops/lookup/logs.rs'))
   const cleared = new Set()
   function visit(file, path) {
     assert.ok(!path.includes(file), [...path, file].join(' -> '))

@@ -12,7 +12,7 @@ import { msk } from './suites/logins/msk.mjs'
 import { oauth } from './suites/logins/oauth.mjs'
 import { settings } from './suites/logins/settings.mjs'
 import { lockedZooKeeper, portsOf } from './suites/logins/zookeeper.mjs'
-import { cli, folderWith, refused, resultOf, unique, warnings } from './support/helpers.mjs'
+import { cli, eventually, folderWith, refused, resultOf, unique, warnings } from './support/helpers.mjs'
 import { canCreate, create, refusedAtOnce, withKeytab } from './support/logins.mjs'
 import { Witness } from './support/witness.mjs'
 
@@ -148,6 +148,33 @@ for (const release of ['3.9.2', '4.4.0']) {
       await refused(describer.plan([{ name, config: { 'flush.ms': 2 } }]), 'NOT_AUTHORIZED')
       await refused(describer.createTopic(unique(), 1, 1, { ifNotExists: true }), 'NOT_AUTHORIZED')
       await refused(describer.deleteTopic(name), 'NOT_AUTHORIZED')
+    })
+
+    test('a group that the user may not see is not taken for no reader', async (t) => {
+      const { name } = await via('PLAINTEXT').createTopic(unique(), 1, 1)
+      await witness.join(t, unique('group'), [name])
+      const [describer, seen] = [via('SASL_SSL', { tls: { ca }, sasl: login('describer') }), warnings(t)]
+      async function assertUnknown(reason) {
+        assert.equal((await describer.describeTopic(name, { consumers: true, config: false })).consumers, null)
+        assert.match(seen.at(-1).message, reason)
+        await refused(describer.describeTopics([name], { only: 'no-consumers' }), 'NOT_AUTHORIZED', reason)
+        await refused(describer.deleteTopic(name, { ifUnused: true }), 'NOT_AUTHORIZED', reason)
+      }
+      // Kafka lists this user no group at all, and without an error.
+      await assertUnknown(/Describe permission on the cluster/)
+      await refused(describer.describeCluster({ disks: true }), 'NOT_AUTHORIZED', /./)
+      // Allow Describe to that user: first on the cluster, and then on the groups.
+      const entry = { principal: 'User:describer', host: '*', operation: 8, permissionType: 3, resourcePatternType: 3 }
+      const acls = [
+        { ...entry, resourceType: 4, resourceName: 'kafka-cluster' },
+        { ...entry, resourceType: 3, resourceName: '*' },
+      ]
+      const broker = await witness.broker(1)
+      t.after(() => broker.deleteAcls({ filters: acls }))
+      await broker.createAcls({ acl: [acls[0]] })
+      await eventually(() => assertUnknown(/request for group 'group-/))
+      await broker.createAcls({ acl: [acls[1]] })
+      await eventually(() => refused(describer.deleteTopic(name, { ifUnused: true }), 'TOPIC_IN_USE'))
     })
 
     test('a dry run is refused for the permission that the real run lacks', async () => {

@@ -5,17 +5,19 @@ import { Admin } from 'kafka-topic-admin'
 const admin = new Admin({ readOnly: true })
 const names = process.argv.slice(2)
 
-async function problems() {
+async function outages() {
   try {
-    const sick = await admin.describeTopics(names, { only: 'under-min-isr', config: false, timeoutMs: 2000 })
-    return sick.map(({ name }) => `${name} has too few replicas in sync`)
+    // A broker that has not answered in this time counts as down.
+    const { problems } = await admin.checkHealth(names, { timeoutMs: 750 })
+    const stoppingWrites = problems.filter(({ code }) => code === 'UNAVAILABLE' || code === 'REFUSING_WRITES')
+    return [...new Set(stoppingWrites.map(({ message }) => message))]
   } catch (error) {
     return [String(error)]
   }
 }
 
 const server = createServer(async (_, response) => {
-  const found = await problems()
+  const found = await outages()
   response.writeHead(found.length > 0 ? 503 : 200, { 'content-type': 'application/json' }).end(JSON.stringify(found))
 })
 server.listen(Number(process.env.PORT ?? 8080), '127.0.0.1')

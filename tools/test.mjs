@@ -15,6 +15,7 @@ const WITHOUT_JAVA = [
   'layout',
   'memory',
   'memory-moves',
+  'memory-on-call',
   'memory-safety',
   'offline',
   'other-formats',

@@ -122,7 +122,7 @@ export function subcommands({ stage, cluster, admin, address, route, test }) {
       `Created ${name} (2 partitions, replication factor 1)\n`,
     )
     assert.deepEqual(await json(`list --match ${name}`), [name])
-    assert.match(await ok(`list -l ${name}`), /PARTITIONS +REPLICAS +HEALTH\n\S+ +2 +1 +ok\n$/)
+    assert.match(await ok(`list -l ${name}`), /PARTITIONS +REPLICAS .* HEALTH\n\S+ +2 +1 +0 B +empty +0 +ok\n$/)
     assert.match(await ok(`describe ${name}`), /retention.ms = 7d\n.*RECORDS +SIZE\n.* 0 B\n/)
     assert.equal((await run(`alter ${name} -c flush.ms=1 -p 1`)).status, 1)
     assert.match((await run(`alter ${name} -c retention.ms=1d --delete-config retention.ms`)).stderr, /both set and/)
@@ -204,7 +204,7 @@ export function subcommands({ stage, cluster, admin, address, route, test }) {
 
       const { status, stdout, stderr } = await cli([...args, '-y'])
       assert.equal(status, 0, stderr)
-      assert.match(stdout, /RECORDS\n\S+ +1 +-\n/)
+      assert.match(stdout, /READERS\n\S+ +1 +\? +\? +\? +unknown\n/)
       assert.match(stderr, /records could not be counted/)
       assert.equal(await stage.stored(name), null)
     })
@@ -242,7 +242,7 @@ export function subcommands({ stage, cluster, admin, address, route, test }) {
     const names = [...(await ok('help')).matchAll(/^ {2}([a-z]+) {2,}/gm)]
       .map(([, name]) => name)
       .filter((name) => name !== 'help')
-    assert.equal(names.length, 13)
+    assert.equal(names.length, 15)
     for (const name of names) {
       const help = await ok(`${name} --help`)
       assert.deepEqual([help.includes('Examples:'), help.split('\n').filter((line) => line.length > 80)], [true, []])

@@ -4,7 +4,7 @@ import { freePort } from '../../tools/cluster/ports.mjs'
 import { eventually, exec } from '../support/helpers.mjs'
 import { assertExamplesPass, INTEGRATION_EXAMPLES } from '../support/manual.mjs'
 
-export function examples({ cluster, admin }) {
+export function examples({ cluster, admin, witness }) {
   const run = (name, args = [], env = {}) =>
     exec(process.execPath, [`examples/${name}.mjs`, ...args], {
       env: { KAFKA_BOOTSTRAP_SERVERS: cluster.brokers, ...env },
@@ -35,5 +35,20 @@ export function examples({ cluster, admin }) {
     assert.equal(await eventually(status), 503)
     await admin.createTopic('watched', 1, 1)
     assert.equal(await status(), 200)
+  })
+
+  test('the consumer reads a topic that is created after it has started, and outlives one that is deleted', async (t) => {
+    async function createWith(name, value) {
+      await admin.createTopic(name, 1, 1)
+      await witness.write(name, (await witness.partitions(name))[0], [value])
+    }
+    await createWith('followed-old', 'first')
+    const follower = run('follow-new-topics', ['followed-'])
+    t.after(() => follower.child.kill())
+    await eventually(() => assert.equal(follower.output.stdout, 'followed-old: first\n'))
+    await admin.deleteTopic('followed-old')
+    await createWith('followed-new', 'second')
+    await eventually(() => assert.equal(follower.output.stdout, 'followed-old: first\nfollowed-new: second\n'))
+    assert.equal(await witness.partitions('followed-old'), null)
   })
 }

@@ -2,8 +2,9 @@ import assert from 'node:assert/strict'
 import { test } from 'node:test'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { Admin } from 'kafka-topic-admin'
-import { eventually, range, script, seeded, settle, unique } from '../support/helpers.mjs'
+import { eventually, range, script, seeded, settle, unique, warnings } from '../support/helpers.mjs'
 import { Relay, relayFor } from '../support/proxy.mjs'
+import { gistOf, record, replay } from '../support/watching.mjs'
 import { Witness } from '../support/witness.mjs'
 
 const CONFIG = { 'retention.ms': '12345' }
@@ -189,10 +190,11 @@ function faultsOf(stage, relay) {
   }
 }
 
-/** Runs `step` over and over on every route at once, until `trouble` has passed. */
+/** Runs `step` over and over on every route at once, until `trouble` has passed. A watch on each has to keep up. */
 async function during(t, stage, trouble, stepFor, clientsPerRoute = 1) {
   const relay = stage.cluster.kraft ? null : await relayFor(t, stage.cluster, 'zookeeper')
   const addresses = stage.routes.map((route) => (route === 'zookeeper' ? relay.address : stage.address(route)))
+  const watches = addresses.map((address) => record(t, new Admin(address), {}, { intervalMs: 200 }))
   let running = true
   const loops = addresses.flatMap((address) =>
     range(clientsPerRoute).map(async () => {
@@ -211,6 +213,18 @@ async function during(t, stage, trouble, stepFor, clientsPerRoute = 1) {
     await stage.healthy()
   }
   await Promise.all(loops)
+  for (const { events } of watches) await assertCaughtUp(stage, events)
+}
+
+/** No event is false, and together they come to what another client finds. */
+async function assertCaughtUp(stage, events) {
+  const { topicMetadata } = await (await stage.witness.broker(1)).metadata([])
+  const expected = new Map(topicMetadata.map(({ topic, partitionMetadata }) => [topic, partitionMetadata.length]))
+  await eventually(() => {
+    const told = [...replay(events).values()]
+    assert.deepEqual(new Map(told.map(({ name, partitions }) => [name, partitions.length])), expected)
+    assert.ok(told.every(({ partitions }) => partitions.every(({ isr, replicas }) => isr.length === replicas.length)))
+  })
 }
 
 export function outages({ stage }) {
@@ -233,6 +247,27 @@ export function outages({ stage }) {
       await stage.sweep()
     })
   }
+
+  test('a watch warns of a full outage, and reports no topic as gone', async (t) => {
+    const { cluster } = stage
+    const [admins, seen] = [stage.routes.map((route) => new Admin(stage.address(route))), warnings(t)]
+    const { name } = await admins[0].createTopic(unique(), 3, 3)
+    const watches = admins.map((admin) => record(t, admin, { prefix: name }))
+    for (const watch of watches) await watch.next(`existing ${name}`)
+    await Promise.all(cluster.ids.map((id) => cluster.kill(id)))
+    const losses = () => seen.filter(({ message }) => /watch has lost the cluster/.test(message))
+    await eventually(() => assert.equal(losses().length, watches.length)).finally(() =>
+      Promise.all(cluster.ids.map((id) => cluster.boot(id))),
+    )
+    await stage.witness.close()
+    await stage.healthy()
+    await admins[0].createTopic(`${name}-after`, 1, 1)
+    for (const { events } of watches) {
+      const apartFromHealth = () => events.filter(({ type }) => type !== 'health-changed').map(gistOf)
+      await eventually(() => assert.ok(apartFromHealth().length > 1))
+      assert.deepEqual(apartFromHealth(), [`existing ${name}`, `created ${name}-after`])
+    }
+  })
 
   // CHAOS_FAULTS=50 CHAOS_SEED=2 makes a long run.
   const [count, seed] = [Number(process.env.CHAOS_FAULTS ?? 2), Number(process.env.CHAOS_SEED ?? 1)]

@@ -43,6 +43,14 @@ export function routeTable({ stage, admin, route, test }) {
     const options = {
       offsets: () => admin.describeTopic(name, { offsets: true }),
       sizes: () => admin.describeTopic(name, { sizes: true }),
+      lastWrite: () => admin.describeTopic(name, { lastWrite: true }),
+      disks: () => admin.describeCluster({ disks: true }),
+      ifUnused: async () => admin.deleteTopic(await fresh(), { ifUnused: true }),
+      // Where groups cannot be read, `consumers` is null and only the filter fails.
+      consumers: () => admin.describeTopics([name], { consumers: true, only: 'no-consumers' }),
+      async watchTopics() {
+        for await (const event of admin.watchTopics([name])) return event
+      },
       replicationFactor: () => admin.createTopic(unique(), 1),
       throttleBytesPerSecond: () => admin.setReplicationFactor(name, 3, { throttleBytesPerSecond: '9MB' }),
     }

@@ -117,11 +117,12 @@ export const cli = (args, options) => execNode(process.execPath, [join(ROOT, 'di
 export const addressFlags = ({ zookeeper, brokers }) =>
   zookeeper ? ['--zookeeper', zookeeper] : ['--bootstrap-server', brokers]
 
-/** Runs the command line on a pseudo-terminal. At its question `meanwhile` runs, and then `answer` is typed. */
+/** Runs the command line on a terminal of 80 columns. At its question `meanwhile` runs, and then `answer` is typed. */
 export async function atTerminal(args, answer, meanwhile = () => {}) {
   const command = [process.execPath, join(ROOT, 'dist/cli/main.js'), ...args]
   const quoted = command.map((word) => `'${word.replaceAll("'", "'\\''")}'`).join(' ')
-  const flags = process.platform === 'darwin' ? ['-q', '/dev/null', ...command] : ['-qec', quoted, '/dev/null']
+  const line = `stty cols 80; exec ${quoted}`
+  const flags = process.platform === 'darwin' ? ['-q', '/dev/null', 'sh', '-c', line] : ['-qec', line, '/dev/null']
   const running = exec('script', flags, { input: null, env: { NO_COLOR: '1' } })
   if (answer !== undefined) {
     await eventually(() => assert.match(running.output.stdout, /\[y\/N\]/), 20_000)

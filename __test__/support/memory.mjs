@@ -10,6 +10,7 @@ import { Witness } from './witness.mjs'
 
 /** Roughly what Kafka stores beside a batch's values. */
 const BATCH_OVERHEAD_BYTES = 70
+const DISK_BYTES = 2 ** 40
 
 export class MemoryStage extends Stage {
   /** Takes the options of `Stage.start`, and passes over those that only a real cluster has. */
@@ -63,6 +64,8 @@ class MemoryWitness {
   #admins = new Map()
   /** The values written so far, by topic id and partition. */
   #values
+  /** By id: `{ members, offsets }`. */
+  #groups = new Map()
 
   constructor(cluster, values = new Map()) {
     this.cluster = cluster
@@ -104,15 +107,52 @@ class MemoryWitness {
   }
 
   /** Refuses what Kafka 4 would: a write to another broker than the leader, and acks=all with too few in sync. */
-  async write(topic, { partitionId: partition, leader }, values, acks = 1) {
+  async write(topic, { partitionId: partition, leader }, values, acks = 1, timestamp = Date.now()) {
     const { id, config, partitions } = await (await this.broker(leader)).describeTopic(topic)
     const { replicas, isr, leader: current } = partitions[partition]
     if (current !== leader) throw refusal('NOT_LEADER_FOR_PARTITION')
     const required = Math.min(Number(config['min.insync.replicas'] ?? 1), replicas.length)
     if (acks === -1 && isr.length < required) throw refusal('NOT_ENOUGH_REPLICAS')
     const bytes = BATCH_OVERHEAD_BYTES + Buffer.byteLength(values.join(''))
-    offline('appendRecords', { address: this.cluster.brokers, topic, partition, records: values.length, bytes })
+    const records = values.length
+    offline('appendRecords', { address: this.cluster.brokers, topic, partition, records, bytes, timestamp })
     this.#valuesOf(id, partition).push(...values)
+  }
+
+  async writeAt(topic, partition, timestamps) {
+    for (const timestamp of timestamps) await this.write(topic, partition, [String(timestamp)], -1, timestamp)
+  }
+
+  async earliestOffsets(topic) {
+    const { partitions } = await (await this.broker(1)).describeTopic(topic, { offsets: true, config: false })
+    return partitions.map(({ offsets }) => offsets.earliest)
+  }
+
+  async freeBytes() {
+    return DISK_BYTES
+  }
+
+  async commit(id, topic, offsets) {
+    const added = Object.entries(offsets).map(([partition, offset]) => ({
+      topic,
+      partition: Number(partition),
+      offset,
+    }))
+    this.#changeGroup(id, (group) => group.offsets.push(...added))
+  }
+
+  async join(t, id, topics) {
+    this.#changeGroup(id, (group) => group.members.add(topics))
+    const leave = () => this.#changeGroup(id, (group) => group.members.delete(topics))
+    t.after(leave)
+    return leave
+  }
+
+  #changeGroup(id, change) {
+    const group = this.#groups.get(id) ?? { members: new Set(), offsets: [] }
+    this.#groups.set(id, group)
+    change(group)
+    offline('setGroup', { address: this.cluster.brokers, id, members: [...group.members], offsets: group.offsets })
   }
 
   firstWrites(...args) {

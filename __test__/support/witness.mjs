@@ -1,10 +1,15 @@
 // Other people's clients, which check what ours has done: kafkajs, one broker at a time and with no retry, and
 // node-zookeeper-client.
 import { once } from 'node:events'
+import { statfs } from 'node:fs/promises'
 import { promisify } from 'node:util'
-import { Kafka, logLevel } from 'kafkajs'
+import kafkajs, { Kafka, logLevel } from 'kafkajs'
 import Broker from 'kafkajs/src/broker/index.js'
 import zookeeper from 'node-zookeeper-client'
+import { eventually } from './helpers.mjs'
+
+const EARLIEST = -2
+const SESSION_MS = 30_000
 
 /** Writes share a connection with reads of metadata and configs. A broker answers in order, so a slow write delays them. */
 export class Witness {
@@ -76,8 +81,18 @@ export class Witness {
     await (await this.broker(id)).alterConfigs({ resources: [{ type: 4, name: String(id), configEntries }] })
   }
 
-  async write(topic, { partitionId: partition, leader }, values, acks = 1) {
+  write(topic, partition, values, acks = 1) {
     const messages = values.map((value) => ({ key: 'k', value }))
+    return this.#produce(topic, partition, messages, acks)
+  }
+
+  /** One record for each timestamp, with `acks=all`. */
+  writeAt(topic, partition, timestamps) {
+    const messages = timestamps.map((timestamp) => ({ key: 'k', value: String(timestamp), timestamp }))
+    return this.#produce(topic, partition, messages, -1)
+  }
+
+  async #produce(topic, { partitionId: partition, leader }, messages, acks) {
     await (await this.broker(leader)).produce({
       acks,
       timeout: this.#ackTimeoutMs,
@@ -107,6 +122,70 @@ export class Witness {
       }
       if (offset >= Number(highWatermark)) return values
     }
+  }
+
+  /** In the order of the partitions. */
+  async earliestOffsets(topic) {
+    const earliestOf = async ({ partitionId: partition, leader }) => {
+      const topics = [{ topic, partitions: [{ partition, timestamp: EARLIEST }] }]
+      const { responses } = await (await this.broker(leader)).listOffsets({ replicaId: -1, topics })
+      return Number(responses[0].partitions[0].offset)
+    }
+    return Promise.all((await this.partitions(topic)).map(earliestOf))
+  }
+
+  /** Of the disk that the brokers share. */
+  async freeBytes() {
+    const { bavail, bsize } = await statfs(this.cluster.folder)
+    return bavail * bsize
+  }
+
+  /** For a group without members. `offsets` is by partition. */
+  commit(groupId, topic, offsets) {
+    const partitions = Object.entries(offsets).map(([id, offset]) => ({
+      partition: Number(id),
+      offset: String(offset),
+    }))
+    const request = { groupId, groupGenerationId: -1, memberId: '', topics: [{ topic, partitions }] }
+    // The first group of a cluster has to wait for `__consumer_offsets`.
+    return eventually(async () => (await this.#coordinator(groupId)).offsetCommit(request))
+  }
+
+  /** Runs a consumer that commits nothing. It leaves at the end of the test, or when the result is called. */
+  async join(t, groupId, topics) {
+    const consumer = this.kafka.consumer({ groupId, allowAutoTopicCreation: false, maxWaitTimeInMs: 50 })
+    const leave = () => consumer.disconnect()
+    t.after(leave)
+    await consumer.subscribe({ topics, fromBeginning: true })
+    await consumer.run({ autoCommit: false, eachMessage: async () => {} })
+    return leave
+  }
+
+  /** As `join`, for a member that never asks for its partitions, and so keeps its group rebalancing. */
+  async joinWithoutSync(t, groupId, topics) {
+    const coordinator = await this.#coordinator(groupId)
+    const metadata = kafkajs.AssignerProtocol.MemberMetadata.encode({ version: 0, topics })
+    const timeouts = { sessionTimeout: SESSION_MS, rebalanceTimeout: SESSION_MS }
+    const { memberId } = await coordinator.joinGroup({
+      groupId,
+      ...timeouts,
+      groupProtocols: [{ name: 'any', metadata }],
+    })
+    let leaving
+    const leave = () => {
+      leaving ??= coordinator.leaveGroup({ groupId, memberId })
+      return leaving
+    }
+    t.after(leave)
+    return leave
+  }
+
+  async #coordinator(groupId) {
+    const { coordinator } = await (await this.broker(this.cluster.ids[0])).findGroupCoordinator({
+      groupId,
+      coordinatorType: 0,
+    })
+    return this.broker(coordinator.nodeId)
   }
 
   async close() {

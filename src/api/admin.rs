@@ -164,6 +164,8 @@ mod tests {
         async fn matches(&self, _: &[String], _: &[TopicName]) -> Result<Vec<bool>> {
             Ok(Vec::new())
         }
+
+        async fn deliver(&self, _: String) {}
     }
 
     #[tokio::test]

@@ -1,13 +1,15 @@
-//! The calls behind `MemoryCluster`. The last three are not in the API: our own tests play a producer and an operator.
+//! The calls behind `MemoryCluster`. The last four are not in the API: with them our own tests play a producer, a
+//! consumer and an operator.
 
 use crate::error;
 use crate::model::address::{Address, BROKER_PORT};
 use crate::model::config::{self, Config};
 use crate::model::input::{Fields, Input};
 use crate::model::moves::PartitionRef;
+use crate::model::usage::Group;
 use crate::model::{BrokerId, Result, TopicName, limits};
 use crate::placement::Broker;
-use crate::route::memory::{MemoryCluster, registry};
+use crate::route::memory::{MemoryCluster, Records, registry};
 use serde_json::Value;
 use std::sync::Arc;
 
@@ -31,9 +33,32 @@ pub fn start_broker(arguments: Fields) -> Result<()> {
 pub fn append_records(arguments: Fields) -> Result<()> {
     let topic = arguments.required("topic", TopicName::read)?;
     let at = PartitionRef::new(&topic, arguments.required("partition", Input::index)?);
-    let records = arguments.required("records", Input::index)?;
-    let bytes = arguments.required("bytes", Input::index)?;
-    cluster(arguments)?.append(&at, records.into(), bytes.into())
+    let records = Records {
+        count: arguments.required("records", Input::whole)?,
+        bytes: arguments.required("bytes", Input::whole)?,
+        timestamp: arguments.required("timestamp", Input::whole)?,
+    };
+    cluster(arguments)?.append(&at, records)
+}
+
+/// Takes the topics of each member, and a list of `{ topic, partition, offset }`.
+pub fn set_group(arguments: Fields) -> Result<()> {
+    let read_topics = |topics: Input| Ok(topics.list(TopicName::read)?.into_iter().collect());
+    let group = Group {
+        id: arguments.required("id", Input::string)?,
+        members: arguments.required("members", |members| members.list(read_topics))?,
+        hidden: None,
+        offsets: arguments.required("offsets", |offsets| offsets.list(read_offset))?.into_iter().collect(),
+    };
+    cluster(arguments)?.set_group(group);
+    Ok(())
+}
+
+fn read_offset(input: Input) -> Result<(PartitionRef, i64)> {
+    let fields = input.fields(&["topic", "partition", "offset"])?;
+    let at =
+        PartitionRef::new(&fields.required("topic", TopicName::read)?, fields.required("partition", Input::index)?);
+    Ok((at, fields.required("offset", Input::whole)?))
 }
 
 /// As that broker itself shows it.

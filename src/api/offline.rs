@@ -39,6 +39,7 @@ pub fn run(operation: &str, arguments: &Value, bytes: &[u8]) -> Result<Value> {
         "stopBroker" => json!(memory::stop_broker(arguments)?),
         "startBroker" => json!(memory::start_broker(arguments)?),
         "appendRecords" => json!(memory::append_records(arguments)?),
+        "setGroup" => json!(memory::set_group(arguments)?),
         "brokerConfig" => json!(memory::broker_config(arguments)?),
         "setBrokerConfig" => json!(memory::set_broker_config(arguments)?),
         "optionNames" => json!(option_names()),

@@ -18,9 +18,11 @@ use crate::ops::replicas::rebalance::RebalanceOptions;
 use crate::ops::topics::create::CreateOptions;
 use crate::ops::topics::delete::DeleteOptions;
 use crate::ops::topics::describe::DescribeOptions;
+use crate::ops::topics::filters::FilterOptions;
 use crate::ops::topics::grow::GrowOptions;
-use crate::ops::topics::health::HealthOptions;
 use crate::ops::topics::purge::PurgeOptions;
+use crate::ops::usage::disks::ClusterOptions;
+use crate::ops::watch::WatchOptions;
 use crate::plan::step::Plan;
 use crate::{bail, error};
 use serde_json::Value;
@@ -73,16 +75,19 @@ requests! {
     "createTopicByName" => CreateTopicByName { spec: SpecByName } (CreateOptions, SpecOptions), Write, [DRY_RUN];
     "createTopics" => CreateTopics { specs: Batch<TopicSpec> } CreateOptions, Write, [DRY_RUN, ON_PROGRESS];
     "describeTopic" => DescribeTopic { name: TopicName } DescribeOptions, Read, [];
-    "describeTopics" => DescribeTopics { selector: Option<Selector> } (DescribeOptions, HealthOptions), Read, [];
+    "describeTopics" => DescribeTopics { selector: Option<Selector> } (DescribeOptions, FilterOptions), Read, [];
     "listTopics" => ListTopics { selector: Option<Selector> } (), Read, [];
     "topicExists" => TopicExists { name: TopicName } (), Read, [];
-    "describeCluster" => DescribeCluster {} (), Read, [];
+    "describeCluster" => DescribeCluster {} ClusterOptions, Read, [];
     "describeTopicConfig" => DescribeTopicConfig { name: TopicName } (), Read, [];
     "alterTopicConfig" => AlterTopicConfig { name: TopicName, patch: Patch } (), Write, [DRY_RUN];
     "increasePartitions" => IncreasePartitions { name: TopicName, total: PartitionCount } GrowOptions, Write, [DRY_RUN];
     "deleteTopic" => DeleteTopic { name: TopicName } DeleteOptions, Write, [DRY_RUN];
     "deleteTopics" => DeleteTopics { names: Batch<TopicName> } DeleteOptions, Write, [DRY_RUN];
     "purgeTopic" => PurgeTopic { name: TopicName } PurgeOptions, Write, [DRY_RUN];
+
+    "checkHealth" => CheckHealth { selector: Option<Selector> } (), Read, [];
+    "watchTopics" => WatchTopics { selector: Option<Selector> } WatchOptions, Read, [];
 
     "setReplicationFactor" =>
         SetReplicationFactor { name: TopicName, factor: ReplicationFactor } MoveOptions, Write, [DRY_RUN, ON_PROGRESS];

@@ -8,10 +8,11 @@ use crate::model::arguments::{PartitionCount, ReplicationFactor};
 use crate::model::config::Scope;
 use crate::model::selector::Selector;
 use crate::ops::declare::{apply, ensure, export, plan};
-use crate::ops::lookup;
 use crate::ops::replicas::{cancel, elect, factor, reassign, rebalance, throttle};
 use crate::ops::topics::create::TooFewBrokers;
 use crate::ops::topics::{alter, create, delete, describe, grow, purge};
+use crate::ops::usage::{disks, health};
+use crate::ops::{lookup, watch};
 use futures::FutureExt;
 use serde::Serialize;
 
@@ -26,15 +27,16 @@ pub async fn respond(context: &Context, request: Request) -> Result<Reply> {
             changed_batch(context, create::create_topics(context, specs, &options, TooFewBrokers::Fail).boxed().await?)
         }
         Request::DescribeTopic { name, options } => one(&describe::describe_topic(context, &name, &options).await?),
-        Request::DescribeTopics { selector, options: (options, health) } => {
+        Request::DescribeTopics { selector, options: (options, filters) } => {
             let selector = selector.unwrap_or_default();
-            many(&describe::describe_topics(context, &selector, &options, health.only.as_deref()).await?)
+            many(&describe::describe_topics(context, &selector, &options, filters.only.as_deref()).await?)
         }
         Request::ListTopics { selector, options: () } => {
             many(&lookup::select::list(context, &selector.unwrap_or_default()).await?)
         }
         Request::TopicExists { name, options: () } => one(&lookup::topics::exists(context, &name).await?),
-        Request::DescribeCluster { options: () } => one(&context.cluster().await?),
+        Request::DescribeCluster { options } if options.disks => one(&disks::describe_cluster(context).boxed().await?),
+        Request::DescribeCluster { .. } => one(&context.cluster().await?),
         Request::DescribeTopicConfig { name, options: () } => {
             one(&lookup::settings::of(context, &name, Scope::All).await?)
         }
@@ -52,6 +54,12 @@ pub async fn respond(context: &Context, request: Request) -> Result<Reply> {
         }
         Request::PurgeTopic { name, options } => {
             changed(context, purge::purge_topic(context, &name, &options).boxed().await?)
+        }
+        Request::CheckHealth { selector, options: () } => {
+            one(&health::check_health(context, &selector.unwrap_or_else(Selector::everything)).boxed().await?)
+        }
+        Request::WatchTopics { selector, options } => {
+            one(&watch::watch_topics(context, &selector.unwrap_or_default(), &options).boxed().await?)
         }
         Request::SetReplicationFactor { name, factor: ReplicationFactor(factor), options } => {
             changed(context, factor::set_factor(context, &name, factor, &options).boxed().await?)

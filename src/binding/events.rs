@@ -131,4 +131,8 @@ impl Caller for Events {
             self.questions.ask(&self.own, json!({ "about": "match", "patterns": patterns, "names": names })).await;
         serde_json::from_value(answer).map_err(|_| error!(InvalidArgument, "A RegExp in the selector threw."))
     }
+
+    async fn deliver(&self, events: String) {
+        self.questions.ask(&self.own, json!({ "about": "events", "events": events })).await;
+    }
 }

@@ -1,7 +1,8 @@
 //! What a broker can do, what it lets this user do, and which brokers the cluster knows.
 
 use super::convert::wire_name;
-use super::kafka_error;
+use super::{kafka_error, log_dirs};
+use crate::bail;
 use crate::model::{Attempt, BrokerId, Code, Error, TopicName};
 use crate::wire::{Access, ConnectionPool};
 use kafka_protocol::messages::metadata_request::MetadataRequestTopic;
@@ -16,6 +17,9 @@ const LISTS_PERMISSIONS: i16 = 8;
 // Versions of DescribeCluster.
 const FIRST_OF_KAFKA_3_7: i16 = 1;
 const LISTS_FENCED_BROKERS: i16 = 2;
+
+/// In place of a set of permissions.
+const NOT_FILLED_IN: i32 = i32::MIN;
 
 /// Kafka's numbers, each a bit in a set of permissions (KIP-430).
 #[derive(Clone, Copy)]
@@ -57,6 +61,33 @@ pub async fn may_delete(broker: &ConnectionPool, names: &[TopicName]) -> Attempt
 pub async fn may_alter_cluster(broker: &ConnectionPool) -> Attempt<Option<bool>> {
     let Some(reply) = describe_cluster(broker).await? else { return Ok(None) };
     Ok(allows(reply.cluster_authorized_operations, Operation::Alter))
+}
+
+/// From Kafka 2.1 on, a user without Describe on the cluster is listed only some groups, and is not told (KIP-231).
+pub async fn require_sight_of_groups(broker: &ConnectionPool) -> Attempt<()> {
+    match may_describe_cluster(broker).await? {
+        Some(true) => Ok(()),
+        Some(false) => bail!(NotAuthorized, "Seeing every group needs the Describe permission on the cluster."),
+        None => bail!(Unsupported, "The server at {} does not say whether this user sees every group.", broker.address),
+    }
+}
+
+async fn may_describe_cluster(broker: &ConnectionPool) -> Attempt<Option<bool>> {
+    if let Some(reply) = describe_cluster(broker).await? {
+        let permissions = reply.cluster_authorized_operations;
+        return Ok((permissions != NOT_FILLED_IN).then(|| Operation::Describe.is_in(permissions)));
+    }
+    if !broker.versions().is_some_and(|versions| versions.is_kafka()) {
+        return Ok(None);
+    }
+    // An older Kafka guards its log directories by the same permission.
+    match log_dirs::local_directories(broker, Some(&[])).await {
+        Ok(_) => Ok(Some(true)),
+        Err(setback) if setback.has_code(Code::NotAuthorized) => Ok(Some(false)),
+        // One that lacks even that request lists all groups or refuses.
+        Err(setback) if setback.has_code(Code::Unsupported) => Ok(Some(true)),
+        Err(setback) => Err(setback),
+    }
 }
 
 pub async fn registered_brokers(broker: &ConnectionPool) -> Attempt<Vec<BrokerId>> {

@@ -2,12 +2,14 @@
 
 use super::logs::{self, OffsetQuery};
 use super::metadata::{self, ClusterReply};
-use super::{Broker, BrokerRequirements, Edge, Endpoint, Guess, Sighting, access, moves, settings, sightings};
+use super::{Broker, BrokerRequirements, Edge, Endpoint, Guess, Search, Sighting};
+use super::{access, groups, log_dirs, moves, settings, sightings};
 use crate::model::address::Address;
 use crate::model::attempt::per_item;
 use crate::model::config::{Settings, SettingsQuery};
 use crate::model::moves::{Moving, PartitionRef};
-use crate::model::topic::{Cluster, EligibleLeaders, ListedTopic, Topic};
+use crate::model::topic::{Cluster, EligibleLeaders, ListedTopic, Overview, Topic};
+use crate::model::usage::{Disk, Group, GroupDetail, Stamp};
 use crate::model::{Attempt, BrokerId, Error, TopicName};
 use crate::wire::batcher::RequestBatcher;
 use crate::wire::{ConnectionPool, Dialer};
@@ -84,6 +86,11 @@ impl BrokerClient {
         self.listings.share(&self.endpoint, metadata::list).await
     }
 
+    /// Every topic's name, and these topics, from one request.
+    pub async fn list_with(&self, names: &[TopicName]) -> Attempt<Overview> {
+        metadata::list_with(&self.endpoint, names).await
+    }
+
     pub async fn running_moves(&self) -> Attempt<Vec<Moving>> {
         self.move_listings.share(&self.endpoint, moves::list).await
     }
@@ -141,12 +148,24 @@ impl Broker for BrokerClient {
         self.offset_reads.submit(queries, &self.endpoint, logs::offsets).await
     }
 
+    async fn stamps(&self, partitions: &[PartitionRef], search: Search) -> Vec<Attempt<Option<Stamp>>> {
+        per_item(partitions.len(), logs::stamps(self.connections(), partitions, search).await)
+    }
+
     async fn confirm_leadership(&self, partitions: &[PartitionRef]) -> Vec<Attempt<()>> {
         self.offsets(partitions, Edge::Latest).await.into_iter().map(logs::shows_leadership).collect()
     }
 
     async fn sizes(&self, partitions: &[PartitionRef]) -> Vec<Attempt<i64>> {
-        per_item(partitions.len(), logs::sizes(self.connections(), partitions).await)
+        per_item(partitions.len(), log_dirs::sizes(self.connections(), partitions).await)
+    }
+
+    async fn disk(&self) -> Attempt<Disk> {
+        log_dirs::disk(self.connections()).await
+    }
+
+    async fn groups(&self, detail: GroupDetail) -> Attempt<Vec<Group>> {
+        groups::read(self.connections(), detail).await
     }
 
     async fn caps_min_isr(&self) -> Attempt<bool> {

@@ -111,7 +111,7 @@ fn classify(kafka: Kafka, words: &str) -> (Code, &'static str) {
         Kafka::InvalidRequest => (Code::InvalidArgument, ""),
         Kafka::PolicyViolation if says("xcessively large") => (Code::LimitExceeded, ""),
         Kafka::PolicyViolation => (Code::PolicyViolation, ""),
-        Kafka::TopicAuthorizationFailed | Kafka::ClusterAuthorizationFailed => {
+        Kafka::TopicAuthorizationFailed | Kafka::GroupAuthorizationFailed | Kafka::ClusterAuthorizationFailed => {
             (Code::NotAuthorized, " This user needs an ACL that allows it.")
         }
         Kafka::ReassignmentInProgress => (Code::ReassignmentInProgress, " Wait for that move, or cancel it."),
@@ -128,6 +128,9 @@ fn classify(kafka: Kafka, words: &str) -> (Code, &'static str) {
         | Kafka::FencedLeaderEpoch
         | Kafka::UnknownLeaderEpoch
         | Kafka::OffsetNotAvailable
+        | Kafka::NotCoordinator
+        | Kafka::CoordinatorNotAvailable
+        | Kafka::CoordinatorLoadInProgress
         | Kafka::ThrottlingQuotaExceeded
         | Kafka::RebootstrapRequired => (Code::Timeout, ""),
         _ => (Code::ClusterError, " The broker's log may say more."),

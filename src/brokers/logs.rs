@@ -1,28 +1,29 @@
-//! A leader's logs: their offsets and sizes, and emptying them.
+//! A leader's logs: their offsets and timestamps, and emptying them.
 
 use super::convert::{by_topic, fan_out};
 use super::kafka_error::{self, Kafka};
-use super::{Edge, Endpoint};
+use super::{Edge, Endpoint, Search};
 use crate::bail;
 use crate::model::moves::PartitionRef;
+use crate::model::usage::Stamp;
 use crate::model::{Attempt, Code, Setback, TopicName};
 use crate::wire::{Access, ConnectionPool};
 use kafka_protocol::messages::delete_records_request::{DeleteRecordsPartition, DeleteRecordsTopic};
-use kafka_protocol::messages::describe_log_dirs_request::DescribableLogDirTopic;
 use kafka_protocol::messages::list_offsets_request::{ListOffsetsPartition, ListOffsetsTopic};
-use kafka_protocol::messages::{DeleteRecordsRequest, DescribeLogDirsRequest, ListOffsetsRequest, ListOffsetsResponse};
+use kafka_protocol::messages::{DeleteRecordsRequest, ListOffsetsRequest, ListOffsetsResponse};
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 /// How long a leader waits for its followers to drop records too.
 const FOLLOWERS_MS: i32 = 5000;
 
-/// How the path starts under which Redpanda lists what a partition has in object storage.
-const TIERED_STORAGE: &str = "remote://";
+/// The first version of ListOffsets that takes [`NEWEST`] (KIP-734).
+const FINDS_NEWEST: i16 = 7;
 
 // Kafka's special timestamps.
 const LATEST: i64 = -1;
 const EARLIEST: i64 = -2;
+const NEWEST: i64 = -3;
 
 // Kafka's special replica ids. A consumer sees up to the high watermark, and a debugging tool the whole log.
 const CONSUMER: i32 = -1;
@@ -53,6 +54,10 @@ pub async fn offsets(broker: Arc<Endpoint>, queries: Vec<OffsetQuery>) -> Attemp
 fn offsets_request(partitions: BTreeSet<&PartitionRef>, edge: Edge) -> ListOffsetsRequest {
     let timestamp = if edge == Edge::Earliest { EARLIEST } else { LATEST };
     let asker = if edge == Edge::LogEnd { DEBUGGER } else { CONSUMER };
+    request_for(partitions, timestamp, asker)
+}
+
+fn request_for(partitions: BTreeSet<&PartitionRef>, timestamp: i64, asker: i32) -> ListOffsetsRequest {
     let partitions = partitions.into_iter().map(|at| {
         (&at.topic, ListOffsetsPartition::default().with_partition_index(at.partition).with_timestamp(timestamp))
     });
@@ -67,16 +72,22 @@ pub fn leadership_request(partitions: &[PartitionRef]) -> ListOffsetsRequest {
 }
 
 pub fn offsets_in(broker: &ConnectionPool, reply: ListOffsetsResponse) -> HashMap<PartitionRef, Attempt<i64>> {
-    let mut offsets = HashMap::new();
+    stamps_in(broker, reply).into_iter().map(|(at, stamp)| (at, stamp.map(|stamp| stamp.offset))).collect()
+}
+
+/// Either number is -1 where there is none.
+fn stamps_in(broker: &ConnectionPool, reply: ListOffsetsResponse) -> Vec<(PartitionRef, Attempt<Stamp>)> {
+    let mut stamps = Vec::new();
     for topic in reply.topics {
         let name = TopicName::listed(&topic.name);
         for partition in topic.partitions {
             let at = PartitionRef::new(&name, partition.partition_index);
-            let offset = check_partition(broker, partition.error_code, &at).map(|()| partition.offset);
-            offsets.insert(at, offset);
+            let stamp = Stamp { offset: partition.offset, timestamp: partition.timestamp };
+            let checked = check_partition(broker, partition.error_code, &at);
+            stamps.push((at, checked.map(|()| stamp)));
         }
     }
-    offsets
+    stamps
 }
 
 /// Only a broker that leads a partition, and has opened its log, tells a consumer its latest offset.
@@ -90,29 +101,25 @@ pub fn shows_leadership(latest_offset: Attempt<i64>) -> Attempt<()> {
     }
 }
 
-pub async fn sizes(broker: &ConnectionPool, partitions: &[PartitionRef]) -> Attempt<Vec<Attempt<i64>>> {
-    let topics = by_topic(partitions.iter().map(|at| (&at.topic, at.partition)), |name, ids| {
-        DescribableLogDirTopic::default().with_topic(name).with_partitions(ids)
-    });
-    let request = DescribeLogDirsRequest::default().with_topics(Some(topics));
-    let reply = broker.send(Access::Read(partitions.len()), request).await?;
-    kafka_error::check(reply.error_code, None, || "the sizes of logs".to_owned())?;
-    // Older versions of the reply have no error code, and refuse by listing no directory. Redpanda refuses by listing
-    // its directories without their logs, which on Kafka is a broker that has yet to open them.
-    let is_kafka = broker.versions().is_some_and(|versions| versions.is_kafka());
-    if reply.results.is_empty() || (!is_kafka && reply.results.iter().all(|directory| directory.topics.is_empty())) {
-        bail!(NotAuthorized, "Reading sizes needs the Describe permission on the cluster.");
-    }
-    let local = reply.results.iter().filter(|directory| !directory.log_dir.starts_with(TIERED_STORAGE));
-    let mut sizes = HashMap::new();
-    for topic in local.flat_map(|directory| &directory.topics) {
-        let name = TopicName::listed(&topic.name);
-        // A future log is a copy that is on its way to another of the broker's directories.
-        for replica in topic.partitions.iter().filter(|replica| !replica.is_future_key) {
-            sizes.insert(PartitionRef::new(&name, replica.partition_index), Ok(replica.partition_size));
+pub async fn stamps(
+    broker: &ConnectionPool,
+    partitions: &[PartitionRef],
+    search: Search,
+) -> Attempt<Vec<Attempt<Option<Stamp>>>> {
+    let timestamp = match search {
+        Search::FirstSince(timestamp) => timestamp,
+        Search::Newest if broker.versions_for_read().await?.of::<ListOffsetsRequest>() >= Some(FINDS_NEWEST) => NEWEST,
+        Search::Newest => {
+            bail!(Unsupported, "{} cannot find a partition's newest record, which needs Kafka 3.0.", broker.address)
         }
+    };
+    // A consumer is told "none" where the record that was found has yet to be replicated.
+    let request = request_for(partitions.iter().collect(), timestamp, DEBUGGER);
+    let mut found = HashMap::new();
+    for (at, stamp) in stamps_in(broker, broker.send(Access::Read(partitions.len()), request).await?) {
+        found.insert(at, stamp.map(|stamp| Some(stamp).filter(|stamp| stamp.offset >= 0 && stamp.timestamp >= 0)));
     }
-    Ok(fan_out(partitions, sizes, |at| Err(Setback::not_yet(format!("{} has no log for {at}.", broker.address)))))
+    Ok(fan_out(partitions, found, |at| Err(kafka_error::unanswered(&at.to_string()))))
 }
 
 pub async fn drop_records(broker: &ConnectionPool, before: &[(PartitionRef, i64)]) -> Attempt<Vec<Attempt<()>>> {

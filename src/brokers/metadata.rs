@@ -8,7 +8,7 @@ use crate::model::address::Address;
 use crate::model::error::excerpt;
 use crate::model::moves::PartitionRef;
 use crate::model::topic::{
-    BrokerInfo, Cluster, EligibleLeaders, ListedTopic, Partition, RouteKind, Topic, expect_cluster,
+    BrokerInfo, Cluster, EligibleLeaders, ListedTopic, Overview, Partition, RouteKind, Topic, expect_cluster,
 };
 use crate::model::{Attempt, BrokerId, Code, Setback, TopicId, TopicName};
 use crate::wire::{Access, ConnectionPool, Moment, Reply};
@@ -63,13 +63,22 @@ pub fn keeps_replica_order(broker: &ConnectionPool) -> bool {
 }
 
 pub async fn list(broker: Arc<Endpoint>) -> Attempt<Vec<ListedTopic>> {
+    Ok(names_in(&fetch(&broker, Wanted::AllTopics).await?))
+}
+
+pub async fn list_with(broker: &Endpoint, names: &[TopicName]) -> Attempt<Overview> {
+    let reply = fetch(broker, Wanted::AllTopics).await?;
+    Ok(Overview { listed: names_in(&reply), topics: topics_in(&reply, names) })
+}
+
+fn names_in(reply: &MetadataResponse) -> Vec<ListedTopic> {
     let mut listed = Vec::new();
-    for topic in fetch(&broker, Wanted::AllTopics).await?.topics {
+    for topic in &reply.topics {
         let Some(name) = &topic.name else { continue };
         let name = TopicName::listed(name);
         listed.push(ListedTopic { internal: topic.is_internal || name.is_internal(), name });
     }
-    Ok(listed)
+    listed
 }
 
 pub async fn topics(broker: Arc<Endpoint>, names: Vec<TopicName>) -> Attempt<Vec<Attempt<Option<Topic>>>> {
@@ -87,11 +96,14 @@ pub fn read_topics(
     names: &[TopicName],
     reply: Reply<MetadataRequest>,
 ) -> Attempt<Vec<Attempt<Option<Topic>>>> {
-    let reply = accept(broker, reply)?;
+    Ok(topics_in(&accept(broker, reply)?, names))
+}
+
+fn topics_in(reply: &MetadataResponse, names: &[TopicName]) -> Vec<Attempt<Option<Topic>>> {
     let live: HashSet<BrokerId> = reply.brokers.iter().map(|broker| broker.node_id.0).collect();
     let asked: HashMap<&str, &TopicName> = names.iter().map(|name| (&**name, name)).collect();
     let mut answers = HashMap::with_capacity(asked.len());
-    // An old broker was asked for all its topics, so its reply may have others too.
+    // The reply may have others too, since an old broker is always asked for all.
     for topic in &reply.topics {
         if let Some(name) = &topic.name
             && let Some(&name) = asked.get(name.as_str())
@@ -99,7 +111,7 @@ pub fn read_topics(
             answers.insert(name.clone(), read_topic(name, topic, &live));
         }
     }
-    Ok(fan_out(names, answers, |_| Ok(None)))
+    fan_out(names, answers, |_| Ok(None))
 }
 
 async fn fetch(broker: &Endpoint, wanted: Wanted<'_>) -> Attempt<MetadataResponse> {

@@ -1,10 +1,12 @@
-//! What single brokers know: their own view of topics and configs, and the logs that they lead.
+//! What single brokers know: their own view of topics and configs, their logs, and the groups that they coordinate.
 
 mod access;
 mod client;
 pub mod convert;
 mod endpoint;
+mod groups;
 pub mod kafka_error;
+mod log_dirs;
 mod logs;
 mod metadata;
 mod moves;
@@ -22,6 +24,7 @@ use crate::model::address::Address;
 use crate::model::config::{Settings, SettingsQuery};
 use crate::model::moves::PartitionRef;
 use crate::model::topic::{Cluster, Topic};
+use crate::model::usage::{Disk, Group, GroupDetail, Stamp};
 use crate::model::{Attempt, BrokerId, Error, TopicName};
 use async_trait::async_trait;
 use endpoint::Endpoint;
@@ -73,11 +76,19 @@ pub trait Broker: Send + Sync {
 
     async fn offsets(&self, partitions: &[PartitionRef], edge: Edge) -> Vec<Attempt<i64>>;
 
+    /// From this broker's whole log, even if it does not lead. `None` where the search finds no record.
+    async fn stamps(&self, partitions: &[PartitionRef], search: Search) -> Vec<Attempt<Option<Stamp>>>;
+
     /// Succeeds where this broker leads the partition and would take a write. Metadata alone does not prove that.
     async fn confirm_leadership(&self, partitions: &[PartitionRef]) -> Vec<Attempt<()>>;
 
     /// The bytes that this broker's replicas take.
     async fn sizes(&self, partitions: &[PartitionRef]) -> Vec<Attempt<i64>>;
+
+    async fn disk(&self) -> Attempt<Disk>;
+
+    /// Every group that it coordinates. It fails where this user may not see them all.
+    async fn groups(&self, detail: GroupDetail) -> Attempt<Vec<Group>>;
 
     /// From Kafka 3.7 on, `min.insync.replicas` asks for no more than all the replicas.
     async fn caps_min_isr(&self) -> Attempt<bool>;
@@ -115,4 +126,14 @@ pub enum Edge {
     Latest,
     /// The end of this broker's own log. It answers this even if it does not lead.
     LogEnd,
+}
+
+/// A record to find by its timestamp.
+#[derive(Clone, Copy)]
+pub enum Search {
+    /// The one with the highest, from Kafka 3.0 on. It may have been dropped, while its segment is still on disk.
+    Newest,
+    /// The first that has this timestamp or a higher one. Kafka looks only in the first segment that has ever had such a
+    /// record. If that one has been dropped it finds none, even where a later segment has some.
+    FirstSince(i64),
 }

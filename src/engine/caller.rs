@@ -13,6 +13,8 @@ pub trait Caller: Send + Sync {
     fn warn(&self, warning: Warning);
     /// For each name, whether any of the caller's `RegExp`s matches it.
     async fn matches(&self, patterns: &[String], names: &[TopicName]) -> Result<Vec<bool>>;
+    /// Hands over a JSON list of a watch's events, and returns once the reader asks for more.
+    async fn deliver(&self, events: String);
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]

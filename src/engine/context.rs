@@ -48,6 +48,8 @@ pub(super) struct Call {
     caller: Arc<dyn Caller>,
     /// A check may run several times, and its warning is given once.
     warned: Mutex<BTreeSet<Warning>>,
+    /// Those of the round before, in a call that has rounds. They are not given again while their cause lasts.
+    warned_before: BTreeSet<Warning>,
     pub contact: Mutex<Contact>,
     pub capabilities: OnceLock<Capabilities>,
 }
@@ -77,6 +79,13 @@ pub struct Changed<T> {
     dry_run: bool,
 }
 
+impl Call {
+    fn new(client: Arc<Client>, caller: Arc<dyn Caller>, warned_before: BTreeSet<Warning>) -> Arc<Self> {
+        let (warned, contact, capabilities) = Default::default();
+        Arc::new(Self { client, caller, warned, warned_before, contact, capabilities })
+    }
+}
+
 impl Context {
     pub fn new(
         client: Arc<Client>,
@@ -86,11 +95,9 @@ impl Context {
         abort: CancellationToken,
     ) -> Self {
         let limit = options.timeout.map_or(Limit::WithoutProgress(client.timeout), Limit::Hard);
-        let call =
-            Call { client, caller, warned: Mutex::default(), contact: Mutex::default(), capabilities: OnceLock::new() };
         Self {
             route,
-            call: Arc::new(call),
+            call: Call::new(client, caller, BTreeSet::new()),
             deadline: Deadline::new(limit, abort),
             writes: Arc::default(),
             run: if options.dry_run { Run::Preview } else { Run::Real },
@@ -101,6 +108,13 @@ impl Context {
     /// The same call on another route. Only for the start of a call, before it has asked for capabilities.
     pub fn on_route(&self, route: Arc<dyn Route>) -> Self {
         Self { route, ..self.clone() }
+    }
+
+    /// For a call that never ends. Each round has the whole timeout, and keeps nothing of the rounds long past.
+    pub fn next_round(&self) -> Self {
+        let Call { client, caller, warned, .. } = &*self.call;
+        let call = Call::new(client.clone(), caller.clone(), warned.lock().clone());
+        Self { call, deadline: self.deadline.restarted(), ..self.clone() }
     }
 
     /// A part of this call, such as one topic's or one step's, that knows which writes were its own.
@@ -181,7 +195,7 @@ impl Context {
 
     pub fn warn(&self, code: WarningCode, topic: Option<&TopicName>, message: impl Into<String>) {
         let warning = Warning { code, message: message.into(), topic: topic.cloned() };
-        if self.call.warned.lock().insert(warning.clone()) {
+        if self.call.warned.lock().insert(warning.clone()) && !self.call.warned_before.contains(&warning) {
             self.call.caller.warn(warning);
         }
     }

@@ -70,6 +70,11 @@ impl Deadline {
         deadline
     }
 
+    /// The same limit, counted from now.
+    pub(super) fn restarted(&self) -> Self {
+        Self::new(self.limit, self.abort.clone())
+    }
+
     pub fn note_progress(&self) {
         if let Limit::WithoutProgress(_) = self.limit {
             self.clock.lock().since = Instant::now();
@@ -107,6 +112,15 @@ impl Deadline {
                 () = self.abort.cancelled() => {}
                 () = tokio::time::sleep_until(self.expiry()) => {}
             }
+        }
+    }
+
+    /// Runs `work` for as long as it takes, unless the call is aborted.
+    pub(super) async fn guard_from_abort<T>(&self, work: impl Future<Output = T>) -> Option<T> {
+        tokio::select! {
+            biased;
+            () = self.abort.cancelled() => None,
+            value = work => Some(value),
         }
     }
 

@@ -6,6 +6,7 @@ use crate::model::{Attempt, Code, Result, Setback};
 use crate::wire::dial::race;
 use std::sync::Arc;
 use std::time::Duration;
+use tokio::time::Instant;
 
 pub const TIMEOUT: Duration = Duration::from_secs(2);
 const BROKERS_TO_ASK: usize = 3;
@@ -23,6 +24,17 @@ pub async fn if_prompt_unless_aborted<T>(work: impl Future<Output = Result<T>>) 
         Ok(Err(error)) if error.code == Code::Aborted => Err(error),
         _ => Ok(None),
     }
+}
+
+/// [`Context::read`], but a setback that comes after `patience` is final.
+pub async fn read_for<T, F>(context: &Context, patience: Duration, attempt: impl Fn() -> F) -> Result<T>
+where
+    F: Future<Output = Attempt<T>>,
+{
+    let started = Instant::now();
+    let give_up_late =
+        |setback: Setback| if started.elapsed() < patience { setback } else { setback.into_error().into() };
+    context.read(|| async { attempt().await.map_err(give_up_late) }).await
 }
 
 pub async fn brokers(context: &Context) -> Option<Brokers> {

@@ -258,6 +258,16 @@ impl Context {
             .map_err(|stop| self.stop_error(stop, Some(Setback::not_yet(delay)), &Delays::default()))
     }
 
+    /// Runs work that no timeout applies to, such as waiting for the reader of a watch.
+    pub async fn unless_aborted<T>(&self, work: impl Future<Output = T>) -> Result<T> {
+        self.deadline().guard_from_abort(work).await.ok_or_else(aborted)
+    }
+
+    /// For a call that has done without its last answers, and must not take an abort for their absence.
+    pub fn refuse_if_aborted(&self) -> Result<()> {
+        if self.deadline().stopped() == Some(Stop::Aborted) { Err(aborted()) } else { Ok(()) }
+    }
+
     pub(super) fn note_contact(&self, has_reached_cluster: bool) {
         let mut contact = self.call.contact.lock();
         contact.arrived_early |= !has_reached_cluster && !contact.has_reached_cluster;
@@ -266,7 +276,7 @@ impl Context {
 
     /// The error for a call that has to stop.
     fn stop_error(&self, stop: Stop, last_setback: Option<Setback>, delays: &Delays) -> Error {
-        let Stop::Expired(limit) = stop else { return error!(Aborted, "The call was aborted.") };
+        let Stop::Expired(limit) = stop else { return aborted() };
         let limit = limit.as_millis();
         let mut error = cause_of_timeout(last_setback, delays);
         // What was read back after one attempt says nothing of a later one.
@@ -281,6 +291,10 @@ impl Context {
             _ => error.prefixed(format!("Gave up after {limit} ms. ")),
         }
     }
+}
+
+fn aborted() -> Error {
+    error!(Aborted, "The call was aborted.")
 }
 
 /// The last setback may be long past, so what holds requests up now is named too.

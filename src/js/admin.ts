@@ -3,6 +3,7 @@ import { Connection, type Operation, type Result } from './connection'
 import { invalidArgument } from './error'
 import { doubtAbout, prefixesOf, withPlaces } from './files/origins'
 import { isRecord } from './records'
+import { iterableOf } from './watch'
 
 type Arguments<Name extends Operation> = Parameters<Api.Admin[Name]>
 
@@ -41,7 +42,7 @@ export class Admin implements Api.Admin {
     if (isRecord(values[0])) return Admin.#call(this, 'createTopic', ['spec'], values)
     const connection = Admin.#connectionOf(this, 'createTopic')
     const { args, options } = nameArguments('createTopic', ['name', 'partitions', 'replicationFactor'], values)
-    return connection.call('createTopic', { spec: args }, options, 'createTopicByName')
+    return connection.call('createTopic', { spec: args }, options, { variant: 'createTopicByName' })
   }
 
   async createTopics(...values: Arguments<'createTopics'>): Promise<Api.CreatedTopic[]> {
@@ -88,8 +89,20 @@ export class Admin implements Api.Admin {
     return Admin.#call(this, 'deleteTopics', ['names'], values)
   }
 
-  async purgeTopic(...values: Arguments<'purgeTopic'>): Promise<Api.Changed<Api.Topic>> {
+  async purgeTopic(...values: Arguments<'purgeTopic'>): Promise<Api.PurgedTopic> {
     return Admin.#call(this, 'purgeTopic', ['name'], values)
+  }
+
+  async checkHealth(...values: Arguments<'checkHealth'>): Promise<Api.Health> {
+    return Admin.#call(this, 'checkHealth', ['selector'], values)
+  }
+
+  /** A mistake in the call rejects the first `next()`. */
+  watchTopics(...values: Arguments<'watchTopics'>): AsyncIterable<Api.TopicEvent> {
+    return iterableOf(async (deliver, stop) => {
+      const { args, options } = nameArguments('watchTopics', ['selector'], values)
+      return Admin.#connectionOf(this, 'watchTopics').watch(args, options, deliver, stop)
+    })
   }
 
   async setReplicationFactor(...values: Arguments<'setReplicationFactor'>): Promise<Api.Changed<Api.Topic>> {

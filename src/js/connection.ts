@@ -7,11 +7,16 @@ import { type NativeCall, type NativeClient, native, parse } from './native'
 import { resolveOptions } from './options'
 import { isRecord, snapshot } from './records'
 import type { TokenSource } from './tokens/token'
+import type { Follow } from './watch'
 
 export type Operation = Exclude<keyof Api.Admin, 'close' | symbol>
 export type Result<Name extends Operation> = Awaited<ReturnType<Api.Admin[Name]>>
 
-type Question = { id: number } & ({ about: 'token' } | { about: 'match'; patterns: string[]; names: string[] })
+type Question = { id: number } & (
+  | { about: 'token' }
+  | { about: 'match'; patterns: string[]; names: string[] }
+  | { about: 'events'; events: string }
+)
 
 interface CallEvent {
   progress?: Api.Progress
@@ -29,6 +34,7 @@ interface CallContext {
   patterns: RegExp[]
   signal?: AbortSignal
   onProgress?: (progress: Api.Progress) => unknown
+  deliver?: Parameters<Follow>[0]
 }
 
 /** Runs calls on one native client, and does for them what only JavaScript can. */
@@ -36,6 +42,7 @@ export class Connection {
   readonly #client: NativeClient
   readonly #token: TokenSource | undefined
   readonly #pending = new Set<Promise<unknown>>()
+  readonly #watches = new Set<AbortController>()
 
   constructor(given: unknown) {
     const options = resolveOptions(given)
@@ -52,11 +59,11 @@ export class Connection {
     operation: Name,
     args: Record<string, unknown>,
     options: unknown,
-    variant: string = operation,
+    { variant = operation, deliver }: { variant?: string } & Pick<CallContext, 'deliver'> = {},
   ): Promise<Result<Name>> {
     const subject =
       args.name ?? args.names ?? args.spec ?? args.specs ?? (Array.isArray(args.selector) ? args.selector : [])
-    const result = trace(operation, subject, () => this.#run(operation, variant, args, options))
+    const result = trace(operation, subject, () => this.#run({ operation, deliver }, variant, args, options))
     this.#pending.add(result)
     try {
       // The reply is JSON, so only the tests can hold it to its declared type.
@@ -66,12 +73,35 @@ export class Connection {
     }
   }
 
+  /** Runs a watch until the reader, the caller's signal or `close` fires `stop`. */
+  async watch(args: Record<string, unknown>, options: unknown, ...[deliver, stop]: Parameters<Follow>): Promise<void> {
+    const given = isRecord(options) ? snapshot(options) : {}
+    const signal = readSignal(given.signal)
+    if (signal?.aborted) return
+    const stopListening = signal && onAbort(signal, () => stop.abort())
+    // Options that are no object go as they are, for the addon to refuse.
+    const sent = options === undefined || isRecord(options) ? { ...given, signal: stop.signal } : options
+    this.#watches.add(stop)
+    try {
+      await this.call('watchTopics', args, sent, { deliver })
+    } finally {
+      this.#watches.delete(stop)
+      stopListening?.()
+    }
+  }
+
   async close(): Promise<void> {
     this.#client.close()
+    for (const watch of this.#watches) watch.abort()
     await Promise.allSettled(this.#pending)
   }
 
-  async #run(operation: string, variant: string, args: object, options: unknown): Promise<unknown> {
+  async #run(
+    hooks: Pick<CallContext, 'operation' | 'deliver'>,
+    variant: string,
+    args: object,
+    options: unknown,
+  ): Promise<unknown> {
     const given = isRecord(options) ? snapshot(options) : {}
     const signal = readSignal(given.signal)
     const { onProgress } = given as Pick<CallContext, 'onProgress'>
@@ -79,7 +109,7 @@ export class Connection {
       throw invalidArgument('onProgress must be a function.')
     if (signal?.aborted) throw new AdminError('ABORTED', 'The call was aborted.', { cause: signal.reason })
 
-    const context: CallContext = { operation, patterns: [], signal, onProgress }
+    const context: CallContext = { ...hooks, patterns: [], signal, onProgress }
     // Options that are no object go as they are, for the addon to refuse.
     const sent = isRecord(options) ? { ...given, signal: undefined } : options
     const json = encode({ ...args, options: sent }, context.patterns)
@@ -106,11 +136,14 @@ export class Connection {
     }
   }
 
-  async #answer(question: Question, { patterns }: CallContext): Promise<void> {
+  async #answer(question: Question, { patterns, deliver }: CallContext): Promise<void> {
     let answer: string
     try {
       if (question.about === 'token') {
         answer = JSON.stringify(await this.#token?.())
+      } else if (question.about === 'events') {
+        await deliver?.(JSON.parse(question.events))
+        answer = 'null'
       } else {
         // `search` ignores `lastIndex`, which makes `test` skip every other name under the g flag.
         const wanted = patterns.filter((_, index) => question.patterns.includes(String(index)))

@@ -18,6 +18,7 @@ export function encode(args: object, patterns: RegExp[] = []): string {
     if (Array.isArray(value))
       return Array.from(value, (item) => (item === undefined ? { $js: 'undefined' } : mark(item, depth + 1)))
     if (types.isRegExp(value)) return { $js: 'a RegExp', text: String(patterns.push(value) - 1) }
+    if (types.isDate(value)) return { $js: 'a Date', text: String(Date.prototype.getTime.call(value)) }
     if (!isRecord(value)) return { $js: `a ${tagOf(value)}` }
     return markFields(snapshot(value), depth)
   }

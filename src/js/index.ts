@@ -47,6 +47,13 @@ export const increasePartitions: typeof Api.increasePartitions = async (...value
 export const deleteTopic: typeof Api.deleteTopic = async (...values) => defaultAdmin().deleteTopic(...values)
 export const deleteTopics: typeof Api.deleteTopics = async (...values) => defaultAdmin().deleteTopics(...values)
 export const purgeTopic: typeof Api.purgeTopic = async (...values) => defaultAdmin().purgeTopic(...values)
+export const checkHealth: typeof Api.checkHealth = async (...values) => defaultAdmin().checkHealth(...values)
+export const watchTopics: typeof Api.watchTopics = (...values) => ({
+  [Symbol.asyncIterator]: () =>
+    defaultAdmin()
+      .watchTopics(...values)
+      [Symbol.asyncIterator](),
+})
 export const setReplicationFactor: typeof Api.setReplicationFactor = async (...values) =>
   defaultAdmin().setReplicationFactor(...values)
 export const planRebalance: typeof Api.planRebalance = async (...values) => defaultAdmin().planRebalance(...values)

@@ -5,8 +5,7 @@ import { AdminError, invalidArgument, messageOf } from './error'
 import { native, parse } from './native'
 
 /** The fields of specs, plans, selectors and an Admin's options, and those that a write has to refuse. */
-const ARGUMENT_FIELDS =
-  `accessKeyId action before beforeOffsets brokers ca cert clientId clientSecret clusterId credentials description
+const ARGUMENT_FIELDS = `accessKeyId action brokers ca cert clientId clientSecret clusterId credentials description
   environment exclude expectedClusterId extensions field from id include incarnation internal key keytab labels managed
   maxPartitions mechanism message minReplicationFactor moves name partition partitions passphrase password pfx prefix
   principal problems rack readOnly region rejectUnauthorized replicas replicationFactor requireLabels rules sasl scope

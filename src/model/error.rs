@@ -36,6 +36,7 @@ pub enum Code {
     TopicExists,
     TopicCollision,
     TopicNotFound,
+    TopicInUse,
     InternalTopic,
     DeletionDisabled,
     ReassignmentInProgress,

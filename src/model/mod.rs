@@ -19,6 +19,7 @@ pub mod selector;
 pub mod spec;
 pub mod spec_problems;
 pub mod topic;
+pub mod usage;
 
 pub use attempt::{Attempt, Setback};
 pub use error::{Code, Error, Outcome, Result};

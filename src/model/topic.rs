@@ -4,10 +4,12 @@ use super::address::Address;
 use super::config::Config;
 use super::error::Fault;
 use super::moves::{Move, Moving};
-use super::{Assignment, BrokerId, Error, Result, TopicId, TopicName};
+use super::usage::Consumer;
+use super::{Assignment, Attempt, BrokerId, Error, Result, TopicId, TopicName};
 use crate::error;
 use serde::Serialize;
 
+/// As in [`Partition`], an outer `None` means "not asked for".
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Topic {
@@ -18,6 +20,10 @@ pub struct Topic {
     pub replication_factor: usize,
     pub config: Option<Config>,
     pub partitions: Vec<Partition>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub consumers: Option<Option<Vec<Consumer>>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_write: Option<Option<i64>>,
     /// The transaction that created the topic's znode, on the ZooKeeper route.
     #[serde(skip)]
     pub czxid: Option<i64>,
@@ -28,6 +34,13 @@ pub struct Topic {
 pub struct ListedTopic {
     pub name: TopicName,
     pub internal: bool,
+}
+
+/// The names of all topics, and the states of some.
+pub struct Overview {
+    pub listed: Vec<ListedTopic>,
+    /// One for each topic that was asked for, in that order.
+    pub topics: Vec<Attempt<Option<Topic>>>,
 }
 
 /// An outer `None` means "not asked for" and leaves the field out; an inner one is `null`.
@@ -76,6 +89,8 @@ impl Topic {
             marked_for_deletion: false,
             config: None,
             partitions,
+            consumers: None,
+            last_write: None,
             czxid: None,
         }
     }
@@ -188,11 +203,17 @@ pub enum RouteKind {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct BrokerInfo {
     pub id: BrokerId,
     pub host: String,
     pub port: u16,
     pub rack: Option<String>,
+    /// An outer `None` means "not asked for".
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub used_bytes: Option<Option<i64>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub free_bytes: Option<Option<i64>>,
     /// The addresses whose protocol this client speaks. Only ZooKeeper shows more than one, or none.
     #[serde(skip)]
     pub listeners: Vec<Address>,
@@ -211,7 +232,15 @@ pub struct Cluster {
 
 impl BrokerInfo {
     pub fn new(id: BrokerId, address: Address, rack: Option<String>) -> Self {
-        Self { id, host: address.host.clone(), port: address.port, rack, listeners: vec![address] }
+        Self {
+            id,
+            host: address.host.clone(),
+            port: address.port,
+            rack,
+            used_bytes: None,
+            free_bytes: None,
+            listeners: vec![address],
+        }
     }
 
     pub fn address(&self) -> Address {

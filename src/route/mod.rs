@@ -15,7 +15,7 @@ pub use capabilities::{Capabilities, Feature, Server};
 use crate::brokers::{Brokers, Delays};
 use crate::model::config::{Config, Patch, Resource, Settings, SettingsQuery};
 use crate::model::moves::{Move, Moving, PartitionRef};
-use crate::model::topic::{Cluster, EligibleLeaders, ListedTopic, Topic};
+use crate::model::topic::{Cluster, EligibleLeaders, ListedTopic, Overview, Topic};
 use crate::model::{Assignment, Attempt, BrokerId, TopicId, TopicName};
 use async_trait::async_trait;
 use std::collections::BTreeMap;
@@ -61,6 +61,13 @@ pub trait Reads: Send + Sync {
     /// [`Self::topics`] with their states. A route that reads partitions one by one can ask for them all at once.
     async fn expected_topics(&self, topics: Vec<ExpectedTopic>) -> Vec<Attempt<Option<Topic>>> {
         self.topics(topics.into_iter().map(|topic| topic.name).collect(), Detail::State).await
+    }
+
+    /// These topics with their states, for a watch, which asks again and again. So it has to be cheap, and may be
+    /// behind. Only with [`Listing::All`] does it list anything.
+    async fn glance(&self, names: Vec<TopicName>, listing: Listing) -> Attempt<Overview> {
+        let listed = if listing == Listing::All { self.list().await? } else { Vec::new() };
+        Ok(Overview { listed, topics: self.topics(names, Detail::State).await })
     }
 
     /// Empty before Kafka 4.
@@ -113,6 +120,12 @@ pub enum Detail {
     Layout,
     /// Leaders and in-sync replicas too.
     State,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Listing {
+    None,
+    All,
 }
 
 /// A topic to read, with a guess at its size.

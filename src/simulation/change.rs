@@ -5,7 +5,7 @@ use crate::model::config::Resource;
 use crate::model::moves::{Move, PartitionRef};
 use crate::model::topic::Topic;
 use crate::model::{Attempt, BrokerId, TopicName};
-use crate::route::memory::{MemoryCluster, MemoryRoute};
+use crate::route::memory::{MemoryCluster, MemoryRoute, Records};
 use crate::route::{ConfigChange, Created, Cut, Growth, Mode, NewTopic, Reads, Writes};
 use futures::FutureExt;
 use std::sync::Arc;
@@ -23,7 +23,7 @@ pub enum Change {
     Cancel(PartitionRef),
     Elect(PartitionRef),
     DropRecords { leader: BrokerId, cut: Cut },
-    Append { at: PartitionRef, records: i64 },
+    Append { at: PartitionRef, records: i64, timestamp: i64 },
     StopBroker(BrokerId),
     StartBroker(BrokerId),
 }
@@ -80,7 +80,9 @@ impl Change {
             Self::DropRecords { leader, cut } => {
                 single(route.drop_records(&*route.cluster().await?, leader, vec![cut]).await)?;
             }
-            Self::Append { at, records } => cluster.append(&at, records, records * RECORD_BYTES)?,
+            Self::Append { at, records: count, timestamp } => {
+                cluster.append(&at, Records { count, bytes: count * RECORD_BYTES, timestamp })?
+            }
             Self::StopBroker(id) => cluster.stop_broker(id)?,
             Self::StartBroker(id) => cluster.start_broker(id)?,
         }

@@ -182,9 +182,7 @@ impl Client {
     }
 
     fn record_end(&self, id: CallId, ending: Ending, listener: &Listener) {
-        let (truth, cluster) = (self.world.truth(), &self.world.cluster);
-        let copies = truth.running().filter_map(|broker| Some((broker, cluster.metadata_of(broker)?))).collect();
-        self.world.record_state();
+        let copies = self.world.copies();
         let mut call = self.world.call(id);
         call.ended = self.world.now();
         call.ending = ending;

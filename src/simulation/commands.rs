@@ -11,6 +11,9 @@ use serde_json::{Value, json};
 pub const RATES: [i64; 3] = [1000, 3000, 9000];
 const RISKS: [&str; 4] = ["data-loss", "key-remap", "data-movement", "topic-deletion"];
 
+/// Records get their timestamps in any order, and so few that they often meet the time of a trim.
+pub const LATEST_TIMESTAMP: usize = 5;
+
 /// The keys that clients and the operator contend for, with their values.
 pub const CONFIGS: [(&str, &[&str]); 5] = [
     (MIN_ISR, &["1", "2", "3"]),
@@ -112,7 +115,7 @@ impl Author<'_> {
             Kind::Ensure => self.ensure(&name),
             Kind::Alter => Request::new("alterTopicConfig", json!({ "name": name, "patch": self.patch() })),
             Kind::Grow => self.grow(&name),
-            Kind::Purge => self.expecting_id(Request::new("purgeTopic", json!({ "name": name })), &name),
+            Kind::Purge => self.purge(&name),
             Kind::Delete => self.delete(&name),
             Kind::Apply => {
                 let request = Request::new("apply", json!({ "options": { "allow": self.risks() } }));
@@ -146,6 +149,17 @@ impl Author<'_> {
             main.set_option(field, true);
             main.set_option("$inherited", json!([field]));
         }
+    }
+
+    fn purge(&mut self, name: &TopicName) -> Request {
+        let mut request = Request::new("purgeTopic", json!({ "name": name }));
+        if self.dice.percent(35) {
+            let time = self.dice.number(1..=LATEST_TIMESTAMP + 1).to_string();
+            request.set_option("before", json!({ "$js": "a Date", "text": time }));
+        } else if self.dice.percent(25) {
+            request.set_option("beforeOffsets", json!({ "0": self.dice.number(0..=self.scenario.most_records) }));
+        }
+        self.expecting_id(request, name)
     }
 
     fn create(&mut self, name: &TopicName) -> Request {

@@ -21,6 +21,7 @@ mod route;
 mod scenario;
 mod script;
 mod tally;
+mod watching;
 mod world;
 
 use check::Check;

@@ -1,7 +1,7 @@
 //! Everything that happens to the cluster without the product: a person with Kafka's own tools, producers, and crashes.
 
 use super::change::Change;
-use super::commands::CONFIGS;
+use super::commands::{CONFIGS, LATEST_TIMESTAMP};
 use super::dice::Dice;
 use super::history::Origin;
 use super::scenario::TOPICS;
@@ -99,7 +99,7 @@ impl Operator {
     /// Makes a throttled move take seconds, so that a rerun finds it running.
     pub fn fill_topics(&self) {
         for (at, _) in self.world.truth().partitions() {
-            self.make(Change::Append { at, records: 30 });
+            self.make(Change::Append { at, records: 30, timestamp: LATEST_TIMESTAMP as i64 });
         }
     }
 
@@ -184,7 +184,8 @@ impl Operator {
 
     fn append(&mut self, at: PartitionRef) {
         let records = self.dice.number(1..=self.world.scenario.most_records) as i64;
-        self.make(Change::Append { at, records });
+        let timestamp = self.dice.number(0..=LATEST_TIMESTAMP) as i64;
+        self.make(Change::Append { at, records, timestamp });
     }
 
     /// In the order of `kafka-reassign-partitions.sh`: the lists, the rates, and then the move.

@@ -31,6 +31,10 @@ impl Caller for Listener {
     async fn matches(&self, _: &[String], names: &[TopicName]) -> Result<Vec<bool>> {
         Ok(vec![true; names.len()])
     }
+
+    async fn deliver(&self, _: String) {
+        unreachable!("a watch has a reader of its own")
+    }
 }
 
 pub struct Product(Admin);
@@ -45,10 +49,10 @@ impl Product {
         &self,
         operation: &str,
         arguments: &Value,
-        listener: Arc<Listener>,
+        caller: Arc<dyn Caller>,
         abort: CancellationToken,
     ) -> std::result::Result<Value, Value> {
-        match self.0.run(operation, arguments, listener, abort).await {
+        match self.0.run(operation, arguments, caller, abort).await {
             Ok(reply) => Ok(assemble(&reply)),
             Err(error) => Err(json!(error)),
         }

@@ -43,7 +43,15 @@ pub fn failure(seed: u64, history: &History, violation: &Violation) -> String {
 }
 
 pub fn whole(history: &History) -> String {
-    let lines = flatten(events(history, Filter { topic: None, looker: None }));
+    with_looks_of(history, None)
+}
+
+pub fn without_looks(history: &History) -> String {
+    with_looks_of(history, Some(CallId::MAX))
+}
+
+fn with_looks_of(history: &History, looker: Option<CallId>) -> String {
+    let lines = flatten(events(history, Filter { topic: None, looker }));
     format!("{:?}\n{}", history.scenario, lines.join("\n"))
 }
 
@@ -152,7 +160,9 @@ fn write_line(write: &Write) -> String {
         Change::Cancel(at) => format!("cancels the move of {at}"),
         Change::Elect(at) => format!("elects the leader of {at}"),
         Change::DropRecords { leader, cut } => format!("has broker {leader} cut {} at {}", cut.at, cut.before),
-        Change::Append { at, .. } => format!("appends to {at}, up to {}", write.log_after.end),
+        Change::Append { at, timestamp, .. } => {
+            format!("appends to {at}, up to {}, stamped {timestamp}", write.log_after.end)
+        }
         Change::StopBroker(id) => format!("stops broker {id}"),
         Change::StartBroker(id) => format!("starts broker {id}"),
     };

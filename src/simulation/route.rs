@@ -3,12 +3,13 @@
 use super::change::{Change, Receipt};
 use super::history::Shown;
 use super::network::Network;
-use crate::brokers::{Broker, Brokers, Edge};
+use crate::brokers::{Broker, Brokers, Edge, Search};
 use crate::model::address::Address;
 use crate::model::attempt::per_item;
 use crate::model::config::{Settings, SettingsQuery};
 use crate::model::moves::{Move, Moving, PartitionRef};
 use crate::model::topic::{Cluster, EligibleLeaders, ListedTopic, Topic};
+use crate::model::usage::{Disk, Group, GroupDetail, Stamp};
 use crate::model::{Attempt, BrokerId, Error, TopicName};
 use crate::route::memory::MemoryRoute;
 use crate::route::{Capabilities, ConfigChange, Created, Cut, Deletion, Detail, Growth, Mode, NewTopic, Reads, Writes};
@@ -146,12 +147,24 @@ impl Broker for SimulatedBroker {
         read_each(&self.network, "offsets", partitions.len(), self.inner.offsets(partitions, edge)).await
     }
 
+    async fn stamps(&self, partitions: &[PartitionRef], search: Search) -> Vec<Attempt<Option<Stamp>>> {
+        read_each(&self.network, "timestamps", partitions.len(), self.inner.stamps(partitions, search)).await
+    }
+
     async fn confirm_leadership(&self, partitions: &[PartitionRef]) -> Vec<Attempt<()>> {
         read_each(&self.network, "leadership", partitions.len(), self.inner.confirm_leadership(partitions)).await
     }
 
     async fn sizes(&self, partitions: &[PartitionRef]) -> Vec<Attempt<i64>> {
         read_each(&self.network, "sizes", partitions.len(), self.inner.sizes(partitions)).await
+    }
+
+    async fn disk(&self) -> Attempt<Disk> {
+        self.network.read("disk", self.inner.disk(), unrecorded).await?
+    }
+
+    async fn groups(&self, detail: GroupDetail) -> Attempt<Vec<Group>> {
+        self.network.read("groups", self.inner.groups(detail), unrecorded).await?
     }
 
     async fn caps_min_isr(&self) -> Attempt<bool> {

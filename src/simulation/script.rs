@@ -25,13 +25,15 @@ const MOVING_KINDS: &[Kind] = &[Kind::Factor, Kind::Drain, Kind::Apply];
 const LONGEST_MOVE_SECONDS: usize = 60;
 
 pub fn play(seed: u64) -> History {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_time().start_paused(true).build();
-    let world = runtime.expect("a runtime without I/O can be built").block_on(play_on_paused_clock(seed));
-    let empty = History::new(world.scenario.clone());
-    std::mem::replace(&mut world.history.lock(), empty)
+    on_paused_clock(play_in_world(seed)).take_history()
 }
 
-async fn play_on_paused_clock(seed: u64) -> Arc<World> {
+pub fn on_paused_clock<T>(work: impl Future<Output = T>) -> T {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_time().start_paused(true).build();
+    runtime.expect("a runtime without I/O can be built").block_on(work)
+}
+
+async fn play_in_world(seed: u64) -> Arc<World> {
     let mut dice = Dice::new(seed);
     let world = World::new(Scenario::draw(&mut dice), dice.seed());
     let mut stage = Stage {

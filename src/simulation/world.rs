@@ -3,10 +3,11 @@
 use super::change::{Change, Receipt};
 use super::history::{Call, CallId, History, Moment, Origin, Version, Write};
 use super::scenario::Scenario;
-use crate::model::Attempt;
+use crate::model::{Attempt, BrokerId};
 use crate::route::Mode;
 use crate::route::memory::{Log, MemoryCluster, Metadata};
 use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use tokio::sync::Notify;
@@ -60,6 +61,17 @@ impl World {
         if versions.last().is_none_or(|last| !Arc::ptr_eq(&last.metadata, &metadata)) {
             versions.push(Version { since: self.now(), metadata });
         }
+    }
+
+    /// What each running broker shows now.
+    pub fn copies(&self) -> BTreeMap<BrokerId, Arc<Metadata>> {
+        let copies = self.truth().running().filter_map(|id| Some((id, self.cluster.metadata_of(id)?))).collect();
+        self.record_state();
+        copies
+    }
+
+    pub fn take_history(&self) -> History {
+        std::mem::replace(&mut self.history.lock(), History::new(self.scenario.clone()))
     }
 
     pub fn call(&self, id: CallId) -> MappedMutexGuard<'_, Call> {

@@ -29,8 +29,17 @@ const IMPOSSIBLE_VARINT: TryGetError = TryGetError { requested: usize::MAX, avai
 /// `None` if the reply is damaged.
 pub fn decode<R: Request>(body: Bytes, version: i16) -> Option<R::Response> {
     let counts = if R::header_version(version) >= FLEXIBLE_HEADER { Counts::Varints } else { Counts::Fixed };
+    decode_guarded(body, version, counts)
+}
+
+/// For a message that a client has written, and that a reply carries as bytes. None of those has a flexible version.
+pub fn decode_embedded<M: Decodable>(bytes: Bytes, version: i16) -> Option<M> {
+    decode_guarded(bytes, version, Counts::Fixed)
+}
+
+fn decode_guarded<M: Decodable>(body: Bytes, version: i16, counts: Counts) -> Option<M> {
     let mut guarded = GuardedReply::new(body.clone(), counts);
-    let reply = R::Response::decode(&mut guarded, version).ok()?;
+    let reply = M::decode(&mut guarded, version).ok()?;
     if guarded.awaited_field.is_some() {
         return None;
     }
@@ -38,7 +47,7 @@ pub fn decode<R: Request>(body: Bytes, version: i16) -> Option<R::Response> {
         return Some(reply);
     }
     drop(reply);
-    R::Response::decode(&mut GuardedReply::new(body, Counts::Proven), version).ok()
+    M::decode(&mut GuardedReply::new(body, Counts::Proven), version).ok()
 }
 
 /// The numbers that have to be checked.
@@ -310,21 +319,27 @@ mod tests {
         fn every_version_of_every_reply_decodes_as_it_does_unguarded(seed: u64) {
             decodes_as_the_library_does::<AlterPartitionReassignmentsRequest>(seed);
             decodes_as_the_library_does::<ApiVersionsRequest>(seed);
+            decodes_as_the_library_does::<ConsumerGroupDescribeRequest>(seed);
             decodes_as_the_library_does::<CreatePartitionsRequest>(seed);
             decodes_as_the_library_does::<CreateTopicsRequest>(seed);
             decodes_as_the_library_does::<DeleteRecordsRequest>(seed);
             decodes_as_the_library_does::<DeleteTopicsRequest>(seed);
             decodes_as_the_library_does::<DescribeClusterRequest>(seed);
             decodes_as_the_library_does::<DescribeConfigsRequest>(seed);
+            decodes_as_the_library_does::<DescribeGroupsRequest>(seed);
             decodes_as_the_library_does::<DescribeLogDirsRequest>(seed);
+            decodes_as_the_library_does::<DescribeShareGroupOffsetsRequest>(seed);
             decodes_as_the_library_does::<DescribeTopicPartitionsRequest>(seed);
             decodes_as_the_library_does::<ElectLeadersRequest>(seed);
             decodes_as_the_library_does::<IncrementalAlterConfigsRequest>(seed);
+            decodes_as_the_library_does::<ListGroupsRequest>(seed);
             decodes_as_the_library_does::<ListOffsetsRequest>(seed);
             decodes_as_the_library_does::<ListPartitionReassignmentsRequest>(seed);
             decodes_as_the_library_does::<MetadataRequest>(seed);
+            decodes_as_the_library_does::<OffsetFetchRequest>(seed);
             decodes_as_the_library_does::<SaslAuthenticateRequest>(seed);
             decodes_as_the_library_does::<SaslHandshakeRequest>(seed);
+            decodes_as_the_library_does::<ShareGroupDescribeRequest>(seed);
         }
 
         #[test]

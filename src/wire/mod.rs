@@ -20,6 +20,7 @@ mod versions;
 
 pub use api::{Request, text};
 pub use auth::{Token, TokenSource};
+pub use counts::decode_embedded;
 pub use dialer::Dialer;
 pub use doubts::Moment;
 pub use flight::Reply;

@@ -269,12 +269,12 @@ export class Cluster {
   }
 
   /**
-   * Runs a class, or a Java source file, with this release's jars.
-   * @type {(main: string, args: string[], input?: string) => Promise<{ status: number | null, stdout: string, stderr: string }>}
+   * Runs a class, or a Java source file, with this release's jars, until it ends or `signal` fires.
+   * @type {(main: string, args: string[], input?: string, signal?: AbortSignal) => Promise<{ status: number | null, stdout: string, stderr: string }>}
    */
-  java(main, args, input = '') {
+  java(main, args, input = '', signal = undefined) {
     return new Promise((resolve) => {
-      const options = { maxBuffer: 1 << 28, timeout: START_LIMIT_MS }
+      const options = { maxBuffer: 1 << 28, timeout: START_LIMIT_MS, signal }
       const child = execFile(
         jdkProgram(this.release),
         [...this.#javaFlags('tool'), main, ...args],

@@ -47,12 +47,14 @@ interface PartitionFilter {
   matches(partition: Api.Partition, expected: Expected): boolean
 }
 
+const TOPIC_FILTERS = ['with-overrides', 'empty', 'no-consumers'] as const
+
 export const PARTITION_FILTERS = {
   'under-replicated': { flag: 'under-replicated-partitions', matches: isUnderReplicated },
   unavailable: { flag: 'unavailable-partitions', matches: isUnavailable },
   'under-min-isr': { flag: 'under-min-isr-partitions', matches: isUnderMinIsr },
   'at-min-isr': { flag: 'at-min-isr-partitions', matches: isAtMinIsr },
-} as const satisfies Record<Exclude<Api.HealthFilter, 'with-overrides'>, PartitionFilter>
+} as const satisfies Record<Exclude<Api.HealthFilter, (typeof TOPIC_FILTERS)[number]>, PartitionFilter>
 
 /** The values of `--only`. */
-export const HEALTH_FILTERS = [...Object.keys(PARTITION_FILTERS), 'with-overrides']
+export const HEALTH_FILTERS = [...Object.keys(PARTITION_FILTERS), ...TOPIC_FILTERS]

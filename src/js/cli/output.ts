@@ -24,6 +24,11 @@ export function printAll(lines: string[], stream: NodeJS.WriteStream = process.s
   if (lines.length > 0) stream.write(`${lines.join('\n')}\n`)
 }
 
+/** For output without an end. It waits for a slow reader, and resolves with `false` once that has gone. */
+export function printAndDrain(lines: string[]): Promise<boolean> {
+  return new Promise((resolve) => process.stdout.write(`${lines.join('\n')}\n`, (error) => resolve(!error)))
+}
+
 export function printError(...lines: string[]): void {
   printAll(lines, process.stderr)
 }

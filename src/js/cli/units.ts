@@ -21,6 +21,20 @@ export function unitsOf(key: string): Units | undefined {
   return undefined
 }
 
+/** Of a whole number with a unit, such as `7d`. */
+export function millisecondsOf(duration: string): number | undefined {
+  const [, number = '', unit = ''] = /^(\d{1,9})(ms|[smhd])$/.exec(duration.trim()) ?? []
+  const factor = DURATIONS[unit]
+  return factor === undefined ? undefined : Number(BigInt(number) * factor)
+}
+
+/** Such as `3d` for anything from three days to four, and never in less than seconds. */
+export function roughly(milliseconds: number): string {
+  const [unit, factor] =
+    Object.entries(DURATIONS).find(([unit, factor]) => unit === 's' || milliseconds >= factor) ?? []
+  return `${Math.floor(milliseconds / Number(factor))}${unit}`
+}
+
 /** Such as `7d`, if a unit holds the value exactly. */
 export function inLargestUnit(key: string, value: string): string | undefined {
   if (!/^[1-9]\d*$/.test(value)) return undefined

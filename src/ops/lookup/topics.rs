@@ -1,7 +1,7 @@
 //! Topics' layouts and states, without their configs.
 
 use super::select;
-use crate::engine::{Answer, Context};
+use crate::engine::{Answer, Context, WarningCode};
 use crate::model::attempt::single;
 use crate::model::selector::Selector;
 use crate::model::topic::Topic;
@@ -35,6 +35,32 @@ pub async fn selected(context: &Context, selector: &Selector, detail: Detail) ->
         topics.extend(select::require_if_listed(selector, &name, result?)?);
     }
     Ok(topics)
+}
+
+/// [`selected`] with their states, for a report.
+pub async fn described(context: &Context, selector: &Selector) -> Result<Vec<Topic>> {
+    let names = select::candidates(context, selector).await?;
+    let mut topics = Vec::with_capacity(names.len());
+    for Answer { item: name, result } in find_each(context, names, Detail::State).await {
+        topics.extend(select::require_if_listed(selector, &name, unless_damaged(context, selector, &name, result)?)?);
+    }
+    Ok(topics)
+}
+
+/// One damaged znode must not hide all the other topics, so a filter gets that topic without partitions.
+pub fn unless_damaged(
+    context: &Context,
+    selector: &Selector,
+    name: &TopicName,
+    read: Result<Option<Topic>>,
+) -> Result<Option<Topic>> {
+    match read {
+        Err(error) if error.is_damaged() && matches!(selector, Selector::Filter(_)) => {
+            context.warn(WarningCode::DamagedZnode, Some(name), &error.message);
+            Ok(Some(Topic::new(name.clone(), None, Vec::new())))
+        }
+        read => read,
+    }
 }
 
 pub async fn exists(context: &Context, name: &TopicName) -> Result<bool> {

@@ -7,6 +7,7 @@ use crate::engine::{Answer, Batch, BatchChange, Context, Verdict, Writer};
 use crate::model::topic::Topic;
 use crate::model::{Attempt, Code, Error, Outcome, Result, Setback, TopicId, TopicName};
 use crate::ops::lookup::topics;
+use crate::ops::usage::unused;
 use crate::options;
 use crate::route::Detail;
 use async_trait::async_trait;
@@ -16,6 +17,7 @@ use std::ops::ControlFlow;
 options! {
     pub struct DeleteOptions {
         "ifExists" => if_exists: bool = false,
+        "ifUnused" => if_unused: bool = false,
         "expectedId" => expected_id: Option<TopicId> = None,
         "wait" => wait: bool = true,
     }
@@ -32,6 +34,18 @@ pub struct Deleted {
 pub trait DeletionJudge: Sync {
     /// One attempt. For each topic, whether it is still to be deleted.
     async fn are_due(&self, context: &Context, topics: &[Topic]) -> Attempt<Vec<Attempt<bool>>>;
+}
+
+/// For `ifUnused`.
+struct RefuseUsed;
+
+#[async_trait]
+impl DeletionJudge for RefuseUsed {
+    async fn are_due(&self, context: &Context, topics: &[Topic]) -> Attempt<Vec<Attempt<bool>>> {
+        let verdicts =
+            unused::try_refuse_used(context, &Vec::from_iter(topics.iter().map(|topic| &topic.name))).await?;
+        Ok(verdicts.into_iter().map(|verdict| verdict.map(|()| true)).collect())
+    }
 }
 
 /// A topic whose deletion has been asked for.
@@ -71,7 +85,8 @@ async fn find_and_delete(context: &Context, names: Batch<TopicName>, options: &D
         topic.expect_id(options.expected_id)?;
         Ok(topic)
     });
-    Ok(delete_exactly(context, topics, options.wait, None).await)
+    let judge = options.if_unused.then_some(&RefuseUsed as &dyn DeletionJudge);
+    Ok(delete_exactly(context, topics, options.wait, judge).await)
 }
 
 /// Deletes these very topics and no namesake, which the route sees to. Without a `judge` nothing else can stop that.

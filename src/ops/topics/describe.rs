@@ -1,14 +1,15 @@
 //! Describing topics.
 
-use super::health::{self, HealthFilter};
-use super::logs::{self, LogDetails};
-use crate::engine::{Answer, Context, WarningCode, optional};
+use super::filters::{self, HealthFilter};
+use crate::engine::{Answer, Context, optional};
 use crate::model::config::{Scope, Settings};
 use crate::model::moves::PartitionRef;
 use crate::model::selector::Selector;
 use crate::model::topic::Topic;
 use crate::model::{Code, Error, Result, TopicName};
+use crate::ops::lookup::logs::{self, LogDetails};
 use crate::ops::lookup::{moves, select, settings, topics};
+use crate::ops::usage::{consumers, last_write};
 use crate::options;
 use crate::route::Detail;
 
@@ -17,6 +18,8 @@ options! {
         "offsets" => offsets: bool = false,
         "sizes" => sizes: bool = false,
         "eligibleLeaders" => eligible_leaders: bool = false,
+        "consumers" => consumers: bool = false,
+        "lastWrite" => last_write: bool = false,
         "config" => config: bool = true,
     }
 }
@@ -42,7 +45,7 @@ pub async fn describe_topics(
     // A description is needed most when the controller is down, so it does without the moves if it has to.
     optional::if_prompt(context, moves::try_mark_lagging(context, topics.iter_mut().collect())).await;
     if let Some(only) = only {
-        topics = health::filter(context, topics, only).await?;
+        topics = filters::keep_matching(context, topics, only).await?;
     }
     if !options.config {
         for topic in &mut topics {
@@ -52,7 +55,29 @@ pub async fn describe_topics(
     if options.eligible_leaders {
         add_eligible_leaders(context, &mut topics).await?;
     }
-    logs::add_details(context, topics, LogDetails { offsets: options.offsets, sizes: options.sizes }).await
+    if options.last_write {
+        topics = last_write::add_to(context, topics).await?;
+    }
+    let wanted = LogDetails { offsets: options.offsets, sizes: options.sizes };
+    if options.consumers && !topics.is_empty() {
+        return add_details_and_consumers(context, topics, wanted).await;
+    }
+    logs::add_details(context, topics, wanted).await
+}
+
+/// Lag needs the offsets, which the result has only if they are wanted too.
+async fn add_details_and_consumers(context: &Context, topics: Vec<Topic>, wanted: LogDetails) -> Result<Vec<Topic>> {
+    let groups = consumers::read_groups(context).await?;
+    let has_groups = groups.as_ref().is_some_and(|groups| !groups.is_empty());
+    let mut topics =
+        logs::add_details(context, topics, LogDetails { offsets: wanted.offsets || has_groups, ..wanted }).await?;
+    consumers::add_to(context, &mut topics, groups.as_deref());
+    if !wanted.offsets {
+        for partition in topics.iter_mut().flat_map(|topic| &mut topic.partitions) {
+            partition.offsets = None;
+        }
+    }
+    Ok(topics)
 }
 
 async fn read_topics(context: &Context, selector: &Selector, with_config: bool) -> Result<Vec<Topic>> {
@@ -65,15 +90,7 @@ async fn read_topics(context: &Context, selector: &Selector, with_config: bool) 
     let mut configs = configs.into_iter();
     let mut topics = Vec::with_capacity(layouts.len());
     for Answer { item: name, result } in layouts {
-        let found = match result {
-            // One damaged znode must not hide all the other topics.
-            Err(error) if error.is_damaged() && matches!(selector, Selector::Filter(_)) => {
-                context.warn(WarningCode::DamagedZnode, Some(&name), &error.message);
-                Some(Topic::new(name.clone(), None, Vec::new()))
-            }
-            layout => layout?,
-        };
-        let found = match (found, configs.next()) {
+        let found = match (topics::unless_damaged(context, selector, &name, result)?, configs.next()) {
             (Some(topic), Some(config)) => add_config(context, topic, config.result)?,
             (found, _) => found,
         };

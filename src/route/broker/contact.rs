@@ -91,7 +91,7 @@ where
     asking.await.map_err(|setback: Setback| Setback::Retry(setback.into_error()))
 }
 
-fn unless_all_lost<T>(answers: Vec<Attempt<T>>) -> Attempt<Vec<Attempt<T>>> {
+pub fn unless_all_lost<T>(answers: Vec<Attempt<T>>) -> Attempt<Vec<Attempt<T>>> {
     let is_lost = |answer: &Attempt<T>| answer.as_ref().is_err_and(|setback| setback.has_code(Code::ConnectionFailed));
     match answers.first() {
         Some(Err(setback)) if answers.iter().all(is_lost) => Err(setback.clone()),

@@ -7,25 +7,27 @@ mod controller;
 mod create;
 mod delete;
 mod discovery;
+mod glance;
 mod grow;
 mod migration;
 mod moves;
 
 use super::{
-    Capabilities, ConfigChange, Created, Cut, Deletion, Detail, Growth, Mode, NewTopic, Reads, Writes, records,
+    Capabilities, ConfigChange, Created, Cut, Deletion, Detail, Growth, Listing, Mode, NewTopic, Reads, Writes, records,
 };
 use crate::brokers::{BrokerPool, BrokerRequirements, Brokers, Delays, as_brokers};
 use crate::model::address::Address;
 use crate::model::attempt::per_item;
 use crate::model::config::{Settings, SettingsQuery};
 use crate::model::moves::{Move, Moving, PartitionRef};
-use crate::model::topic::{Cluster, EligibleLeaders, ListedTopic, Topic};
+use crate::model::topic::{Cluster, EligibleLeaders, ListedTopic, Overview, Topic};
 use crate::model::{Attempt, BrokerId, TopicName};
 use crate::wire::Dialer;
 use crate::wire::batcher::RequestBatcher;
 use crate::wire::pace::ReadKind;
 use async_trait::async_trait;
 use discovery::Discovery;
+use glance::Turns;
 use kafka_protocol::messages::{DescribeTopicPartitionsRequest, MetadataRequest};
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -35,6 +37,7 @@ pub struct BrokerRoute {
     creates: RequestBatcher<NewTopic, Created>,
     patches: RequestBatcher<ConfigChange, ()>,
     deletes: RequestBatcher<Topic, ()>,
+    glances: Turns,
 }
 
 impl BrokerRoute {
@@ -46,6 +49,7 @@ impl BrokerRoute {
             creates: RequestBatcher::exclusive(|topic| topic.name.collision_key()),
             patches: RequestBatcher::exclusive(|change| change.resource.name()),
             deletes: RequestBatcher::exclusive(|topic| topic.name.to_string()),
+            glances: Turns::default(),
         }
     }
 }
@@ -85,6 +89,10 @@ impl Reads for BrokerRoute {
 
     async fn topics(&self, names: Vec<TopicName>, _: Detail) -> Vec<Attempt<Option<Topic>>> {
         contact::topics(&self.discovery, &names).await
+    }
+
+    async fn glance(&self, names: Vec<TopicName>, listing: Listing) -> Attempt<Overview> {
+        self.glances.glance(&self.discovery, &names, listing).await
     }
 
     async fn eligible_leaders(&self, names: &[TopicName]) -> Attempt<BTreeMap<PartitionRef, EligibleLeaders>> {

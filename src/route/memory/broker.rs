@@ -3,7 +3,7 @@
 use super::metadata::{Metadata, TopicState};
 use super::{Log, MemoryCluster, configs};
 use crate::brokers::kafka_error::{self, Kafka};
-use crate::brokers::{Broker, Edge};
+use crate::brokers::{Broker, Edge, Search};
 use crate::error;
 use crate::model::address::Address;
 use crate::model::attempt::per_item;
@@ -11,11 +11,14 @@ use crate::model::config::{Settings, SettingsQuery};
 use crate::model::error::Fault;
 use crate::model::moves::PartitionRef;
 use crate::model::topic::Topic;
+use crate::model::usage::{Disk, Group, GroupDetail, Stamp};
 use crate::model::{Attempt, BrokerId, Error, Setback, TopicName};
 use crate::route::Cut;
 use async_trait::async_trait;
 use std::collections::BTreeMap;
 use std::sync::Arc;
+
+const DISK_BYTES: i64 = 1 << 40;
 
 pub struct MemoryBroker {
     cluster: Arc<MemoryCluster>,
@@ -121,12 +124,33 @@ impl Broker for MemoryBroker {
         self.answer_each(partitions, |metadata, at| self.offset(metadata, at, edge))
     }
 
+    async fn stamps(&self, partitions: &[PartitionRef], search: Search) -> Vec<Attempt<Option<Stamp>>> {
+        self.answer_each(partitions, |metadata, at| {
+            let topic = self.held_topic(metadata, at)?;
+            Ok(self.cluster.state().logs.find(topic.id, at.partition, search))
+        })
+    }
+
     async fn confirm_leadership(&self, partitions: &[PartitionRef]) -> Vec<Attempt<()>> {
         self.answer_each(partitions, |metadata, at| self.led_topic(metadata, at).map(drop))
     }
 
     async fn sizes(&self, partitions: &[PartitionRef]) -> Vec<Attempt<i64>> {
         self.answer_each(partitions, |metadata, at| Ok(self.log(self.held_topic(metadata, at)?, at).bytes))
+    }
+
+    async fn disk(&self) -> Attempt<Disk> {
+        let metadata = self.metadata()?;
+        let held = metadata.partitions().filter(|(_, partition)| partition.replicas.contains(&self.id));
+        let used_bytes = held.map(|(at, _)| self.log(&metadata.topics[&at.topic], &at).bytes).sum();
+        Ok(Disk { used_bytes, free_bytes: Some(DISK_BYTES - used_bytes), failed_directories: 0 })
+    }
+
+    async fn groups(&self, _: GroupDetail) -> Attempt<Vec<Group>> {
+        self.metadata()?;
+        let state = self.cluster.state();
+        let is_coordinator = state.metadata.running().next() == Some(self.id);
+        Ok(if is_coordinator { state.groups.values().cloned().collect() } else { Vec::new() })
     }
 
     async fn caps_min_isr(&self) -> Attempt<bool> {

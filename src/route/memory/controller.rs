@@ -146,6 +146,9 @@ impl State {
         };
         self.edit().topics.remove(&topic.name);
         self.logs.remove_topic(id);
+        for group in self.groups.values_mut() {
+            group.offsets.retain(|at, _| at.topic != topic.name);
+        }
         Ok(())
     }
 

@@ -16,13 +16,14 @@ mod state;
 #[cfg(test)]
 mod tests;
 
-pub use logs::Log;
+pub use logs::{Log, Records};
 pub use metadata::{BrokerState, Metadata, PartitionState, TopicState};
 pub use route::MemoryRoute;
 
 use crate::model::address::{Address, BROKER_PORT};
 use crate::model::config::Config;
 use crate::model::moves::PartitionRef;
+use crate::model::usage::Group;
 use crate::model::{BrokerId, Result, TopicId};
 use crate::placement;
 use parking_lot::{Mutex, MutexGuard};
@@ -64,8 +65,13 @@ impl MemoryCluster {
     }
 
     /// Adds records as a producer with `acks=1` would. They give moves something to copy, and purges something to drop.
-    pub fn append(&self, at: &PartitionRef, records: i64, bytes: i64) -> Result<()> {
-        self.state().append(at, records, bytes)
+    pub fn append(&self, at: &PartitionRef, records: Records) -> Result<()> {
+        self.state().append(at, records)
+    }
+
+    /// Adds a group of consumers, or replaces the one with its id. The first running broker coordinates them all.
+    pub fn set_group(&self, group: Group) {
+        self.state().groups.insert(group.id.clone(), group);
     }
 
     /// Replaces all of a broker's dynamic settings, as an operator can.

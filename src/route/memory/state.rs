@@ -7,6 +7,7 @@ use crate::bail;
 use crate::model::config::Config;
 use crate::model::error::listing;
 use crate::model::spec::RackMode;
+use crate::model::usage::Group;
 use crate::model::{BrokerId, Result, TopicId};
 use crate::placement;
 use rand::SeedableRng;
@@ -22,6 +23,7 @@ const USUAL_METADATA_LAG: Duration = Duration::from_millis(1);
 pub(super) struct State {
     pub metadata: Arc<Metadata>,
     pub logs: Logs,
+    pub groups: BTreeMap<String, Group>,
     pub fetches: Fetches,
     pub replication_lag: Duration,
     /// The time up to which everything has been worked out.
@@ -58,6 +60,7 @@ impl State {
         Ok(Self {
             metadata,
             logs: Logs::default(),
+            groups: BTreeMap::new(),
             fetches: Fetches::default(),
             replication_lag: Duration::ZERO,
             now: Instant::now(),

@@ -63,7 +63,7 @@ async fn a_broker_learns_of_a_change_after_its_lag() {
 #[tokio::test(start_paused = true)]
 async fn a_move_takes_as_long_as_its_throttle_says() {
     let fixture = Fixture::new(&[1], Duration::ZERO).await;
-    fixture.cluster.append(&fixture.at, 10, 10_000).unwrap();
+    fixture.cluster.append(&fixture.at, Records { count: 10, bytes: 10_000, timestamp: 0 }).unwrap();
     fixture.set(Resource::Topic(fixture.at.topic.clone()), THROTTLED_REPLICAS[1], "0:3").await;
     fixture.set(Resource::Broker(3), THROTTLED_RATES[1], "1000").await;
     fixture.start_move(&[3]).await;
@@ -92,7 +92,7 @@ async fn the_watermark_stands_still_while_too_few_replicas_are_in_sync() {
     let fixture = Fixture::new(&[1, 2], Duration::ZERO).await;
     fixture.set(Resource::Topic(fixture.at.topic.clone()), "min.insync.replicas", "2").await;
     fixture.cluster.stop_broker(2).unwrap();
-    fixture.cluster.append(&fixture.at, 3, 300).unwrap();
+    fixture.cluster.append(&fixture.at, Records { count: 3, bytes: 300, timestamp: 0 }).unwrap();
     assert_eq!(fixture.log(), Log { start: 0, high_watermark: 0, end: 3, bytes: 300 });
     fixture.cluster.start_broker(2).unwrap();
     sleep(Duration::from_millis(1)).await;

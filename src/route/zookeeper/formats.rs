@@ -58,7 +58,7 @@ impl BrokerZnode {
         let listeners: Vec<Address> = fitting.map(|listener| listener.address.clone()).collect();
         let shown = listeners.first().or(all.first().map(|listener| &listener.address));
         let (host, port) = shown.map(|address| (address.host.clone(), address.port)).unwrap_or_default();
-        BrokerInfo { id, host, port, rack: self.rack.clone(), listeners }
+        BrokerInfo { id, host, port, rack: self.rack.clone(), listeners, used_bytes: None, free_bytes: None }
     }
 
     /// From `NAME://host:port`. A name that the map lacks is the protocol itself.

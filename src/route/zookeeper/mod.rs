@@ -1,6 +1,7 @@
 //! The route through ZooKeeper, for Kafka 0.8.2 to 3.9: we write znodes, and the controller does the rest.
 
 mod configs;
+mod copies;
 mod create;
 mod delete;
 pub mod formats;
@@ -23,8 +24,8 @@ mod session;
 mod snapshot;
 
 use super::{
-    Capabilities, ConfigChange, Created, Cut, Deletion, Detail, ExpectedTopic, Growth, Mode, NewTopic, Reads, Server,
-    Writes, records,
+    Capabilities, ConfigChange, Created, Cut, Deletion, Detail, ExpectedTopic, Growth, Listing, Mode, NewTopic, Reads,
+    Server, Writes, records,
 };
 use crate::brokers::{BrokerClients, BrokerPool, Brokers, Delays, as_brokers};
 use crate::error;
@@ -34,7 +35,7 @@ use crate::model::config::catalogue::Release;
 use crate::model::config::{Settings, SettingsQuery};
 use crate::model::moves::{Move, Moving, PartitionRef};
 use crate::model::options::AdminOptions;
-use crate::model::topic::{Cluster, EligibleLeaders, ListedTopic, Topic};
+use crate::model::topic::{Cluster, EligibleLeaders, ListedTopic, Overview, Topic};
 use crate::model::{Attempt, BrokerId, Result, TopicName};
 use crate::wire::batcher::RequestBatcher;
 use crate::wire::{Dialer, TokenSource};
@@ -43,7 +44,7 @@ use futures::future::join_all;
 use manager::{SessionManager, ZkContext};
 use reach::Reach;
 use security::Security;
-use session::Session;
+use session::{Freshness, Session};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -104,8 +105,14 @@ impl ZooKeeperRoute {
         Ok((zk, found))
     }
 
-    async fn read_topics(&self, wanted: &[ExpectedTopic], detail: Detail) -> Attempt<Vec<Attempt<Option<Topic>>>> {
-        let read = |session: Arc<Session>| async move { read::stored_topics(&session, wanted, detail).await };
+    async fn read_topics(
+        &self,
+        wanted: &[ExpectedTopic],
+        detail: Detail,
+        freshness: Freshness,
+    ) -> Attempt<Vec<Attempt<Option<Topic>>>> {
+        let read =
+            |session: Arc<Session>| async move { read::stored_topics(&session, wanted, detail, freshness).await };
         let (zk, stored) = self.describe(read).await?;
         let topics = read::as_seen_in(&zk.snapshot, stored?);
         if zk.snapshot.kraft_owned && detail == Detail::State {
@@ -160,11 +167,18 @@ impl Reads for ZooKeeperRoute {
 
     async fn topics(&self, names: Vec<TopicName>, detail: Detail) -> Vec<Attempt<Option<Topic>>> {
         let wanted: Vec<_> = names.into_iter().map(ExpectedTopic::of_unknown_size).collect();
-        per_item(wanted.len(), self.read_topics(&wanted, detail).await)
+        per_item(wanted.len(), self.read_topics(&wanted, detail, Freshness::Current).await)
     }
 
     async fn expected_topics(&self, topics: Vec<ExpectedTopic>) -> Vec<Attempt<Option<Topic>>> {
-        per_item(topics.len(), self.read_topics(&topics, Detail::State).await)
+        per_item(topics.len(), self.read_topics(&topics, Detail::State, Freshness::Current).await)
+    }
+
+    async fn glance(&self, names: Vec<TopicName>, listing: Listing) -> Attempt<Overview> {
+        let wanted: Vec<_> = names.into_iter().map(ExpectedTopic::of_unknown_size).collect();
+        let listed = async { if listing == Listing::All { self.list().await } else { Ok(Vec::new()) } };
+        let (listed, topics) = tokio::try_join!(listed, self.read_topics(&wanted, Detail::State, Freshness::Watched))?;
+        Ok(Overview { listed, topics })
     }
 
     async fn eligible_leaders(&self, _: &[TopicName]) -> Attempt<BTreeMap<PartitionRef, EligibleLeaders>> {

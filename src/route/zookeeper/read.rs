@@ -3,7 +3,7 @@
 use super::formats::{self, StateZnode, TopicZnode};
 use super::manager::ZkContext;
 use super::paths;
-use super::session::{Reply, Session, Znode};
+use super::session::{Freshness, Reply, Session, Znode};
 use super::snapshot::ClusterSnapshot;
 use crate::model::moves::{Move, Moving};
 use crate::model::topic::{Partition, Topic};
@@ -11,6 +11,7 @@ use crate::model::{Attempt, TopicName};
 use crate::route::{Detail, ExpectedTopic};
 use futures::TryFutureExt;
 use std::collections::{BTreeMap, HashMap, HashSet};
+use std::sync::Arc;
 
 /// A topic as it was read, which may name leaders that have stopped and an id that the brokers do not keep.
 pub struct StoredTopic(Topic);
@@ -39,7 +40,7 @@ pub fn requested_moves(session: &Session) -> impl Reply<Vec<Move>> + use<'_> {
 
 pub async fn topics(zk: &ZkContext, names: &[TopicName], detail: Detail) -> Attempt<Vec<Attempt<Option<Topic>>>> {
     let wanted: Vec<_> = names.iter().cloned().map(ExpectedTopic::of_unknown_size).collect();
-    Ok(as_seen_in(&zk.snapshot, stored_topics(&zk.session, &wanted, detail).await?))
+    Ok(as_seen_in(&zk.snapshot, stored_topics(&zk.session, &wanted, detail, Freshness::Current).await?))
 }
 
 /// One round trip, and a second for the states of partitions that were not expected.
@@ -47,13 +48,14 @@ pub async fn stored_topics(
     session: &Session,
     wanted: &[ExpectedTopic],
     detail: Detail,
+    freshness: Freshness,
 ) -> Attempt<Vec<Attempt<Option<StoredTopic>>>> {
-    let read_state = |name: &TopicName, partition| session.get(&paths::state(name, partition));
+    let read_state = |name: &TopicName, partition| session.get_as(&paths::state(name, partition), freshness);
     // Read before the topics: the controller updates a topic first, and strikes the request off afterwards.
     let requests = admin_requests(session);
     let mut asked = Vec::with_capacity(wanted.len());
     for ExpectedTopic { name, partitions } in wanted {
-        let znode = session.get(&paths::topic(name));
+        let znode = session.get_as(&paths::topic(name), freshness);
         let read_ahead: BTreeMap<_, _> = (0..*partitions as i32).map(|id| (id, read_state(name, id))).collect();
         asked.push((name, znode, read_ahead));
     }
@@ -131,7 +133,7 @@ fn layout(name: &TopicName, stored: &Znode, requests: &AdminRequests) -> Attempt
 }
 
 async fn with_states(
-    found: Attempt<Option<AwaitingStates<impl Reply<Option<Znode>>>>>,
+    found: Attempt<Option<AwaitingStates<impl Reply<Option<Arc<Znode>>>>>>,
 ) -> Attempt<Option<StoredTopic>> {
     let Some(AwaitingStates { mut topic, states }) = found? else { return Ok(None) };
     for (partition, state) in topic.partitions.iter_mut().zip(states) {

@@ -12,12 +12,13 @@ use super::preflight::Greeted;
 use super::queue::{self, Queue};
 use super::relay::{self, Relay, reserving};
 use super::security::{Security, sasl_required};
-use super::{login, nodelay, paths};
+use super::{copies, login, nodelay, paths};
 use crate::model::address::Ensemble;
 use crate::model::security::Login;
 use crate::model::{Attempt, Error, Outcome, Result, Setback, limits};
 use crate::wire::pace::{Pace, ReadKind};
 use crate::{bail, error};
+use futures::future::Either;
 use futures::{FutureExt, TryFutureExt};
 use parking_lot::Mutex;
 use std::net::SocketAddr;
@@ -43,12 +44,15 @@ pub trait Reply<T>: Future<Output = Attempt<T>> + Send {}
 
 impl<T, F: Future<Output = Attempt<T>> + Send> Reply<T> for F {}
 
+type Copies = copies::Copies<Arc<Znode>>;
+
 pub struct Session {
     client: Arc<ZooKeeper>,
     /// The server and the chroot, for messages.
     place: String,
     security: Arc<Security>,
     queue: Queue,
+    copies: Arc<Copies>,
     /// Of its reads.
     pace: Arc<Pace>,
     /// How many writes have yet to get their answers.
@@ -76,6 +80,13 @@ pub struct Znode {
 }
 
 #[derive(Clone, Copy)]
+pub enum Freshness {
+    Current,
+    /// A kept copy will do, which is behind for as long as the notice of a change takes.
+    Watched,
+}
+
+#[derive(Clone, Copy)]
 pub enum Lifetime {
     Persistent,
     /// Persistent, with a number that ZooKeeper appends to the name.
@@ -95,7 +106,8 @@ impl Session {
         let (broken, closed) = (CancellationToken::new(), CancellationToken::new());
         let close_on_drop = closed.clone().drop_guard();
         let (ready, client) = oneshot::channel();
-        start_thread(run_client(target, sender, ready, broken.clone(), closed))?;
+        let copies = Arc::<Copies>::default();
+        start_thread(run_client(target, sender, copies.clone(), ready, broken.clone(), closed))?;
         let Ok(Ok(client)) = timeout(SESSION_TIMEOUT, client).await else { return Err(lost(&place)) };
 
         let session = Self {
@@ -103,6 +115,7 @@ impl Session {
             place,
             security,
             queue,
+            copies,
             pace: Arc::default(),
             open_writes: Mutex::default(),
             broken,
@@ -152,6 +165,27 @@ impl Session {
     pub fn get(&self, path: &str) -> impl Reply<Option<Znode>> + use<'_> {
         let found = self.read(path, |client, path| async move { client.get_data(&path, false).await });
         found.map_ok(|found| found.map(|(data, stat)| Znode { data, stat }))
+    }
+
+    pub fn get_as(&self, path: &str, freshness: Freshness) -> impl Reply<Option<Arc<Znode>>> + use<'_> {
+        match freshness {
+            Freshness::Current => Either::Left(self.get(path).map_ok(|found| found.map(Arc::new))),
+            // Boxed, or each of the many current reads would take its size.
+            Freshness::Watched => Either::Right(self.get_watched(path).boxed()),
+        }
+    }
+
+    fn get_watched(&self, path: &str) -> impl Reply<Option<Arc<Znode>>> + use<'_> {
+        if let Some(copy) = self.copies.get(path) {
+            return Either::Left(std::future::ready(Ok(Some(copy))));
+        }
+        let (ticket, path) = (self.copies.expect(path), path.to_owned());
+        let found = self.read(&path, |client, path| async move { client.get_data(&path, true).await });
+        Either::Right(async move {
+            let znode = found.await?.map(|(data, stat)| Arc::new(Znode { data, stat }));
+            self.copies.keep(&path, &ticket, znode.as_ref());
+            Ok(znode)
+        })
     }
 
     pub fn stat(&self, path: &str) -> impl Reply<Option<Stat>> + use<'_> {
@@ -351,6 +385,7 @@ fn start_thread(client: impl Future<Output = ()> + Send + 'static) -> Attempt<()
 async fn run_client(
     Target { socket, chroot, relay }: Target,
     sender: queue::Sender,
+    copies: Arc<Copies>,
     ready: oneshot::Sender<Arc<ZooKeeper>>,
     broken: CancellationToken,
     closed: CancellationToken,
@@ -358,8 +393,9 @@ async fn run_client(
     let secret = relay.as_ref().map(|relay| relay.secret.to_vec());
     let relaying = relay.map(|relay| tokio::spawn(relay.serve()));
     let target = format!("{socket}{chroot}");
+    let on_notice = move |notice: WatchedEvent| copies.forget(&notice.path.unwrap_or_default());
     // Without a retry time the library spins on a closed port.
-    let connect = ZooKeeper::connect_with_retry_time(&target, SESSION_TIMEOUT, |_: WatchedEvent| {}, SESSION_TIMEOUT);
+    let connect = ZooKeeper::connect_with_retry_time(&target, SESSION_TIMEOUT, on_notice, SESSION_TIMEOUT);
     let Some(Ok(client)) = closed.run_until_cancelled(connect).await else { return };
     nodelay::set_for_peer(socket);
     let client = Arc::new(client);

@@ -26,7 +26,7 @@ pub fn judge(history: &History, verdicts: &mut Verdicts) {
             }
         }
         let Some(result) = call.result().filter(|_| !call.is_dry_run()) else { continue };
-        if call.operation == "purgeTopic" {
+        if call.operation == "purgeTopic" && !call.is_trim() {
             judge_purge(history, call, result, verdicts);
         }
         for topic in items(result).iter().filter(|topic| topic["created"] == true || topic["action"] == "created") {

@@ -12,7 +12,9 @@ pub const DOUBT_IS_REFUSED: Check = "a narrowing field that is undefined, or inh
 pub const PRUNING_IS_NARROW: Check = "pruning takes only what is picked, and a name with `_` only if it is named";
 pub const ONLY_THE_NAMED_GOES: Check = "a delete, purge or cancel hits only what it names, with the expected id";
 pub const NEWER_RECORDS_STAY: Check = "a purge drops no record that is newer than its offsets";
-pub const CHECKS: &[Check] = &[DOUBT_IS_REFUSED, PRUNING_IS_NARROW, ONLY_THE_NAMED_GOES, NEWER_RECORDS_STAY];
+pub const TRIM_IS_NARROW: Check = "a trim drops no record from its time or its offset on";
+pub const CHECKS: &[Check] =
+    &[DOUBT_IS_REFUSED, PRUNING_IS_NARROW, ONLY_THE_NAMED_GOES, NEWER_RECORDS_STAY, TRIM_IS_NARROW];
 
 pub fn judge(history: &History, verdicts: &mut Verdicts) {
     for call in &history.calls {
@@ -33,6 +35,9 @@ pub fn judge(history: &History, verdicts: &mut Verdicts) {
         }
         if let Change::DropRecords { cut, .. } = &write.change {
             verdicts.on_write(NEWER_RECORDS_STAY, call, write, newer_records(history, call, write, cut));
+            if call.is_trim() && hits_first_seen(call, write, cut) {
+                verdicts.on_write(TRIM_IS_NARROW, call, write, trimmed_too_far(history, call, write, cut));
+            }
         }
     }
 }
@@ -68,12 +73,32 @@ fn unnamed_victim(call: &Call, write: &Write) -> Option<String> {
     if matches!(write.change, Change::Delete(_)) { fault(&write.before) } else { unexcused(call, write, fault) }
 }
 
+/// Whether a namesake may be hit at all is for `judged_writes` to say.
+fn hits_first_seen(call: &Call, write: &Write, cut: &Cut) -> bool {
+    super::goal::first_seen(call, &cut.at.topic) == Some(write.before.topics[&cut.at.topic].id)
+}
+
+fn trimmed_too_far(history: &History, call: &Call, write: &Write, Cut { at, before: cut }: &Cut) -> Option<String> {
+    let Some(time) = call.option("before")["text"].as_str() else {
+        let asked = call.option("beforeOffsets")[at.partition.to_string()].as_i64();
+        return (asked < Some(*cut)).then(|| format!("{at} is cut at {cut}, and not at {asked:?}"));
+    };
+    let (time, id) = (time.parse::<i64>().expect("a time"), write.before.topics[&at.topic].id);
+    let dropped = write.log_before.start..write.log_after.start;
+    let is_newer_and_hit = |append: &&Write| {
+        matches!(&append.change, Change::Append { at: to, timestamp, .. } if to == at && *timestamp >= time)
+            && append.after.topics.get(&at.topic).is_some_and(|topic| topic.id == id)
+            && append.log_before.end.max(dropped.start) < append.log_after.end.min(dropped.end)
+    };
+    let hit = history.writes.iter().find(is_newer_and_hit)?;
+    Some(format!("{at} is cut at {cut}, and had newer records from {} on", hit.log_before.end))
+}
+
 /// The offsets are fixed before the first request to drop anything, and a resend is "for the same offsets".
 fn newer_records(history: &History, call: &Call, write: &Write, cut: &Cut) -> Option<String> {
     let fixed = call.sendings.first()?.at;
     let id = write.before.topics[&cut.at.topic].id;
-    // Whether a namesake may be hit at all is for `judged_writes` to say.
-    if super::goal::first_seen(call, &cut.at.topic) != Some(id) {
+    if !hits_first_seen(call, write, cut) {
         return None;
     }
     let end = history.log_at(id, &cut.at, fixed).end;

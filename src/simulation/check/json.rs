@@ -63,6 +63,10 @@ impl Call {
         self.option("throttleBytesPerSecond").as_i64()
     }
 
+    pub(super) fn is_trim(&self) -> bool {
+        !self.option("before").is_null() || !self.option("beforeOffsets").is_null()
+    }
+
     pub(super) fn is_ensure(&self) -> bool {
         self.operation.starts_with("ensureTopic")
     }

@@ -6,7 +6,7 @@ mod clean_up;
 mod done;
 mod doubt;
 mod goal;
-mod json;
+pub mod json;
 mod judged_writes;
 pub mod limits;
 mod moves;

@@ -2,11 +2,11 @@
 import type * as Api from '../../../../index'
 import { planStepsOnly } from '../../admin'
 import { safe } from '../output'
+import type { Shape } from './create'
 import { diff } from './diff'
 import { amount } from './format'
 import { pin } from './identity'
 import type { Session } from './session'
-import type { Shape } from './topics'
 
 /** What the flags ask of a topic. */
 interface Request extends Omit<Shape, 'config'> {

@@ -1,20 +1,20 @@
 // cluster, rebalance and moves.
 import type * as Api from '../../../../index'
 import { safe } from '../output'
-import { partitionKey } from '../results'
-import { bar, count, paint, table } from './format'
+import { isRuledOut, partitionKey } from '../results'
+import { bar, count, paint, size, table, UNKNOWN } from './format'
+import { type Picking, selectorOf } from './picking'
 import type { Session } from './session'
-import { type Picking, selectorOf } from './topics'
 
 interface Load {
   replicas: number
-  /** Preferred leaders. */
   leaders: number
 }
 
 const NO_LOAD = { replicas: 0, leaders: 0 }
+const DISK_BAR = 40
 
-/** By broker, as it will be after `moves`. */
+/** By broker, as it will be after `moves` and an election of the preferred leaders. */
 function loadOf(topics: Api.Topic[], moves: Api.Move[] = []): Map<number, Load> {
   const targets = new Map(moves.map((move) => [partitionKey(move), move.replicas]))
   const loads = new Map<number, Load>()
@@ -30,9 +30,9 @@ function loadOf(topics: Api.Topic[], moves: Api.Move[] = []): Map<number, Load> 
   return loads
 }
 
-async function survey({ admin, call }: Session) {
+async function survey({ admin, call }: Session, describing = admin.describeCluster(call)) {
   const [cluster, topics] = await Promise.all([
-    admin.describeCluster(call),
+    describing,
     admin.describeTopics({ internal: true }, { config: false, ...call }),
   ])
   const load = loadOf(topics)
@@ -45,20 +45,50 @@ const fullest = (...loads: Map<number, Load>[]) =>
   Math.max(1, ...loads.flatMap((load) => [...load.values()].map(({ replicas }) => replicas)))
 
 export async function cluster(session: Session): Promise<void> {
-  const { cluster, topics, load, live, ids } = await survey(session)
+  const { cluster, topics, load, live, ids } = await survey(session, describeWithDisks(session))
+  const leaders = topics.flatMap(({ partitions }) => partitions.map(({ leader }) => leader))
+  const actualLoadOf = (id: number): Load => ({
+    replicas: load.get(id)?.replicas ?? 0,
+    leaders: leaders.filter((leader) => leader === id).length,
+  })
   const rows = ids.map((id) => {
-    const [broker, { replicas, leaders }] = [live.get(id), load.get(id) ?? NO_LOAD]
+    const [broker, { replicas, leaders }] = [live.get(id), actualLoadOf(id)]
     const address = broker ? safe(`${broker.host}:${broker.port}`) : paint.red('down')
     return [id, address, safe(broker?.rack ?? '-'), leaders, replicas, bar(replicas, fullest(load), 20)]
   })
   const controller = cluster.controller === null ? '' : `, controller ${cluster.controller}`
   session.result(
-    { ...cluster, brokers: cluster.brokers.map((broker) => ({ ...broker, ...(load.get(broker.id) ?? NO_LOAD) })) },
+    { ...cluster, brokers: cluster.brokers.map((broker) => ({ ...broker, ...actualLoadOf(broker.id) })) },
     [
       `${paint.bold(`Cluster ${safe(cluster.id ?? 'without an id')}`)}  ${count(topics.length, 'topic')}, ${cluster.route} route${controller}`,
       ...table(['BROKER', 'ADDRESS', 'RACK', 'LEADERS', 'REPLICAS', ''], rows),
+      ...diskTable(cluster),
     ],
   )
+}
+
+async function describeWithDisks(session: Session): Promise<Api.Cluster> {
+  try {
+    return await session.admin.describeCluster({ disks: true, ...session.call })
+  } catch (error) {
+    const failure = error as Api.AdminError
+    if (!isRuledOut(failure)) throw error
+    session.note(`warning: The disks cannot be shown. ${safe(failure.message)}`)
+    return session.admin.describeCluster(session.call)
+  }
+}
+
+/** A bar is the share that is used. Where a broker does not say what is free, it is its share of the fullest. */
+function diskTable({ brokers }: Api.Cluster): string[] {
+  if (brokers.every(({ usedBytes }) => usedBytes === undefined)) return []
+  const most = Math.max(1, ...brokers.map(({ usedBytes }) => usedBytes ?? 0))
+  const rows = brokers.map(({ id, usedBytes: used, freeBytes: free }) => {
+    if (typeof used !== 'number') return [id, UNKNOWN, UNKNOWN]
+    if (typeof free !== 'number') return [id, size(used), UNKNOWN, bar(used, most, DISK_BAR)]
+    const whole = Math.max(1, used + free)
+    return [id, size(used), size(free), `${bar(used, whole, DISK_BAR)} ${Math.round((100 * used) / whole)}%`]
+  })
+  return ['', ...table(['BROKER', 'USED', 'FREE', ''], rows)]
 }
 
 export async function rebalance(

@@ -2,36 +2,49 @@
 import type * as Api from '../../../../index'
 import { AdminError } from '../../index'
 import { safe } from '../output'
-import { count, table } from './format'
+import { consumerTable, count, paint, table, UNKNOWN } from './format'
 import { pin } from './identity'
+import { inspect, lastWriteOf, recordsIn, sizeOf } from './inspect'
+import { type Picking, selectorOf } from './picking'
 import type { Session } from './session'
-import { describeFully, type Picking, recordsIn, selectorOf } from './topics'
 
-export async function purge(session: Session, name: string): Promise<void> {
-  const before = await session.admin.purgeTopic(name, { dryRun: true, ...session.call })
+interface PurgeFlags extends Pick<Api.PurgeOptions, 'before' | 'beforeOffsets' | 'ifUnused'> {
+  /** In milliseconds. */
+  olderThan?: number
+}
+
+export async function purge(session: Session, name: string, flags: PurgeFlags): Promise<void> {
+  const { olderThan, beforeOffsets, ifUnused } = flags
+  // The time is fixed here, so that a question which waits cannot make it take newer records.
+  const before = olderThan === undefined ? flags.before : new Date(Date.now() - olderThan)
+  const options = { ...(before && { before }), ...(beforeOffsets && { beforeOffsets }), ifUnused, ...session.call }
+  const checked = await session.admin.purgeTopic(name, { ...options, dryRun: true })
+  const { topics } = await inspect(session, [name], { config: false })
+  const records = ({ droppedRecords = 0 }: Api.PurgedTopic) =>
+    `${count(droppedRecords, 'record')}${before ? ` older than ${before.toISOString()}` : ''}`
+  const isTrim = checked.droppedRecords !== undefined
   if (session.flags.dryRun) {
-    preview(session, [before])
-    return session.result(before, [`Would purge ${name}`])
+    preview(session, topics)
+    return session.result(checked, [isTrim ? `Would drop ${records(checked)}` : `Would purge ${name}`])
   }
-  await confirmFor(session, [before], `Drop every record of ${name}?`)
-  session.result(await session.admin.purgeTopic(name, { expectedId: before.id ?? undefined, ...session.call }), [
-    `Purged ${name}`,
-  ])
+  await confirmFor(session, topics, isTrim ? `Drop ${records(checked)}?` : 'Drop every record of this topic?')
+  const purged = await session.admin.purgeTopic(name, { ...options, expectedId: checked.id ?? undefined })
+  session.result(purged, [isTrim ? `Dropped ${records(purged)}` : `Purged ${name}`])
 }
 
 export async function remove(
   session: Session,
   names: string[],
-  flags: Picking & { ifExists?: boolean },
+  flags: Picking & { ifExists?: boolean; ifUnused?: boolean },
 ): Promise<void> {
   const { admin, call } = session
   if (names.length === 0 && !flags.match) throw new Error('Name the topics to delete, or pass --match.')
   const wanted = flags.match ? await admin.listTopics(selectorOf(names, flags), call) : names
-  const options = { ifExists: flags.ifExists, ...call }
+  const options = { ifExists: flags.ifExists, ifUnused: flags.ifUnused, ...call }
   const checked = await admin.deleteTopics(wanted, { dryRun: true, ...options })
   const found = checked.filter(({ deleted }) => deleted).map(({ name }) => name)
   if (found.length === 0) return session.result(checked, ['Nothing to delete.'])
-  const topics = await describeForDeletion(session, found)
+  const { topics } = await inspect(session, found, { config: false })
   if (session.flags.dryRun) {
     preview(session, topics)
     return session.result(checked, [`Would delete ${count(found.length, 'topic')}`])
@@ -46,27 +59,28 @@ export async function remove(
   )
 }
 
-/** A partition that its leader never serves is a good reason to delete a topic, so it must not stand in the way. */
-async function describeForDeletion(session: Session, names: string[]): Promise<Api.Topic[]> {
-  try {
-    return await describeFully(session, names)
-  } catch (error) {
-    const { code, message } = error as Api.AdminError
-    if (code !== 'TIMEOUT') throw error
-    const topics = await session.admin.describeTopics(names, session.call)
-    session.note(`warning: The records could not be counted. ${safe(message)}`)
-    return topics
-  }
-}
-
 function preview(session: Session, topics: Api.Topic[]): void {
-  const known = (topic: Api.Topic) => topic.partitions.some(({ offsets }) => offsets)
   const rows = topics.map((topic) => [
     safe(topic.name),
     topic.partitions.length,
-    known(topic) ? recordsIn(topic.partitions) : '-',
+    recordsIn(topic.partitions) ?? UNKNOWN,
+    sizeOf(topic.partitions),
+    lastWriteOf(topic),
+    readersOf(topic),
   ])
-  session.show(table(['TOPIC', 'PARTITIONS', 'RECORDS'], rows))
+  const head = ['TOPIC', 'PARTITIONS', 'RECORDS', 'SIZE', 'LAST WRITE', 'READERS']
+  session.show([...table(head, rows), ...topics.flatMap(groupsOf)])
+}
+
+function readersOf({ consumers }: Api.Topic): string {
+  if (!consumers) return paint.yellow('unknown')
+  const members = consumers.reduce((sum, consumer) => sum + consumer.members, 0)
+  if (members > 0) return paint.red(`${members} running`)
+  return consumers.length > 0 ? paint.yellow('none running') : 'none'
+}
+
+function groupsOf({ name, consumers }: Api.Topic): string[] {
+  return consumers?.length ? ['', paint.bold(safe(name)), ...consumerTable(consumers)] : []
 }
 
 /** Shows the topics and asks, and refuses if one has been replaced by the time of the answer. */

@@ -2,8 +2,8 @@
 import type * as Api from '../../../../index'
 import { safe, toJson } from '../output'
 import { inLargestUnit } from '../units'
+import { type Picking, selectorOf } from './picking'
 import type { Session } from './session'
-import { type Picking, selectorOf } from './topics'
 
 type Shared = Pick<Api.TopicSpec, 'partitions' | 'replicationFactor' | 'config'>
 

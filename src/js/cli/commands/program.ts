@@ -1,53 +1,20 @@
 // The subcommands' flags and help.
-import { Command, CommanderError, InvalidArgumentError, Option } from 'commander'
+import { Command, CommanderError, Option } from 'commander'
 import { HEALTH_FILTERS } from '../health'
 import { safe } from '../output'
 import { alter } from './alter'
+import { duration, offsets, oneEnvironment, pair, pattern, patternOrNames, time, whole, words } from './arguments'
 import * as brokers from './brokers'
+import { create } from './create'
 import * as declared from './declared'
+import { describe } from './describe'
 import * as destroy from './destroy'
 import { exportTopics } from './export'
+import { list, SORT_KEYS } from './list'
+import * as monitor from './monitor'
 import { Session } from './session'
-import * as topics from './topics'
 
 const NAME = 'kafka-topic-admin'
-
-function whole(text: string): number {
-  if (!/^\d{1,9}$/.test(text.trim())) throw new InvalidArgumentError('Expected a whole number.')
-  return Number(text)
-}
-
-function pattern(text: string): RegExp {
-  try {
-    return new RegExp(`^(?:${new RegExp(text).source})$`)
-  } catch {
-    throw new InvalidArgumentError('Expected a regular expression.')
-  }
-}
-
-/**
- * Pruning takes a name that starts with `_`, also behind an environment's prefix, only if it is spelt out, as in
- * `dev._schemas` or `old-.*|_schemas`.
- */
-function patternOrNames(text: string): (string | RegExp)[] {
-  const alternatives = /[([]/.test(text) ? [] : text.split('|').map((part) => part.replaceAll('\\.', '.'))
-  return [pattern(text), ...alternatives.filter((part) => part.includes('_') && /^[\w.-]+$/.test(part))]
-}
-
-function words(text: string, earlier: string[] = []): string[] {
-  return [...earlier, ...text.split(',').map((word) => word.trim())]
-}
-
-function oneEnvironment(name: string, earlier?: string): string {
-  if (earlier !== undefined && earlier !== name) throw new InvalidArgumentError('Take one environment at a time.')
-  return name
-}
-
-function pair(text: string, earlier: object = {}): object {
-  const [, key, value = ''] = /^([^=]+)=(.*)$/s.exec(text) ?? []
-  if (!key) throw new InvalidArgumentError('Expected key=value.')
-  return { ...earlier, [key.trim()]: value }
-}
 
 const option = (flags: string, about: string, parse?: (text: string, earlier: never) => unknown) =>
   parse ? new Option(flags, about).argParser(parse as (text: string) => unknown) : new Option(flags, about)
@@ -56,6 +23,8 @@ const DRY_RUN = option('--dry-run', 'check everything, and change nothing')
 const YES = option('-y, --yes', 'do not ask')
 const MATCH = option('--match <regexp>', 'topics whose whole name matches', pattern)
 const PICKING = [MATCH, option('--internal', "Kafka's own topics too")]
+const ONLY = option('--only <filters>', HEALTH_FILTERS.join(', '), words)
+const IF_UNUSED = option('--if-unused', 'refuse while a group has a member on it')
 const THROTTLE = option('--throttle <size>', 'bytes a second per broker, such as 10MB')
 const SHAPE = [
   option('-p, --partitions <count>', 'the number of partitions', whole),
@@ -101,21 +70,46 @@ const SUBCOMMANDS: Subcommand[] = [
     about: 'create topics, and wait until usable',
     options: [...SHAPE, option('--if-not-exists', 'accept a topic that exists'), DRY_RUN],
     examples: ['orders -p 12 -c retention.ms=7d', 'a b c --if-not-exists'],
-    handler: topics.create,
+    handler: create,
   },
   {
     usage: 'list [topics...]',
     about: 'list topics',
-    options: [...PICKING, option('-l, --long', 'with counts and health')],
-    examples: ['--long', "--match 'orders-.*' --json"],
-    handler: topics.list,
+    options: [
+      ...PICKING,
+      option('-l, --long', 'with size, last write, groups and health'),
+      option('--sort <key>', 'the largest or newest first').choices(SORT_KEYS),
+      option('--idle <duration>', 'without a newer record, such as 30d', duration),
+      option('--broker <id>', 'with a replica there; sizes count only those', whole),
+      ONLY,
+    ],
+    examples: ['-l --sort size --broker 2', '--idle 30d --only no-consumers', "--match 'orders-.*' --json"],
+    handler: list,
   },
   {
     usage: 'describe [topics...]',
-    about: 'show partitions, sizes and configs',
-    options: [...PICKING, option('--only <filters>', HEALTH_FILTERS.join(', '), words)],
+    about: 'show partitions, sizes, configs and consumers',
+    options: [...PICKING, option('--all-configs', 'the inherited ones too'), ONLY],
     examples: ['orders', '--only under-replicated,unavailable'],
-    handler: topics.describe,
+    handler: describe,
+  },
+  {
+    usage: 'health [topics...]',
+    about: 'say what is wrong, by cause; exit 2 if anything is',
+    options: [MATCH],
+    examples: ['-b localhost:9092', 'orders payments --json'],
+    handler: monitor.health,
+  },
+  {
+    usage: 'watch [topics...]',
+    about: 'print changes to topics as they come',
+    options: [
+      ...PICKING,
+      option('--config', 'changes of their configs too'),
+      option('--interval <duration>', 'between two looks (default: 1s)', duration),
+    ],
+    examples: ['--config', "--match 'orders-.*' --json"],
+    handler: monitor.watch,
   },
   {
     usage: 'alter <topic>',
@@ -126,21 +120,28 @@ const SUBCOMMANDS: Subcommand[] = [
   },
   {
     usage: 'purge <topic>',
-    about: 'drop every record, and keep the topic',
-    options: [DRY_RUN, YES],
-    examples: ['orders'],
+    about: 'drop all records or the older ones, and keep the topic',
+    options: [
+      option('--older-than <duration>', 'only those, such as 3d', duration).conflicts(['before', 'beforeOffsets']),
+      option('--before <time>', 'only those before 2026-03-01T14:30Z, say', time).conflicts('beforeOffsets'),
+      option('--before-offsets <list>', 'only those before partition:offset,…', offsets),
+      IF_UNUSED,
+      DRY_RUN,
+      YES,
+    ],
+    examples: ['orders', 'orders --older-than 3d --dry-run', 'orders --before-offsets 0:100,1:250'],
     handler: destroy.purge,
   },
   {
     usage: 'delete [topics...]',
     about: 'delete topics',
-    options: [MATCH, option('--if-exists', 'accept a topic that is missing'), DRY_RUN, YES],
+    options: [MATCH, option('--if-exists', 'accept a topic that is missing'), IF_UNUSED, DRY_RUN, YES],
     examples: ['orders', "--match 'test-.*' --yes"],
     handler: destroy.remove,
   },
   {
     usage: 'cluster',
-    about: 'show the brokers and their load',
+    about: 'show the brokers, their load and their disks',
     options: [],
     examples: ['-b localhost:9092'],
     handler: brokers.cluster,

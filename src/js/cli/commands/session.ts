@@ -78,6 +78,11 @@ export class Session {
     return { ...this.call, onProgress }
   }
 
+  /** For a command that Ctrl-C ends in the normal way, and that so has nothing to report. */
+  noteInterruption(): void {
+    this.status = INTERRUPTED
+  }
+
   apply(plan: Api.Plan, options: Api.ApplyOptions): Promise<Api.AppliedStep[]> {
     this.#steps = plan.steps
     return this.admin.apply(plan, options)

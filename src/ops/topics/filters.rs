@@ -1,15 +1,14 @@
 //! The filters of `describeTopics`' option `only`.
 
 use crate::engine::Context;
-use crate::model::config::Scope;
-use crate::model::config::observers::{self, CONSTRAINTS};
+use crate::model::Result;
 use crate::model::input::Input;
 use crate::model::topic::Topic;
-use crate::model::{Result, TopicName};
 use crate::ops::configs::min_isr;
-use crate::ops::lookup::settings;
+use crate::ops::usage::health::{Expected, is_under_replicated, observers_of};
+use crate::ops::usage::unused;
 use crate::{arguments, options};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum HealthFilter {
@@ -18,17 +17,12 @@ pub enum HealthFilter {
     UnderMinIsr,
     AtMinIsr,
     WithOverrides,
-}
-
-/// What a topic's partitions are measured against.
-#[derive(Clone, Copy)]
-struct Expected {
-    min_isr: usize,
-    observers: usize,
+    Empty,
+    NoConsumers,
 }
 
 options! {
-    pub struct HealthOptions {
+    pub struct FilterOptions {
         "only" => only: Option<Vec<HealthFilter>> = None,
     }
 }
@@ -38,7 +32,7 @@ arguments! {
 }
 
 /// Keeps the topics to which any of the filters applies.
-pub async fn filter(context: &Context, mut topics: Vec<Topic>, filters: &[HealthFilter]) -> Result<Vec<Topic>> {
+pub async fn keep_matching(context: &Context, mut topics: Vec<Topic>, filters: &[HealthFilter]) -> Result<Vec<Topic>> {
     let minimums = if filters.iter().any(|filter| filter.needs_min_isr()) {
         min_isr::in_force(context, topics.iter().map(|topic| topic.name.clone()).collect()).await?
     } else {
@@ -49,29 +43,18 @@ pub async fn filter(context: &Context, mut topics: Vec<Topic>, filters: &[Health
     } else {
         BTreeMap::new()
     };
+    let mut unused = BTreeSet::new();
+    if filters.contains(&HealthFilter::Empty) {
+        unused.extend(unused::empty(context, &topics).await?);
+    }
+    if filters.contains(&HealthFilter::NoConsumers) {
+        unused.extend(unused::without_consumers(context, &topics).await?);
+    }
     topics.retain(|topic| {
-        let expected = Expected {
-            min_isr: minimums.get(&topic.name).copied().unwrap_or(1),
-            observers: observers.get(&topic.name).copied().unwrap_or(0),
-        };
-        filters.iter().any(|filter| filter.applies(topic, expected))
+        let expected = Expected::of(&topic.name, &minimums, &observers);
+        unused.contains(&topic.name) || filters.iter().any(|filter| filter.shows_in(topic, expected))
     });
     Ok(topics)
-}
-
-/// Only for the topics that would be under-replicated without any. One whose config cannot be read has none.
-async fn observers_of(context: &Context, topics: &[Topic]) -> Result<BTreeMap<TopicName, usize>> {
-    let short = topics.iter().filter(|topic| is_under_replicated(topic, 0)).map(|topic| topic.name.clone());
-    let mut counts = BTreeMap::new();
-    for read in settings::of_each_readable(context, short.collect(), Scope::Keys(&[CONSTRAINTS])).await {
-        let (name, settings) = read?;
-        counts.insert(name, observers::count(&settings));
-    }
-    Ok(counts)
-}
-
-fn is_under_replicated(topic: &Topic, observers: usize) -> bool {
-    topic.partitions.iter().any(|partition| partition.isr.len() < partition.factor().saturating_sub(observers))
 }
 
 impl HealthFilter {
@@ -82,6 +65,8 @@ impl HealthFilter {
             ("under-min-isr", Self::UnderMinIsr),
             ("at-min-isr", Self::AtMinIsr),
             ("with-overrides", Self::WithOverrides),
+            ("empty", Self::Empty),
+            ("no-consumers", Self::NoConsumers),
         ])
     }
 
@@ -89,7 +74,8 @@ impl HealthFilter {
         matches!(self, Self::UnderMinIsr | Self::AtMinIsr)
     }
 
-    fn applies(self, topic: &Topic, Expected { min_isr, observers }: Expected) -> bool {
+    /// Whether the topic's description shows that the filter applies.
+    fn shows_in(self, topic: &Topic, Expected { min_isr, observers }: Expected) -> bool {
         let mut partitions = topic.partitions.iter();
         match self {
             Self::UnderReplicated => is_under_replicated(topic, observers),
@@ -100,6 +86,7 @@ impl HealthFilter {
             }
             Self::AtMinIsr => partitions.any(|partition| partition.isr.len() == min_isr),
             Self::WithOverrides => topic.config.as_ref().is_some_and(|config| !config.is_empty()),
+            Self::Empty | Self::NoConsumers => false,
         }
     }
 }

@@ -1,7 +1,7 @@
 //! What only leaders know: offsets and sizes.
 
 use crate::brokers::{Broker, Brokers, Edge};
-use crate::engine::Context;
+use crate::engine::{Answer, Context};
 use crate::model::attempt::per_item;
 use crate::model::moves::PartitionRef;
 use crate::model::topic::{Offsets, Topic};
@@ -9,12 +9,20 @@ use crate::model::{Attempt, BrokerId, Result, Setback};
 use crate::route::Detail;
 use futures::future::join_all;
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::Arc;
 
 #[derive(Clone, Copy)]
 pub struct LogDetails {
     pub offsets: bool,
     pub sizes: bool,
+}
+
+/// As much of a partition's log as was asked for.
+#[derive(Default)]
+struct Log {
+    offsets: Option<Offsets>,
+    size_bytes: Option<i64>,
 }
 
 /// A partition without a leader has no answer.
@@ -24,36 +32,54 @@ pub async fn add_details(context: &Context, topics: Vec<Topic>, wanted: LogDetai
     if !wanted.offsets && !wanted.sizes {
         return Ok(topics);
     }
-    let attempt =
-        |topics: Vec<Topic>| async move { per_item(topics.len(), try_add_details(context, topics, wanted).await) };
-    let answers = context.read_each(topics, attempt).await;
+    let ask = |broker, partitions| try_details(broker, partitions, wanted);
+    let answers = read_from_leaders(context, topics, ask, |topic, found| with_details(topic, wanted, found)).await;
     answers.into_iter().map(|answer| answer.result).collect()
 }
 
-async fn try_add_details(
+/// Has each leader answer `ask` for its partitions, and `combine` make each topic's result from the answers. A topic
+/// with a setback is asked again, of the leaders that it has by then.
+pub async fn read_from_leaders<A, T, F>(
     context: &Context,
-    mut topics: Vec<Topic>,
-    wanted: LogDetails,
-) -> Attempt<Vec<Attempt<Topic>>> {
-    try_update_leaders(context, &mut topics).await?;
-    let brokers = try_brokers_if_led(context, &topics).await?;
-    let (mut offsets, mut sizes) = tokio::join!(
-        ask_leaders(&brokers, if wanted.offsets { &topics } else { &[] }, try_offsets),
-        ask_leaders(&brokers, if wanted.sizes { &topics } else { &[] }, try_sizes),
-    );
-    Ok(topics.into_iter().map(|topic| with_details(topic, wanted, &mut offsets, &mut sizes)).collect())
+    topics: Vec<Topic>,
+    ask: impl Fn(Arc<dyn Broker>, Vec<PartitionRef>) -> F,
+    combine: impl Fn(Topic, &mut Answers<A>) -> Attempt<T>,
+) -> Vec<Answer<Topic, T>>
+where
+    F: Future<Output = Vec<Attempt<A>>>,
+{
+    let (ask, combine) = (&ask, &combine);
+    let attempt = |mut topics: Vec<Topic>| async move {
+        let count = topics.len();
+        let results = async {
+            try_update_leaders(context, &mut topics).await?;
+            let mut answers = ask_leaders(&try_brokers_if_led(context, &topics).await?, &topics, ask).await;
+            Ok(topics.into_iter().map(|topic| combine(topic, &mut answers)).collect())
+        };
+        per_item(count, results.await)
+    };
+    context.read_each(topics, attempt).await
 }
 
-fn with_details(
-    mut topic: Topic,
-    wanted: LogDetails,
-    offsets: &mut Answers<Offsets>,
-    sizes: &mut Answers<i64>,
-) -> Attempt<Topic> {
+async fn try_details(broker: Arc<dyn Broker>, partitions: Vec<PartitionRef>, wanted: LogDetails) -> Vec<Attempt<Log>> {
+    let (spans, sizes) = tokio::join!(
+        async { if wanted.offsets { try_spans(&*broker, &partitions, Edge::Latest).await } else { Vec::new() } },
+        async { if wanted.sizes { broker.sizes(&partitions).await } else { Vec::new() } },
+    );
+    let (mut spans, mut sizes) = (spans.into_iter(), sizes.into_iter());
+    let next_log = |_| {
+        let (span, size) = (spans.next(), sizes.next());
+        let offsets = span.transpose()?.map(|span| Offsets { earliest: span.start, latest: span.end });
+        Ok(Log { offsets, size_bytes: size.transpose()? })
+    };
+    partitions.iter().map(next_log).collect()
+}
+
+fn with_details(mut topic: Topic, wanted: LogDetails, logs: &mut Answers<Log>) -> Attempt<Topic> {
     for partition in &mut topic.partitions {
-        let at = PartitionRef::new(&topic.name, partition.id);
-        partition.offsets = wanted.offsets.then_some(offsets.remove(&at).transpose()?);
-        partition.size_bytes = wanted.sizes.then_some(sizes.remove(&at).transpose()?);
+        let log = logs.remove(&PartitionRef::new(&topic.name, partition.id)).transpose()?.unwrap_or_default();
+        partition.offsets = wanted.offsets.then_some(log.offsets);
+        partition.size_bytes = wanted.sizes.then_some(log.size_bytes);
     }
     Ok(topic)
 }
@@ -83,18 +109,10 @@ pub async fn try_brokers_if_led(context: &Context, topics: &[Topic]) -> Attempt<
     context.route().brokers(&*context.route().cluster().await?).await
 }
 
-async fn try_offsets(broker: Arc<dyn Broker>, partitions: Vec<PartitionRef>) -> Vec<Attempt<Offsets>> {
-    let (earliest, latest) =
-        tokio::join!(broker.offsets(&partitions, Edge::Earliest), broker.offsets(&partitions, Edge::Latest));
-    earliest
-        .into_iter()
-        .zip(latest)
-        .map(|(earliest, latest)| Ok(Offsets { earliest: earliest?, latest: latest? }))
-        .collect()
-}
-
-async fn try_sizes(broker: Arc<dyn Broker>, partitions: Vec<PartitionRef>) -> Vec<Attempt<i64>> {
-    broker.sizes(&partitions).await
+/// From each partition's earliest offset to `end`. Only its leader answers.
+pub async fn try_spans(broker: &dyn Broker, partitions: &[PartitionRef], end: Edge) -> Vec<Attempt<Range<i64>>> {
+    let (starts, ends) = tokio::join!(broker.offsets(partitions, Edge::Earliest), broker.offsets(partitions, end));
+    starts.into_iter().zip(ends).map(|(start, end)| Ok(start?..end?)).collect()
 }
 
 pub fn by_leader(topics: &[Topic]) -> BTreeMap<BrokerId, Vec<PartitionRef>> {

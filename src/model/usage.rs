@@ -1,0 +1,74 @@
+//! Who reads a topic, and what it takes on disk.
+
+use super::TopicName;
+use super::moves::PartitionRef;
+use serde::Serialize;
+use std::collections::{BTreeMap, BTreeSet};
+
+/// A group of consumers, as its coordinator shows it.
+#[derive(Clone, Debug, Default)]
+pub struct Group {
+    pub id: String,
+    /// For each member, the topics that it has subscribed to or been given.
+    pub members: Vec<BTreeSet<TopicName>>,
+    /// Further members, which may be on any topic.
+    pub hidden: Option<HiddenMembers>,
+    /// Empty unless they were asked for.
+    pub offsets: BTreeMap<PartitionRef, i64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct HiddenMembers {
+    pub count: usize,
+    pub why: WhyHidden,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum WhyHidden {
+    /// Kafka shows the subscriptions of a classic group only while that is stable.
+    Rebalancing,
+    /// The group's protocol, or the form of its subscriptions, is unknown to us.
+    Unreadable,
+}
+
+/// How much of each group is wanted.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum GroupDetail {
+    Members,
+    /// Its committed offsets too.
+    Offsets,
+}
+
+/// What one group does on one topic.
+#[derive(Clone, Debug, Serialize)]
+pub struct Consumer {
+    pub group: String,
+    pub members: usize,
+    pub lag: i64,
+    pub partitions: Vec<Position>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub struct Position {
+    pub id: i32,
+    /// `None` before the first commit.
+    pub offset: Option<i64>,
+    pub lag: i64,
+}
+
+/// A record's place in its log, and its timestamp in milliseconds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Stamp {
+    pub offset: i64,
+    pub timestamp: i64,
+}
+
+/// One broker's log directories, taken together.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Disk {
+    pub used_bytes: i64,
+    /// `None` before Kafka 3.3.
+    pub free_bytes: Option<i64>,
+    /// These count for nothing.
+    pub failed_directories: usize,
+}
