@@ -326,7 +326,10 @@ export interface Topic {
   partitions: Partition[]
   /** When asked for: each group with a member on the topic or an offset in it. `null` where groups cannot be read. */
   consumers?: Consumer[] | null
-  /** When asked for: the highest timestamp among its records, in milliseconds. `null` without records. */
+  /**
+   * When asked for: the highest timestamp among its records, in milliseconds. `null` without records. Where it is
+   * unknown it is left out, with a warning.
+   */
   lastWrite?: number | null
 }
 

@@ -8,7 +8,7 @@ import { Admin } from 'kafka-topic-admin'
 import { MemoryCluster } from 'kafka-topic-admin/testing'
 import { NEWEST_STAGE } from './suites/newest.mjs'
 import { runOnCall } from './suites/on-call/index.mjs'
-import { eventually, refused, resultOf } from './support/helpers.mjs'
+import { cli, eventually, refused, resultOf } from './support/helpers.mjs'
 import { MemoryStage } from './support/memory.mjs'
 import { record } from './support/watching.mjs'
 
@@ -72,6 +72,21 @@ describe('the end of a watch', () => {
       await admin.createTopic(name)
       await watch.next(`created ${name}`)
       assert.deepEqual(seen.splice(0), ['BROKERS_UNREACHABLE'])
+    }
+  })
+
+  test('the command line warns of each outage too', async (t) => {
+    const cluster = new MemoryCluster({ brokers: 1 })
+    const admin = new Admin(cluster.options)
+    await admin.createTopic('first')
+    const watching = cli(['watch', '--interval', '10ms', '--timeout', '1', '-b', cluster.options.brokers])
+    t.after(() => watching.child.kill())
+    for (const [index, name] of ['first', 'second'].entries()) {
+      await admin.createTopic(name, 1, 1, { ifNotExists: true })
+      await eventually(() => assert.match(watching.output.stdout, new RegExp(name)))
+      cluster.stopBroker(1)
+      await eventually(() => assert.equal(watching.output.stderr.match(/lost the cluster/g).length, index + 1), 10_000)
+      cluster.startBroker(1)
     }
   })
 

@@ -6,20 +6,6 @@ import { Kafka, logLevel } from 'kafkajs'
 const [prefix = 'tenant-'] = process.argv.slice(2)
 const brokers = (process.env.KAFKA_BOOTSTRAP_SERVERS ?? 'localhost:9092').split(',')
 
-/**
- * kafkajs cannot change what a running consumer reads, and a client would create a deleted topic again. So each set of
- * topics gets a new client.
- * @param {string[]} topics
- */
-async function consume(topics) {
-  const kafka = new Kafka({ brokers, logLevel: logLevel.NOTHING })
-  const consumer = kafka.consumer({ groupId: `follow-${prefix}`, allowAutoTopicCreation: false, maxWaitTimeInMs: 500 })
-  // From the beginning, or what was written to a new topic before we have joined would be passed over.
-  await consumer.subscribe({ topics, fromBeginning: true })
-  await consumer.run({ eachMessage: async ({ topic, message }) => console.log(`${topic}: ${message.value}`) })
-  return consumer
-}
-
 /** @type {Set<string>} */
 const topics = new Set()
 /** @type {import('kafkajs').Consumer | undefined} */
@@ -27,14 +13,26 @@ let consumer
 let isOutdated = false
 let restarts = Promise.resolve()
 
+/**
+ * kafkajs cannot change what a running consumer reads, and a client would create a deleted topic again. So each set of
+ * topics gets a new client.
+ * @param {string[]} names
+ */
+async function consume(names) {
+  const kafka = new Kafka({ brokers, logLevel: logLevel.NOTHING })
+  consumer = kafka.consumer({ groupId: `follow-${prefix}`, allowAutoTopicCreation: false, maxWaitTimeInMs: 500 })
+  // From the beginning, or what was written to a new topic before we have joined would be passed over.
+  await consumer.subscribe({ topics: names, fromBeginning: true })
+  await consumer.run({ eachMessage: async ({ topic, message }) => console.log(`${topic}: ${message.value}`) })
+}
+
 /** The changes that come during one restart share the next. */
 async function restart() {
   if (!isOutdated) return
   isOutdated = false
-  await consumer?.disconnect()
-  consumer = undefined
   try {
-    if (topics.size > 0) consumer = await consume([...topics])
+    await consumer?.disconnect()
+    if (topics.size > 0) await consume([...topics])
   } catch (error) {
     // Most likely a topic has just been deleted, and the watch is about to say so.
     console.error(`Trying again: ${error}`)

@@ -1,9 +1,9 @@
-// Answers 200 while the named topics can take writes: node health-endpoint.mjs orders customers
+// Answers 200 while the named topics, or all, can take writes: node health-endpoint.mjs orders customers
 import { createServer } from 'node:http'
 import { Admin } from 'kafka-topic-admin'
 
 const admin = new Admin({ readOnly: true })
-const names = process.argv.slice(2)
+const names = process.argv.length > 2 ? process.argv.slice(2) : undefined
 
 async function outages() {
   try {

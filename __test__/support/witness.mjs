@@ -162,13 +162,14 @@ export class Witness {
   }
 
   /** As `join`, for a member that never asks for its partitions, and so keeps its group rebalancing. */
-  async joinWithoutSync(t, groupId, topics) {
+  async joinWithoutSync(t, groupId, topics, protocolType = 'consumer') {
     const coordinator = await this.#coordinator(groupId)
     const metadata = kafkajs.AssignerProtocol.MemberMetadata.encode({ version: 0, topics })
     const timeouts = { sessionTimeout: SESSION_MS, rebalanceTimeout: SESSION_MS }
     const { memberId } = await coordinator.joinGroup({
       groupId,
       ...timeouts,
+      protocolType,
       groupProtocols: [{ name: 'any', metadata }],
     })
     let leaving

@@ -26,6 +26,8 @@ pub struct BrokerClient {
     cluster_reads: RequestBatcher<(), ClusterReply>,
     listings: RequestBatcher<(), Vec<ListedTopic>>,
     move_listings: RequestBatcher<(), Vec<Moving>>,
+    member_listings: RequestBatcher<(), Vec<Group>>,
+    group_listings: RequestBatcher<(), Vec<Group>>,
     topic_reads: RequestBatcher<TopicName, Option<Topic>>,
     sighting_reads: RequestBatcher<Guess, Sighting>,
     offset_reads: RequestBatcher<OffsetQuery, i64>,
@@ -40,6 +42,8 @@ impl BrokerClient {
             cluster_reads: RequestBatcher::default(),
             listings: RequestBatcher::default(),
             move_listings: RequestBatcher::default(),
+            member_listings: RequestBatcher::default(),
+            group_listings: RequestBatcher::default(),
             topic_reads: RequestBatcher::default(),
             sighting_reads: RequestBatcher::default(),
             offset_reads: RequestBatcher::default(),
@@ -165,7 +169,11 @@ impl Broker for BrokerClient {
     }
 
     async fn groups(&self, detail: GroupDetail) -> Attempt<Vec<Group>> {
-        groups::read(self.connections(), detail).await
+        let (endpoint, of_members, of_all) = (&self.endpoint, &self.member_listings, &self.group_listings);
+        match detail {
+            GroupDetail::Members => of_members.share(endpoint, |at| groups::read(at, GroupDetail::Members)).await,
+            GroupDetail::Offsets => of_all.share(endpoint, |at| groups::read(at, GroupDetail::Offsets)).await,
+        }
     }
 
     async fn caps_min_isr(&self) -> Attempt<bool> {

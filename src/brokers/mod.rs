@@ -133,7 +133,8 @@ pub enum Edge {
 pub enum Search {
     /// The one with the highest, from Kafka 3.0 on. It may have been dropped, while its segment is still on disk.
     Newest,
-    /// The first that has this timestamp or a higher one. Kafka looks only in the first segment that has ever had such a
-    /// record. If that one has been dropped it finds none, even where a later segment has some.
+    /// The first that has this timestamp or a higher one. Kafka looks only in the first segment that seems to have such
+    /// a record. If that was dropped or compacted away, or the segment has no timestamps, it finds none, even where a
+    /// later segment has some.
     FirstSince(i64),
 }

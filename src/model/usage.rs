@@ -11,9 +11,8 @@ pub struct Group {
     pub id: String,
     /// For each member, the topics that it has subscribed to or been given.
     pub members: Vec<BTreeSet<TopicName>>,
-    /// Further members, which may be on any topic.
+    /// Further members, of which the topics are not shown.
     pub hidden: Option<HiddenMembers>,
-    /// Empty unless they were asked for.
     pub offsets: BTreeMap<PartitionRef, i64>,
 }
 
@@ -29,13 +28,29 @@ pub enum WhyHidden {
     Rebalancing,
     /// The group's protocol, or the form of its subscriptions, is unknown to us.
     Unreadable,
+    /// Its members are no consumers, as Kafka Connect's workers are not. Only an offset ties them to a topic.
+    NotConsumers,
+}
+
+impl Group {
+    /// Each topic on which it has a member or an offset, with its members there. Hidden ones count wherever it has an
+    /// offset.
+    pub fn members_by_topic(&self) -> BTreeMap<&TopicName, usize> {
+        let hidden = self.hidden.map_or(0, |hidden| hidden.count);
+        let mut counts: BTreeMap<&TopicName, usize> = self.offsets.keys().map(|at| (&at.topic, hidden)).collect();
+        for name in self.members.iter().flatten() {
+            *counts.entry(name).or_default() += 1;
+        }
+        counts
+    }
 }
 
 /// How much of each group is wanted.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum GroupDetail {
+    /// With the offsets of only those groups that have hidden members.
     Members,
-    /// Its committed offsets too.
+    /// With the offsets of all.
     Offsets,
 }
 

@@ -64,9 +64,9 @@ pub trait Reads: Send + Sync {
     }
 
     /// These topics with their states, for a watch, which asks again and again. So it has to be cheap, and may be
-    /// behind. Only with [`Listing::All`] does it list anything.
-    async fn glance(&self, names: Vec<TopicName>, listing: Listing) -> Attempt<Overview> {
-        let listed = if listing == Listing::All { self.list().await? } else { Vec::new() };
+    /// behind.
+    async fn glance(&self, Glance { names, lists_all, .. }: Glance) -> Attempt<Overview> {
+        let listed = if lists_all { self.list().await? } else { Vec::new() };
         Ok(Overview { listed, topics: self.topics(names, Detail::State).await })
     }
 
@@ -122,10 +122,13 @@ pub enum Detail {
     State,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Listing {
-    None,
-    All,
+#[derive(Clone)]
+pub struct Glance {
+    pub names: Vec<TopicName>,
+    /// Whether the names of all topics are wanted too.
+    pub lists_all: bool,
+    /// How many this watch has taken before.
+    pub turn: u64,
 }
 
 /// A topic to read, with a guess at its size.

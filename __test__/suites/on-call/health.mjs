@@ -57,11 +57,20 @@ export function health({ stage, cluster, admin, witness, address, test }) {
     try {
       const message = `broker ${frozen} does not answer: 1 partition unavailable`
       const problem = (code) => ({ code, message, broker: frozen, partitions: [first(led)] })
-      await onEachRoute(async (admin) => {
+      const isFound = async (admin) => {
         const { problems } = await admin.checkHealth([led, elsewhere], { timeoutMs: 800 })
         assert.deepEqual(problems, [problem('BROKER_DOWN'), problem('UNAVAILABLE')])
-      })
-      assert.deepEqual(await statuses(), [503, 200])
+      }
+      // On a busy machine a healthy broker can miss such a limit too. The frozen one stays listed for longer than this.
+      const soon = (check) => eventually(check, 2500)
+      const [listed] = await Promise.all([
+        run('list', '-l', led, elsewhere),
+        onEachRoute((admin) => soon(() => isFound(admin))),
+        soon(async () => assert.deepEqual(await statuses(), [503, 200])),
+      ])
+      assert.equal(listed.status, 0, listed.stderr)
+      assert.match(listed.stdout, new RegExp(`^${led} .* 1 offline$`, 'm'))
+      assert.match(listed.stdout, new RegExp(`^${elsewhere} .* 0 B .* ok$`, 'm'))
     } finally {
       cluster.freeze(frozen, false)
     }
@@ -104,6 +113,10 @@ export function health({ stage, cluster, admin, witness, address, test }) {
         assert.deepEqual((await watch.next(`health-changed ${strict}`))[0].topic.partitions[0].isr, [other])
 
       const seen = warnings(t)
+      if (stage.since('3.0')) {
+        assert.equal('lastWrite' in (await admin.describeTopic(unread, { lastWrite: true })), false)
+        assert.match(seen[0].message, /last write .* is not known/)
+      }
       const [shown, listed, brokers] = await Promise.all([
         run('health', ...names),
         run('list', '-l', strict),

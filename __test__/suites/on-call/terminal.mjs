@@ -69,6 +69,7 @@ export function onCallCommands(context) {
     assert.deepEqual([guarded.status, badDay.status], [1, 1])
     assert.match(guarded.stderr, new RegExp(`being read by group '${group}'`))
     assert.match(badDay.stderr, /Expected a time/)
+    assert.match((await run('purge', name, '--before', '2999-01-01', '--yes')).stderr, /lies in the future/)
     assert.deepEqual(await witness.earliestOffsets(name), [0])
 
     assert.match(

@@ -1,11 +1,13 @@
 // Purging only the older records.
 import assert from 'node:assert/strict'
+import { setTimeout as sleep } from 'node:timers/promises'
 import { runInNewContext } from 'node:vm'
 import { Admin } from 'kafka-topic-admin'
 import { range, refused, seeded, unique, warnings } from '../../support/helpers.mjs'
 import { interpose, relayFor } from '../../support/proxy.mjs'
 
 const MINUTE = 60_000
+const NO_TIMESTAMP = -1
 /** The tests' timestamps are minutes after this. Kafka would drop records that are a week old by itself. */
 const EPOCH = Date.now() - 1000 * MINUTE
 const at = (minutes) => new Date(EPOCH + minutes * MINUTE)
@@ -23,10 +25,10 @@ export function trimming({ stage, cluster, admin, witness, route, test }) {
   }
 
   test('a trim by time stops at the first newer record, and its dry run counts the same', async () => {
-    const name = await topicWith([[1, 2, 10, 3, 11], [1, 2], [12, 1], []])
+    const name = await topicWith([[1, 2, 10, 3, 11], [1, 2, 15], [12, 1], []])
     const trimmed = [
       [2, 5],
-      [2, 2],
+      [2, 3],
       [0, 2],
       [0, 0],
     ]
@@ -52,14 +54,26 @@ export function trimming({ stage, cluster, admin, witness, route, test }) {
     for (const { code, topic } of seen) assert.deepEqual({ code, topic }, { code: 'CHECK_SKIPPED', topic: name })
   })
 
-  if (stage.since('3.0')) {
-    test('a partition that was trimmed before loses the rest once that is old too', async () => {
-      const name = await topicWith([[1, 5]])
-      for (const minutes of [2, 6])
-        assert.equal((await admin.purgeTopic(name, { before: at(minutes) })).droppedRecords, 1)
-      assert.deepEqual(await witness.earliestOffsets(name), [2])
-    })
-  }
+  test('a segment without timestamps, in which Kafka’s search ends, costs no newer record', {
+    needs: 'client',
+  }, async () => {
+    const name = await topicWith([[]], { 'segment.ms': 1 })
+    await witness.writeAt(name, (await witness.partitions(name))[0], [NO_TIMESTAMP])
+    await sleep(20)
+    await writeAt(name, 0, [20])
+    await admin.purgeTopic(name, { before: at(10) })
+    assert.ok((await witness.earliestOffsets(name))[0] < 2)
+  })
+
+  test('a partition without a newer record is emptied, where the broker can prove that it has none', async (t) => {
+    const [name, seen] = [await topicWith([[1, 5]]), warnings(t)]
+    for (const minutes of [2, 6]) await admin.purgeTopic(name, { before: at(minutes) })
+    assert.deepEqual(await witness.earliestOffsets(name), [stage.since('3.0') ? 2 : 1])
+    assert.deepEqual(
+      seen.map(({ code }) => code),
+      stage.since('3.0') ? [] : ['CHECK_SKIPPED'],
+    )
+  })
 
   test('no newer record goes while a producer writes with timestamps out of order', async () => {
     const [name, random, writer] = [await topicWith([[]]), seeded(7), witness.another()]
@@ -128,9 +142,9 @@ export function trimming({ stage, cluster, admin, witness, route, test }) {
     test('a trim whose request is lost, or that another client overtakes, takes no more', { needs }, async (t) => {
       const relay = await relayFor(t, cluster, route)
       const relayed = new Admin(relay.address)
-      const lost = await topicWith([[1, 2]])
+      const lost = await topicWith([[1, 2, 15]])
       interpose(relay, () => writeAt(lost, 0, [20]), { fate: 'lose-reply' })
-      assert.deepEqual(spansOf(await relayed.purgeTopic(lost, { before: at(10) })), [[2, 3]])
+      assert.deepEqual(spansOf(await relayed.purgeTopic(lost, { before: at(10) })), [[2, 4]])
 
       const overtaken = await topicWith([[1, 20, 21]])
       interpose(relay, () => admin.purgeTopic(overtaken, { beforeOffsets: { 0: 2 } }))
@@ -139,7 +153,7 @@ export function trimming({ stage, cluster, admin, witness, route, test }) {
     })
 
     test('a trim spares a namesake that is made before it is sent again', { needs }, async (t) => {
-      const [relay, name] = [await relayFor(t, cluster, route), await topicWith([[1, 2]])]
+      const [relay, name] = [await relayFor(t, cluster, route), await topicWith([[1, 2, 15]])]
       const replace = async () => {
         await admin.deleteTopic(name)
         await admin.createTopic(name, 1, 1)

@@ -100,6 +100,15 @@ export function usage({ stage, cluster, admin, witness, route, test }) {
     assert.deepEqual(await consumersOf(uncommitted), [])
   })
 
+  test('the members of a group that is not of consumers count where it has offsets', { needs: 'client' }, async (t) => {
+    const [committed, other, group] = [await topicWith(1), await topicWith(1), unique('group')]
+    await witness.commit(group, committed, { 0: 0 })
+    await witness.joinWithoutSync(t, group, [], 'a-protocol-of-its-own')
+    assert.equal((await consumersOf(committed))[0].members, 1)
+    await refused(admin.deleteTopic(committed, { ifUnused: true }), 'TOPIC_IN_USE')
+    assert.equal((await admin.deleteTopic(other, { ifUnused: true })).deleted, true)
+  })
+
   if (route === 'broker') {
     test('a consumer that joins before a lost write is sent again stops it', { needs: 'sockets' }, async (t) => {
       const relay = await relayFor(t, cluster, route)

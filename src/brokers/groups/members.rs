@@ -13,7 +13,7 @@ use kafka_protocol::messages::{
 use kafka_protocol::protocol::Decodable;
 use std::collections::BTreeSet;
 
-/// The protocol type of a classic group whose members read topics. Kafka Connect's workers, for one, only share out work.
+/// The protocol type of a classic group whose members subscribe to topics.
 const CONSUMER: &str = "consumer";
 const STABLE: &str = "Stable";
 
@@ -71,12 +71,14 @@ fn names<'a>(topics: impl IntoIterator<Item = &'a messages::TopicName>) -> BTree
 }
 
 fn read_classic(described: &DescribedGroup) -> Group {
-    if &*described.protocol_type != CONSUMER {
-        return Group::default();
-    }
-    let members: Vec<_> = described.members.iter().filter_map(topics_of_classic).collect();
+    let is_of_consumers = &*described.protocol_type == CONSUMER;
+    let members: Vec<_> = described.members.iter().filter(|_| is_of_consumers).filter_map(topics_of_classic).collect();
     let count = described.members.len() - members.len();
-    let why = if &*described.group_state == STABLE { WhyHidden::Unreadable } else { WhyHidden::Rebalancing };
+    let why = match &*described.group_state {
+        _ if !is_of_consumers => WhyHidden::NotConsumers,
+        STABLE => WhyHidden::Unreadable,
+        _ => WhyHidden::Rebalancing,
+    };
     Group { members, hidden: (count > 0).then_some(HiddenMembers { count, why }), ..Group::default() }
 }
 
@@ -117,6 +119,6 @@ mod tests {
         assert_eq!(read(CONSUMER, STABLE, SUBSCRIPTION).hidden, None);
         assert_eq!(read(CONSUMER, "PreparingRebalance", &[]).hidden, hidden(WhyHidden::Rebalancing));
         assert_eq!(read(CONSUMER, STABLE, HUGE_COUNT).hidden, hidden(WhyHidden::Unreadable));
-        assert_eq!(read("connect", STABLE, HUGE_COUNT).hidden, None);
+        assert_eq!(read("connect", STABLE, HUGE_COUNT).hidden, hidden(WhyHidden::NotConsumers));
     }
 }

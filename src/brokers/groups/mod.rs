@@ -6,7 +6,7 @@
 mod members;
 mod offsets;
 
-use super::{access, kafka_error};
+use super::{Endpoint, access, kafka_error};
 use crate::model::error::excerpt;
 use crate::model::usage::{Group, GroupDetail, HiddenMembers, WhyHidden};
 use crate::model::{Attempt, Setback};
@@ -16,6 +16,7 @@ use kafka_protocol::messages::list_groups_response::ListedGroup;
 use kafka_protocol::messages::{GroupId, ListGroupsRequest};
 use kafka_protocol::protocol::StrBytes;
 use std::collections::HashMap;
+use std::sync::Arc;
 
 /// The state of a group that is about to be forgotten.
 const DEAD: &str = "Dead";
@@ -38,33 +39,36 @@ enum Protocol {
 type ByGroup<T> = HashMap<GroupId, T>;
 
 /// All of them, or a setback.
-pub async fn read(broker: &ConnectionPool, detail: GroupDetail) -> Attempt<Vec<Group>> {
+pub async fn read(endpoint: Arc<Endpoint>, detail: GroupDetail) -> Attempt<Vec<Group>> {
+    let broker = &endpoint.connections;
     let (listed, ()) = tokio::try_join!(list(broker), access::require_sight_of_groups(broker))?;
-    let occupied = |protocol| ids_where(&listed, |group| Protocol::of(group) == protocol && !is_empty(group));
-    let committing = |is_share: bool| {
-        ids_where(&listed, |group| {
-            detail == GroupDetail::Offsets && (Protocol::of(group) == Protocol::Share) == is_share
-        })
+    let mut groups = with_members(broker, &listed).await?;
+    let needing_offsets = |of_share_groups: bool| {
+        let needs = |entry: &ListedGroup| detail == GroupDetail::Offsets || groups[&entry.group_id].hidden.is_some();
+        ids_where(&listed, |entry| needs(entry) && (Protocol::of(entry) == Protocol::Share) == of_share_groups)
     };
-    let (mut members, of_consumers, of_shares) = tokio::try_join!(
+    let (committed, of_shares) = tokio::try_join!(
+        offsets::committed(broker, needing_offsets(false)),
+        offsets::of_share(broker, needing_offsets(true))
+    )?;
+    for (id, offsets) in committed.into_iter().chain(of_shares) {
+        groups.entry(id).or_default().offsets = offsets;
+    }
+    Ok(groups.into_iter().map(|(id, group)| Group { id: id.to_string(), ..group }).collect())
+}
+
+/// Every listed group, so far without its id and offsets.
+async fn with_members(broker: &ConnectionPool, listed: &[ListedGroup]) -> Attempt<ByGroup<Group>> {
+    let occupied = |protocol| ids_where(listed, |entry| Protocol::of(entry) == protocol && !is_empty(entry));
+    let (classic, consumer, share) = tokio::try_join!(
         members::of_classic(broker, occupied(Protocol::Classic)),
         members::of_consumer(broker, occupied(Protocol::Consumer)),
         members::of_share(broker, occupied(Protocol::Share)),
     )?;
-    members.extend(of_consumers.into_iter().chain(of_shares));
-    let (mut offsets, of_shares) =
-        tokio::try_join!(offsets::committed(broker, committing(false)), offsets::of_share(broker, committing(true)))?;
-    offsets.extend(of_shares);
-
-    let mut groups = Vec::with_capacity(listed.len());
-    for entry in &listed {
-        let mut group = members.remove(&entry.group_id).unwrap_or_default();
-        if Protocol::of(entry) == Protocol::Unknown && !is_empty(entry) {
-            group.hidden = Some(HiddenMembers { count: 1, why: WhyHidden::Unreadable });
-        }
-        group.id = entry.group_id.to_string();
-        group.offsets = offsets.remove(&entry.group_id).unwrap_or_default();
-        groups.push(group);
+    let mut groups: ByGroup<Group> = listed.iter().map(|entry| (entry.group_id.clone(), Group::default())).collect();
+    groups.extend(classic.into_iter().chain(consumer).chain(share));
+    for id in occupied(Protocol::Unknown) {
+        groups.entry(id).or_default().hidden = Some(HiddenMembers { count: 1, why: WhyHidden::Unreadable });
     }
     Ok(groups)
 }

@@ -73,13 +73,7 @@ struct Reader<'a> {
 fn readers_by_topic(groups: &[Group]) -> BTreeMap<&TopicName, Vec<Reader<'_>>> {
     let mut readers = BTreeMap::<&TopicName, Vec<Reader>>::new();
     for group in groups {
-        // Members whose topics are hidden count wherever their group has an offset.
-        let hidden = group.hidden.map_or(0, |hidden| hidden.count);
-        let mut counts: BTreeMap<&TopicName, usize> = group.offsets.keys().map(|at| (&at.topic, hidden)).collect();
-        for name in group.members.iter().flatten() {
-            *counts.entry(name).or_default() += 1;
-        }
-        for (name, members) in counts {
+        for (name, members) in group.members_by_topic() {
             readers.entry(name).or_default().push(Reader { group, members });
         }
     }

@@ -46,6 +46,7 @@ pub fn doubt_about(group: &Group) -> Option<Setback> {
     let HiddenMembers { why, .. } = group.hidden?;
     let id = excerpt(&group.id);
     Some(match why {
+        WhyHidden::NotConsumers => return None,
         WhyHidden::Rebalancing => Setback::not_yet(format!(
             "Group '{id}' is rebalancing, and until that ends Kafka does not say which topics it reads."
         )),

@@ -22,7 +22,7 @@ pub async fn try_refuse_used(context: &Context, names: &[&TopicName]) -> Attempt
     let doubt = groups.iter().find_map(groups::doubt_about).map(|setback| setback.prefixed(UNKNOWN));
     let mut readers = BTreeMap::<&TopicName, BTreeSet<&str>>::new();
     for group in &groups {
-        for name in group.members.iter().flatten() {
+        for (name, _) in group.members_by_topic().into_iter().filter(|(_, members)| *members > 0) {
             readers.entry(name).or_default().insert(&group.id);
         }
     }
@@ -54,7 +54,7 @@ pub async fn without_consumers(context: &Context, topics: &[Topic]) -> Result<BT
 fn try_without_consumers(groups: &[Group], topics: &[Topic]) -> Attempt<BTreeSet<TopicName>> {
     let mut unread: BTreeSet<TopicName> = topics.iter().map(|topic| topic.name.clone()).collect();
     for group in groups {
-        for name in group.members.iter().flatten().chain(group.offsets.keys().map(|at| &at.topic)) {
+        for name in group.members_by_topic().into_keys() {
             unread.remove(name);
         }
     }

@@ -82,8 +82,8 @@ fn is_same_partition(a: &Partition, b: &Partition) -> bool {
         && same_brokers(&a.offline_replicas, &b.offline_replicas)
 }
 
-/// A broker does not show moves, and by the time that the controller is asked one may have ended. But a running replica
-/// that has not been in sync since it appeared is being added.
+/// A broker does not show moves, and by the time that the controller is asked one may have ended. But a replica that
+/// has not been in sync since it appeared is being added.
 pub fn infer_moves(before: &Topic, now: &mut Topic) {
     if is_namesake(before, now) {
         return;
@@ -91,9 +91,10 @@ pub fn infer_moves(before: &Topic, now: &mut Topic) {
     let mut moves = Vec::new();
     for (old, new) in before.partitions.iter().zip(&now.partitions) {
         let origin = old.origin();
-        let is_joining =
-            |id: &BrokerId| !origin.contains(id) && !new.isr.contains(id) && !new.offline_replicas.contains(id);
-        let adding: Vec<BrokerId> = new.replicas.iter().copied().filter(is_joining).collect();
+        // One that is first seen offline may have joined and then stopped.
+        let was_seen_running = |id| old.replicas.contains(id) || !new.offline_replicas.contains(id);
+        let is_joining = |id| !origin.contains(id) && !new.isr.contains(id) && was_seen_running(id);
+        let adding: Vec<BrokerId> = new.replicas.iter().filter(|id| is_joining(*id)).copied().collect();
         if !adding.is_empty() {
             moves.push(Moving::new(PartitionRef::new(&now.name, new.id), &new.replicas, adding, Vec::new()));
         }
@@ -149,5 +150,10 @@ mod tests {
         assert_eq!(moving.replication_factor, 2);
         assert_eq!(kinds(&moving, &mut with_isr(&[1, 3], &[1, 3])), []);
         assert_eq!(kinds(&moving, &mut with_isr(&[1, 2, 3], &[1])), [HealthChanged]);
+
+        let mut target_down = with_isr(&[1, 2, 3], &[1, 2]);
+        target_down.partitions[0].offline_replicas = vec![3];
+        assert_eq!(kinds(&moving, &mut target_down), []);
+        assert_eq!(kinds(&target_down, &mut with_isr(&[1, 2, 3], &[1, 2])), []);
     }
 }

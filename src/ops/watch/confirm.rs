@@ -27,7 +27,8 @@ const LAG_AT_START: Duration = Duration::from_secs(3);
 /// Time enough for a wait to give up on a silent broker.
 const LONGEST_SILENCE: Duration = Duration::from_secs(8);
 
-pub struct Inquiry {
+/// A topic that may have changed.
+pub struct Suspect {
     name: TopicName,
     since: Since,
     /// What the cluster's own record has, where the route reads that.
@@ -70,16 +71,16 @@ struct Agreement<'a> {
     with_config: bool,
 }
 
-/// One finding for each inquiry, sorted by name. An error stands for the whole cluster.
+/// One finding for each suspect, sorted by name. An error stands for the whole cluster.
 pub async fn ask(
     context: &Context,
-    inquiries: Vec<Inquiry>,
+    suspects: Vec<Suspect>,
     with_config: bool,
     cluster: Arc<Cluster>,
 ) -> Result<BTreeMap<TopicName, Finding>> {
     let mut findings = BTreeMap::new();
     let reads_source = context.capabilities().await?.reads_source;
-    let open = if reads_source { ask_source(context, inquiries, with_config, &mut findings).await? } else { inquiries };
+    let open = if reads_source { ask_source(context, suspects, with_config, &mut findings).await? } else { suspects };
     let agreement = Agreement { context, with_config: with_config && !reads_source };
     for Answer { item, result } in converge(context, &agreement, open, Some(cluster)).await {
         findings.insert(item.name, result.or_else(unless_about_topic)?);
@@ -87,26 +88,26 @@ pub async fn ask(
     Ok(findings)
 }
 
-/// Returns the inquiries that need the brokers too.
+/// Returns the suspects that need the brokers too.
 async fn ask_source(
     context: &Context,
-    inquiries: Vec<Inquiry>,
+    suspects: Vec<Suspect>,
     with_config: bool,
     findings: &mut BTreeMap<TopicName, Finding>,
-) -> Result<Vec<Inquiry>> {
-    let names = inquiries.iter().map(|inquiry| inquiry.name.clone()).collect();
+) -> Result<Vec<Suspect>> {
+    let names = suspects.iter().map(|suspect| suspect.name.clone()).collect();
     let route = context.route();
     let read = |names: Vec<TopicName>| async move {
         let read_configs = with_config.then_some(|queries| route.settings(queries));
         try_read(context, names, |names| route.topics(names, Detail::State), read_configs).await
     };
     let mut open = Vec::new();
-    for (inquiry, answer) in inquiries.into_iter().zip(context.read_each(names, read).await) {
+    for (suspect, answer) in suspects.into_iter().zip(context.read_each(names, read).await) {
         match answer.result {
-            Ok(Some(topic)) if !topic.marked_for_deletion && !inquiry.new_partitions(&topic).is_empty() => {
-                open.push(Inquiry { at_source: Some(topic), ..inquiry });
+            Ok(Some(topic)) if !topic.marked_for_deletion && !suspect.new_partitions(&topic).is_empty() => {
+                open.push(Suspect { at_source: Some(topic), ..suspect });
             }
-            stored => _ = findings.insert(inquiry.name, stored.map(Finding::Agreed).or_else(unless_about_topic)?),
+            stored => _ = findings.insert(suspect.name, stored.map(Finding::Agreed).or_else(unless_about_topic)?),
         }
     }
     Ok(open)
@@ -135,10 +136,10 @@ where
     let configs = read_configs(names.iter().map(|name| SettingsQuery::topic(name, Scope::Overrides)).collect()).await;
     let second = read_topics(names).await;
     let reads = first.into_iter().zip(configs).zip(second);
-    reads.map(|((first, config), second)| with_config(context, first?, config, second?)).collect()
+    reads.map(|((first, config), second)| add_config(context, first?, config, second?)).collect()
 }
 
-fn with_config(
+fn add_config(
     context: &Context,
     first: Option<Topic>,
     config: Attempt<Settings>,
@@ -156,7 +157,7 @@ fn with_config(
     Ok(Some(Topic { config: config.map(|settings| settings.overrides()), ..topic }))
 }
 
-impl Inquiry {
+impl Suspect {
     pub fn at_start(name: TopicName) -> Self {
         Self { name, since: Since::Start, at_source: None, heard: BTreeMap::new() }
     }
@@ -247,22 +248,22 @@ fn agreed_view<'a>(
 
 #[async_trait]
 impl Condition for Agreement<'_> {
-    type Item = Inquiry;
+    type Item = Suspect;
     type View = View;
     type Output = Finding;
 
-    fn concerns(&self, inquiry: &Inquiry, broker: BrokerId) -> bool {
-        !inquiry.heard.contains_key(&broker)
+    fn concerns(&self, suspect: &Suspect, broker: BrokerId) -> bool {
+        !suspect.heard.contains_key(&broker)
     }
 
-    async fn observe(&self, id: BrokerId, broker: &dyn Broker, inquiries: &[&Inquiry]) -> Vec<Attempt<View>> {
-        let names = inquiries.iter().map(|inquiry| inquiry.name.clone()).collect();
+    async fn observe(&self, id: BrokerId, broker: &dyn Broker, suspects: &[&Suspect]) -> Vec<Attempt<View>> {
+        let names = suspects.iter().map(|suspect| suspect.name.clone()).collect();
         let read_configs = self.with_config.then_some(|queries| broker.settings(queries));
         let shown = try_read(self.context, names, |names| broker.topics(names), read_configs).await;
         let mut led = Vec::new();
-        for (inquiry, topic) in inquiries.iter().zip(&shown) {
+        for (suspect, topic) in suspects.iter().zip(&shown) {
             let Ok(Some(topic)) = topic else { continue };
-            let own = inquiry.new_partitions(inquiry.at_source.as_ref().unwrap_or(topic)).iter();
+            let own = suspect.new_partitions(suspect.at_source.as_ref().unwrap_or(topic)).iter();
             led.extend(own.filter(|new| new.leader == Some(id)).map(|new| PartitionRef::new(&topic.name, new.id)));
         }
         let mut served = BTreeMap::<TopicName, BTreeSet<i32>>::new();
@@ -270,31 +271,31 @@ impl Condition for Agreement<'_> {
             match answer {
                 Ok(()) => _ = served.entry(at.topic).or_default().insert(at.partition),
                 // That is no refusal to lead.
-                Err(lost) if lost.has_code(Code::ConnectionFailed) => return per_item(inquiries.len(), Err(lost)),
+                Err(lost) if lost.has_code(Code::ConnectionFailed) => return per_item(suspects.len(), Err(lost)),
                 Err(_) => {}
             }
         }
-        let view = |(inquiry, shown): (&&Inquiry, Attempt<Option<Topic>>)| {
-            Ok(View { shown: shown?, served: served.remove(&inquiry.name).unwrap_or_default() })
+        let view = |(suspect, shown): (&&Suspect, Attempt<Option<Topic>>)| {
+            Ok(View { shown: shown?, served: served.remove(&suspect.name).unwrap_or_default() })
         };
-        inquiries.iter().zip(shown).map(view).collect()
+        suspects.iter().zip(shown).map(view).collect()
     }
 
-    fn judge(&self, inquiry: &mut Inquiry, mut observation: Observation<View>) -> Attempt<Finding> {
+    fn judge(&self, suspect: &mut Suspect, mut observation: Observation<View>) -> Attempt<Finding> {
         let waited = observation.round.elapsed;
         let earlier =
-            std::mem::take(&mut inquiry.heard).into_iter().filter(|(id, _)| observation.brokers.contains_key(id));
+            std::mem::take(&mut suspect.heard).into_iter().filter(|(id, _)| observation.brokers.contains_key(id));
         observation.views.extend(earlier.map(|(id, view)| (id, Ok(view))));
         // Through ZooKeeper a user needs no permission on the brokers.
         let counts = |setback: &&Setback| {
-            if setback.may_pass() { waited < LONGEST_SILENCE } else { inquiry.at_source.is_none() }
+            if setback.may_pass() { waited < LONGEST_SILENCE } else { suspect.at_source.is_none() }
         };
         if let Some(setback) = observation.views.values().filter_map(|view| view.as_ref().err()).find(counts).cloned() {
-            inquiry.heard = observation.views.into_iter().filter_map(|(id, view)| Some((id, view.ok()?))).collect();
+            suspect.heard = observation.views.into_iter().filter_map(|(id, view)| Some((id, view.ok()?))).collect();
             return Err(setback);
         }
-        let patience = if matches!(inquiry.since, Since::Start) { LAG_AT_START } else { USUAL_LAG };
-        match inquiry.judge(&observation) {
+        let patience = if matches!(suspect.since, Since::Start) { LAG_AT_START } else { USUAL_LAG };
+        match suspect.judge(&observation) {
             Finding::Disputed { reason, .. } | Finding::NotUsable { reason, .. } if waited < patience => {
                 Err(Setback::not_yet(reason))
             }

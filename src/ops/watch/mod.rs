@@ -14,10 +14,10 @@ use crate::model::selector::Selector;
 use crate::model::topic::{ListedTopic, Topic};
 use crate::model::{Attempt, Code, Result, TopicName};
 use crate::ops::lookup::{moves, select, settings};
-use crate::route::{Listing, Server};
+use crate::route::{Glance, Server};
 use crate::{arguments, error, options};
 use change::{Event, EventKind};
-use confirm::{Finding, Inquiry};
+use confirm::{Finding, Suspect};
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 use tokio::time::{Instant, sleep_until};
@@ -52,6 +52,7 @@ struct Watch<'a> {
     is_picked: BTreeMap<TopicName, bool>,
     /// The topics with a change that cannot be reported yet, and since when.
     held: BTreeMap<TopicName, Instant>,
+    looks: u64,
     is_cluster_out: bool,
     /// Until then a topic that is missing may only seem so.
     recovering_until: Option<Instant>,
@@ -83,16 +84,16 @@ async fn follow(context: &Context, selector: &Selector, options: &WatchOptions) 
 impl<'a> Watch<'a> {
     fn new(selector: &'a Selector, with_config: bool) -> Self {
         let (known, is_picked, held) = Default::default();
-        Self { selector, with_config, known, is_picked, held, is_cluster_out: false, recovering_until: None }
+        Self { selector, with_config, known, is_picked, held, looks: 0, is_cluster_out: false, recovering_until: None }
     }
 
     /// Unlike a later look it fails without a cluster, as any call does. A wrong address must not look like no topics.
     async fn begin(&mut self, context: &Context) -> Result<Vec<Event>> {
         let cluster = context.cluster().await?;
         let names = select::candidates(context, self.selector).await?;
-        let inquiries = names.into_iter().map(Inquiry::at_start).collect();
+        let suspects = names.into_iter().map(Suspect::at_start).collect();
         let mut topics = Vec::new();
-        for (name, finding) in confirm::ask(context, inquiries, self.with_config, cluster).await? {
+        for (name, finding) in confirm::ask(context, suspects, self.with_config, cluster).await? {
             match finding {
                 Finding::Agreed(topic) | Finding::Disputed { sample: topic, .. } => topics.extend(topic),
                 Finding::NotUsable { topic, .. } => topics.push(topic),
@@ -124,8 +125,8 @@ impl<'a> Watch<'a> {
         let mut findings = BTreeMap::new();
         if !suspects.is_empty() {
             let cluster = optional::read_for(context, PATIENCE, || context.route().cluster()).await?;
-            let inquiries = suspects.into_iter().map(|name| Inquiry::since(self.known.get(&name), name)).collect();
-            findings = confirm::ask(context, inquiries, self.with_config, cluster).await?;
+            let suspects = suspects.into_iter().map(|name| Suspect::since(self.known.get(&name), name)).collect();
+            findings = confirm::ask(context, suspects, self.with_config, cluster).await?;
         }
         let capabilities = context.capabilities().await?;
         let was_out = std::mem::take(&mut self.is_cluster_out) || began.elapsed() > RECOVERY;
@@ -141,13 +142,15 @@ impl<'a> Watch<'a> {
 
     /// The topics that may have changed.
     async fn suspects(&mut self, context: &Context) -> Result<BTreeSet<TopicName>> {
-        let (names, listing) = match self.selector {
-            Selector::Names(names) => (names.clone(), Listing::None),
-            Selector::Filter(_) => (self.known.keys().cloned().collect(), Listing::All),
+        let turn = self.looks;
+        self.looks += 1;
+        let glance = match self.selector {
+            Selector::Names(names) => Glance { names: names.clone(), lists_all: false, turn },
+            Selector::Filter(_) => Glance { names: self.known.keys().cloned().collect(), lists_all: true, turn },
         };
-        let overview = optional::read_for(context, PATIENCE, || context.route().glance(names.clone(), listing)).await?;
+        let overview = optional::read_for(context, PATIENCE, || context.route().glance(glance.clone())).await?;
         let mut suspects: BTreeSet<TopicName> = self.held.keys().cloned().collect();
-        for (name, shown) in names.into_iter().zip(overview.topics) {
+        for (name, shown) in glance.names.into_iter().zip(overview.topics) {
             if !shown.is_ok_and(|shown| change::has_same_state(self.known.get(&name), shown.as_ref())) {
                 suspects.insert(name);
             }

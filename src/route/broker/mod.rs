@@ -13,7 +13,7 @@ mod migration;
 mod moves;
 
 use super::{
-    Capabilities, ConfigChange, Created, Cut, Deletion, Detail, Growth, Listing, Mode, NewTopic, Reads, Writes, records,
+    Capabilities, ConfigChange, Created, Cut, Deletion, Detail, Glance, Growth, Mode, NewTopic, Reads, Writes, records,
 };
 use crate::brokers::{BrokerPool, BrokerRequirements, Brokers, Delays, as_brokers};
 use crate::model::address::Address;
@@ -27,7 +27,6 @@ use crate::wire::batcher::RequestBatcher;
 use crate::wire::pace::ReadKind;
 use async_trait::async_trait;
 use discovery::Discovery;
-use glance::Turns;
 use kafka_protocol::messages::{DescribeTopicPartitionsRequest, MetadataRequest};
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -37,7 +36,6 @@ pub struct BrokerRoute {
     creates: RequestBatcher<NewTopic, Created>,
     patches: RequestBatcher<ConfigChange, ()>,
     deletes: RequestBatcher<Topic, ()>,
-    glances: Turns,
 }
 
 impl BrokerRoute {
@@ -49,7 +47,6 @@ impl BrokerRoute {
             creates: RequestBatcher::exclusive(|topic| topic.name.collision_key()),
             patches: RequestBatcher::exclusive(|change| change.resource.name()),
             deletes: RequestBatcher::exclusive(|topic| topic.name.to_string()),
-            glances: Turns::default(),
         }
     }
 }
@@ -91,8 +88,8 @@ impl Reads for BrokerRoute {
         contact::topics(&self.discovery, &names).await
     }
 
-    async fn glance(&self, names: Vec<TopicName>, listing: Listing) -> Attempt<Overview> {
-        self.glances.glance(&self.discovery, &names, listing).await
+    async fn glance(&self, glance: Glance) -> Attempt<Overview> {
+        glance::read(&self.discovery, &glance).await
     }
 
     async fn eligible_leaders(&self, names: &[TopicName]) -> Attempt<BTreeMap<PartitionRef, EligibleLeaders>> {

@@ -24,7 +24,7 @@ mod session;
 mod snapshot;
 
 use super::{
-    Capabilities, ConfigChange, Created, Cut, Deletion, Detail, ExpectedTopic, Growth, Listing, Mode, NewTopic, Reads,
+    Capabilities, ConfigChange, Created, Cut, Deletion, Detail, ExpectedTopic, Glance, Growth, Mode, NewTopic, Reads,
     Server, Writes, records,
 };
 use crate::brokers::{BrokerClients, BrokerPool, Brokers, Delays, as_brokers};
@@ -174,9 +174,9 @@ impl Reads for ZooKeeperRoute {
         per_item(topics.len(), self.read_topics(&topics, Detail::State, Freshness::Current).await)
     }
 
-    async fn glance(&self, names: Vec<TopicName>, listing: Listing) -> Attempt<Overview> {
+    async fn glance(&self, Glance { names, lists_all, .. }: Glance) -> Attempt<Overview> {
         let wanted: Vec<_> = names.into_iter().map(ExpectedTopic::of_unknown_size).collect();
-        let listed = async { if listing == Listing::All { self.list().await } else { Ok(Vec::new()) } };
+        let listed = async { if lists_all { self.list().await } else { Ok(Vec::new()) } };
         let (listed, topics) = tokio::try_join!(listed, self.read_topics(&wanted, Detail::State, Freshness::Watched))?;
         Ok(Overview { listed, topics })
     }

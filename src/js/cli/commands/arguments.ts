@@ -2,6 +2,8 @@
 import { InvalidArgumentError } from 'commander'
 import { millisecondsOf } from '../units'
 
+const DAY_MS = 86_400_000
+
 export function whole(text: string): number {
   if (!/^\d{1,9}$/.test(text.trim())) throw new InvalidArgumentError('Expected a whole number.')
   return Number(text)
@@ -46,14 +48,16 @@ export function duration(text: string): number {
   return milliseconds
 }
 
-/** ISO 8601. Without a zone it is local time, also for a date alone. */
-export function time(text: string): Date {
+/** A past time in ISO 8601. Without a zone it is local time, also for a date alone. */
+export function pastTime(text: string): Date {
   const [, day, clock = '00:00', zone = ''] =
     /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?)(Z|[+-]\d\d:\d\d)?)?$/.exec(text.trim()) ?? []
   const date = new Date(`${day}T${clock}${zone}`)
   // JavaScript reads February 31 as a day in March.
   if (Number.isNaN(date.getTime()) || !new Date(`${day}T00:00Z`).toISOString().startsWith(`${day}`))
     throw new InvalidArgumentError('Expected a time such as 2026-03-01 or 2026-03-01T14:30:00Z.')
+  // A slip in the year would take every record. The margin is for clocks and zones.
+  if (date.getTime() > Date.now() + DAY_MS) throw new InvalidArgumentError('That lies in the future.')
   return date
 }
 

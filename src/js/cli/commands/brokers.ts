@@ -72,9 +72,10 @@ async function describeWithDisks(session: Session): Promise<Api.Cluster> {
     return await session.admin.describeCluster({ disks: true, ...session.call })
   } catch (error) {
     const failure = error as Api.AdminError
-    if (!isRuledOut(failure)) throw error
+    if (!isRuledOut(failure) && failure.code !== 'CLUSTER_ERROR') throw error
+    const cluster = await session.admin.describeCluster(session.call)
     session.note(`warning: The disks cannot be shown. ${safe(failure.message)}`)
-    return session.admin.describeCluster(session.call)
+    return cluster
   }
 }
 

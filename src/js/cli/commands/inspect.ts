@@ -32,6 +32,9 @@ const DETAILS: Details[] = [
 const WORST_LAST: Api.HealthProblem['code'][] = ['BROKER_DOWN', 'UNDER_REPLICATED', 'REFUSING_WRITES', 'UNAVAILABLE']
 /** The controller lists the moves, and a listing is needed most when that is down. */
 const MOVES_TIMEOUT_MS = 2000
+/** For the details that a command can do without. */
+const DETAILS_TIMEOUT_MS = 6000
+const MS_PER_PARTITION = 2
 
 export async function inspect(session: Session, selector: Api.Selector, wishes: Wishes = {}): Promise<Inspection> {
   const { admin, call } = session
@@ -56,7 +59,7 @@ export async function inspect(session: Session, selector: Api.Selector, wishes: 
   // A filter, since a listed name that has gone meanwhile would fail them all.
   const rest = stuck > 0 || only ? { include: names } : selector
   const [detailed, moves] = await Promise.all([
-    names.length > 0 ? readDetails(session, rest, wishes) : [],
+    names.length > 0 ? readDetails(session, rest, wishes, plain.flatMap(({ partitions }) => partitions).length) : [],
     readMoves(session, plain),
   ])
   const byName = new Map(detailed.map((topic) => [topic.name, topic]))
@@ -64,20 +67,25 @@ export async function inspect(session: Session, selector: Api.Selector, wishes: 
   return { topics: plain.map(withDetails), problems, moves }
 }
 
+/** Without any that are required it never fails, so a broker in trouble cannot stand in the way of a listing. */
 async function readDetails(
   session: Session,
   selector: Api.Selector,
-  { required, isBrief }: Wishes,
+  wishes: Wishes,
+  partitions: number,
 ): Promise<Api.Topic[]> {
+  const { required, isBrief } = wishes
+  const limitMs = (session.flags.timeout || Number.POSITIVE_INFINITY) * 1000
+  const timeoutMs = required ? undefined : Math.min(limitMs, DETAILS_TIMEOUT_MS + partitions * MS_PER_PARTITION)
   const read = (details?: Details) =>
-    session.admin.describeTopics(selector, { ...details, ...required, config: false, ...session.call })
+    session.admin.describeTopics(selector, { ...details, ...required, config: false, timeoutMs, ...session.call })
   for (const details of isBrief ? [] : DETAILS) {
     try {
       return await read(details)
     } catch (error) {
       const failure = error as Api.AdminError
       if (isRuledOut(failure)) continue
-      if (failure.code !== 'TIMEOUT' || required) throw error
+      if (failure.code === 'ABORTED' || required) throw error
       warnUncounted(session, failure.message)
       return []
     }
@@ -146,5 +154,5 @@ export function sizeOf(partitions: Api.Partition[]): string {
 
 export function lastWriteOf({ lastWrite, partitions }: Api.Topic): string {
   if (typeof lastWrite === 'number') return ago(lastWrite)
-  return recordsIn(partitions) === 0 ? 'empty' : UNKNOWN
+  return lastWrite === null || recordsIn(partitions) === 0 ? 'empty' : UNKNOWN
 }

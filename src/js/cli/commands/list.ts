@@ -2,7 +2,7 @@
 import type * as Api from '../../../../index'
 import { safe } from '../output'
 import { table, UNKNOWN } from './format'
-import { bytesIn, type Details, healthOf, inspect, lastWriteOf, recordsIn, sizeOf } from './inspect'
+import { bytesIn, type Details, healthOf, inspect, lastWriteOf, sizeOf } from './inspect'
 import { type Picking, selectorOf } from './picking'
 import type { Session } from './session'
 
@@ -24,12 +24,15 @@ export async function list(session: Session, names: string[], flags: Flags): Pro
     const found = await session.admin.listTopics(selector, session.call)
     return session.result(found, found.map(safe))
   }
-  const inspection = await inspect(session, selector, { only, config: false, required: needsOf(flags), isBrief: !long })
-  let { topics } = inspection
+  const required = needsOf(flags)
+  const wishes = { only, config: false }
+  const inspection =
+    long || required ? await inspect(session, selector, { ...wishes, required, isBrief: !long }) : undefined
+  let topics = inspection?.topics ?? (await session.admin.describeTopics(selector, { ...wishes, ...session.call }))
   if (broker !== undefined) topics = await onBroker(session, topics, broker)
   if (idle !== undefined) topics = topics.filter((topic) => isIdleSince(topic, Date.now() - idle))
   topics = sorted(topics, flags)
-  if (!long) {
+  if (!long || !inspection) {
     const found = topics.map(({ name }) => name)
     return session.result(found, found.map(safe))
   }
@@ -50,7 +53,7 @@ function needsOf({ sort, idle }: Flags): Details | undefined {
   const needs = {
     ...(sort === 'size' && { sizes: true }),
     ...(sort === 'lag' && { consumers: true }),
-    ...((sort === 'last-write' || idle !== undefined) && { lastWrite: true, offsets: true }),
+    ...((sort === 'last-write' || idle !== undefined) && { lastWrite: true }),
   }
   return Object.keys(needs).length > 0 ? needs : undefined
 }
@@ -69,11 +72,9 @@ async function onBroker(session: Session, topics: Api.Topic[], id: number): Prom
   return held
 }
 
-/** A topic of which a part is unknown is not idle. */
-function isIdleSince({ partitions, lastWrite }: Api.Topic, since: number): boolean {
-  const records = recordsIn(partitions)
-  if (records === undefined) return false
-  return typeof lastWrite === 'number' ? lastWrite < since : records === 0
+/** A topic whose last write is unknown is not idle. */
+function isIdleSince({ lastWrite }: Api.Topic, since: number): boolean {
+  return lastWrite !== undefined && (lastWrite === null || lastWrite < since)
 }
 
 /** The largest or the newest comes first, and what is unknown last. Equal ones stay in the order of their names. */

@@ -27,6 +27,7 @@ export async function watch(
   flags: Picking & { config?: boolean; interval?: number },
 ): Promise<void> {
   const options = { config: flags.config, intervalMs: flags.interval, ...session.call }
+  session.repeatsWarnings = true
   for await (const event of session.admin.watchTopics(selectorOf(names, flags), options)) {
     const lines = session.flags.json ? [safe(JSON.stringify(event))] : linesOf(event)
     if (!(await printAndDrain(lines))) return

@@ -3,7 +3,7 @@ import { Command, CommanderError, Option } from 'commander'
 import { HEALTH_FILTERS } from '../health'
 import { safe } from '../output'
 import { alter } from './alter'
-import { duration, offsets, oneEnvironment, pair, pattern, patternOrNames, time, whole, words } from './arguments'
+import { duration, offsets, oneEnvironment, pair, pastTime, pattern, patternOrNames, whole, words } from './arguments'
 import * as brokers from './brokers'
 import { create } from './create'
 import * as declared from './declared'
@@ -123,7 +123,7 @@ const SUBCOMMANDS: Subcommand[] = [
     about: 'drop all records or the older ones, and keep the topic',
     options: [
       option('--older-than <duration>', 'only those, such as 3d', duration).conflicts(['before', 'beforeOffsets']),
-      option('--before <time>', 'only those before 2026-03-01T14:30Z, say', time).conflicts('beforeOffsets'),
+      option('--before <time>', 'only those before 2026-03-01T14:30Z, say', pastTime).conflicts('beforeOffsets'),
       option('--before-offsets <list>', 'only those before partition:offset,…', offsets),
       IF_UNUSED,
       DRY_RUN,

@@ -32,6 +32,8 @@ export class Session {
   #steps: Api.Step[] | undefined
   /** The exit status, where success has more than one. */
   status = 0
+  /** For a command that runs for long, and in which a warning that comes again is news. */
+  repeatsWarnings = false
 
   constructor(readonly flags: CommonFlags) {}
 
@@ -146,7 +148,7 @@ export class Session {
   #warn(warning: Api.Warning): void {
     const { message } = warning
     if (!this.#warned.has(message)) this.note(`warning: ${safe(message)}`)
-    this.#warned.set(message, warning)
+    if (!this.repeatsWarnings) this.#warned.set(message, warning)
   }
 
   #wipe(): void {

@@ -38,48 +38,51 @@ pub struct Purged {
 pub async fn purge_topic(context: &Context, name: &TopicName, options: &PurgeOptions) -> Result<Purged> {
     name.refuse_internal("purged")?;
     let with_offsets = DescribeOptions { offsets: true, ..DescribeOptions::default() };
-    let mut topic = describe_topic(context, name, &with_offsets).await?;
+    let topic = describe_topic(context, name, &with_offsets).await?;
     topic.expect_id(options.expected_id)?;
     check_purgeable(context, &topic, options).await?;
-    let dropped_records = drop_records(context, &mut topic, options).await.map_err(|error| error.topic(name))?;
-    if !context.is_dry_run() {
-        topic = describe_topic(context, name, &with_offsets).await?;
-    }
-    Ok(Purged { topic, dropped_records })
-}
-
-/// For a trim it returns how many records go, and moves the earliest offsets in `topic` to the cuts.
-async fn drop_records(context: &Context, topic: &mut Topic, options: &PurgeOptions) -> Result<Option<i64>> {
+    let about_topic = |error: Error| error.topic(name);
+    let cuts = cuts_of_trim(context, &topic, options).await.map_err(about_topic)?;
+    let dropped_records = cuts.as_ref().map(|cuts| cuts.iter().map(|(at, cut)| cut - earliest_in(&topic, at)).sum());
     let if_unused = options.if_unused;
-    let mut cuts = match (options.before, &options.before_offsets) {
-        (Some(Timestamp(before)), _) => Some(trim::at_time(context, topic, before).await?),
-        (None, Some(OffsetsByPartition(offsets))) => Some(trim::at_offsets(topic, offsets)?),
-        (None, None) => None,
-    };
-    let dropped_records = cuts.as_mut().map(|cuts| advance_to(topic, cuts));
-    match cuts {
-        _ if context.is_dry_run() => rehearse(context, &topic.name, if_unused).await?,
-        Some(cuts) => context.write(DropRecords { topic, before: &cuts, if_unused }).await?,
-        None => drop_all(context, topic, if_unused).await?,
+    if context.is_dry_run() {
+        rehearse(context, name, if_unused).await?;
+        return Ok(Purged { topic: as_cut(topic, &cuts.unwrap_or_default()), dropped_records });
     }
-    Ok(dropped_records)
+    let dropped = match &cuts {
+        Some(cuts) => context.write(DropRecords { topic: &topic, before: cuts, if_unused }).await,
+        None => drop_all(context, &topic, if_unused).await,
+    };
+    dropped.map_err(about_topic)?;
+    Ok(Purged { topic: describe_topic(context, name, &with_offsets).await?, dropped_records })
 }
 
-/// Returns the number of records that it has passed. A cut that would drop nothing is taken out.
-fn advance_to(topic: &mut Topic, cuts: &mut Offsets) -> i64 {
-    let mut passed = 0;
+/// Those that would drop something. `None` for a purge of every record.
+async fn cuts_of_trim(context: &Context, topic: &Topic, options: &PurgeOptions) -> Result<Option<Offsets>> {
+    let mut cuts = match (options.before, &options.before_offsets) {
+        (Some(Timestamp(before)), _) => trim::at_time(context, topic, before).await?,
+        (None, Some(OffsetsByPartition(offsets))) => trim::at_offsets(topic, offsets)?,
+        (None, None) => return Ok(None),
+    };
+    cuts.retain(|at, cut| *cut > earliest_in(topic, at));
+    Ok(Some(cuts))
+}
+
+fn earliest_in(topic: &Topic, at: &PartitionRef) -> i64 {
+    topic.partition(at.partition).and_then(|partition| partition.offsets?).map_or(0, |offsets| offsets.earliest)
+}
+
+/// With the offsets that the cuts would leave.
+fn as_cut(mut topic: Topic, cuts: &Offsets) -> Topic {
     for partition in &mut topic.partitions {
-        let at = PartitionRef::new(&topic.name, partition.id);
-        match (cuts.get(&at), &mut partition.offsets) {
-            (Some(&cut), Some(Some(offsets))) if cut > offsets.earliest => {
-                passed += cut - offsets.earliest;
-                offsets.earliest = cut;
-                offsets.latest = offsets.latest.max(cut);
-            }
-            _ => _ = cuts.remove(&at),
+        if let Some(&cut) = cuts.get(&PartitionRef::new(&topic.name, partition.id))
+            && let Some(Some(offsets)) = &mut partition.offsets
+        {
+            offsets.earliest = cut;
+            offsets.latest = offsets.latest.max(cut);
         }
     }
-    passed
+    topic
 }
 
 async fn check_purgeable(context: &Context, topic: &Topic, options: &PurgeOptions) -> Result<()> {

@@ -50,8 +50,8 @@ pub async fn at_time(context: &Context, topic: &Topic, before: i64) -> Result<Of
         let more = if count > MOST_PARTITIONS_NAMED { ", …" } else { "" };
         let message = format!(
             "Kafka cannot tell where the older records end in {count} of the partitions of '{name}' ({}{more}), so they \
-             keep all their records. This follows an earlier purge, until the brokers have removed its segments. Before \
-             Kafka 3.0 it also meets a partition that has no newer record: cut that by offset.",
+             keep all their records. That can follow an earlier purge or a compaction, and before Kafka 3.0 it meets \
+             every partition that has no newer record. Cut those by offset.",
             listing(in_doubt.iter().take(MOST_PARTITIONS_NAMED))
         );
         context.warn(WarningCode::CheckSkipped, Some(name), message);
@@ -83,8 +83,8 @@ async fn try_cuts_on(
     let mut cuts = Vec::with_capacity(led.len());
     for ((span, newest), first_kept) in spans.into_iter().zip(newest).zip(first_kept) {
         let newest = match newest {
-            Err(setback) if setback.has_code(Code::Unsupported) => Newest::CannotBeAsked,
-            newest => Newest::Found(newest?),
+            Err(setback) if setback.has_code(Code::Unsupported) => None,
+            newest => newest?,
         };
         cuts.push(Ok(cut(span?, first_kept?, newest, before)));
     }
@@ -101,22 +101,12 @@ async fn try_confirm_identity(broker: &dyn Broker, topic: &Topic) -> Attempt<()>
     Err(Setback::Retry(error))
 }
 
-#[derive(Clone, Copy)]
-enum Newest {
-    Found(Option<Stamp>),
-    CannotBeAsked,
-}
-
 /// `None` where no cut is known to be safe. [`Search::FirstSince`] says why "none found" is not "all are older".
-fn cut(log: Range<i64>, first_kept: Option<Stamp>, newest: Newest, before: i64) -> Option<i64> {
+fn cut(log: Range<i64>, first_kept: Option<Stamp>, newest: Option<Stamp>, before: i64) -> Option<i64> {
     if let Some(first_kept) = first_kept {
         return Some(first_kept.offset.min(log.end));
     }
-    let are_all_older = match newest {
-        Newest::Found(newest) => newest.is_some_and(|newest| newest.timestamp < before),
-        // Only a record that has been dropped can mislead the search.
-        Newest::CannotBeAsked => log.start == 0,
-    };
+    let are_all_older = newest.is_some_and(|newest| newest.timestamp < before);
     (are_all_older || log.is_empty()).then_some(log.end)
 }
 
@@ -129,15 +119,13 @@ mod tests {
         let stamp = |offset, timestamp| Some(Stamp { offset, timestamp });
         // The log, the first record since 100, the newest record, and the cut.
         let cases = [
-            (0..9, stamp(4, 100), Newest::Found(stamp(8, 200)), Some(4)),
-            (0..9, stamp(12, 200), Newest::Found(stamp(8, 99)), Some(9)),
-            (3..9, None, Newest::Found(stamp(8, 99)), Some(9)),
-            (3..9, None, Newest::Found(stamp(8, 100)), None),
-            (3..9, None, Newest::Found(stamp(1, 200)), None),
-            (0..9, None, Newest::Found(None), None),
-            (9..9, None, Newest::Found(stamp(8, 200)), Some(9)),
-            (0..9, None, Newest::CannotBeAsked, Some(9)),
-            (3..9, None, Newest::CannotBeAsked, None),
+            (0..9, stamp(4, 100), stamp(8, 200), Some(4)),
+            (0..9, stamp(12, 200), stamp(8, 99), Some(9)),
+            (3..9, None, stamp(8, 99), Some(9)),
+            (3..9, None, stamp(8, 100), None),
+            (3..9, None, stamp(1, 200), None),
+            (0..9, None, None, None),
+            (9..9, None, stamp(8, 200), Some(9)),
         ];
         for (row, (log, first_kept, newest, expected)) in cases.into_iter().enumerate() {
             assert_eq!(cut(log, first_kept, newest, 100), expected, "row {row}");

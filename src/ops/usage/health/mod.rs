@@ -9,7 +9,7 @@ use crate::model::config::Scope;
 use crate::model::config::observers::{self, CONSTRAINTS};
 use crate::model::selector::Selector;
 use crate::model::topic::Topic;
-use crate::model::{Code, Result, TopicName};
+use crate::model::{Result, TopicName};
 use crate::ops::configs::min_isr;
 use crate::ops::lookup::{moves, settings, topics};
 pub use diagnosis::Expected;
@@ -30,11 +30,10 @@ pub async fn check_health(context: &Context, selector: &Selector) -> Result<Heal
         tokio::time::sleep(SECOND_LOOK).await;
         look(context, selector).await
     };
-    match context.leaving_time().within_deadline("", again).await.and_then(|findings| findings) {
-        Ok(findings) => Ok(Health::of(findings)),
-        Err(error) if error.code == Code::Timeout => Ok(Health::of(findings)),
-        Err(error) => Err(error),
-    }
+    // The first look stands if there is no time for the second.
+    let second = context.leaving_time().deadline().guard(again).await;
+    context.refuse_if_aborted()?;
+    Ok(Health::of(second.unwrap_or(Ok(findings))?))
 }
 
 async fn look(context: &Context, selector: &Selector) -> Result<Vec<Finding>> {

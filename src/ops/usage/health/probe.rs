@@ -68,7 +68,6 @@ pub async fn ask_brokers(context: &Context, topics: &[Topic]) -> BrokerStates {
 async fn ask(context: &Context, broker: &dyn Broker, name: &TopicName, led: Vec<PartitionRef>) -> BrokerState {
     match optional::if_prompt(context, broker.topics(vec![name.clone()])).await.map(single) {
         Some(Ok(_)) => {}
-        _ if broker.may_be_hidden() => return BrokerState::Unknown,
         None if broker.silent_for() >= SHORTEST_SILENCE => return BrokerState::Silent,
         Some(Err(setback)) if is_lost(&setback) => return BrokerState::Refuses,
         _ => return BrokerState::Unknown,
