@@ -32,6 +32,7 @@ pub struct BrokerClient {
     sighting_reads: RequestBatcher<Guess, Sighting>,
     offset_reads: RequestBatcher<OffsetQuery, i64>,
     setting_reads: RequestBatcher<SettingsQuery, Settings>,
+    sparing_setting_reads: RequestBatcher<SettingsQuery, Settings>,
     connects_ahead: Once,
 }
 
@@ -48,6 +49,7 @@ impl BrokerClient {
             sighting_reads: RequestBatcher::default(),
             offset_reads: RequestBatcher::default(),
             setting_reads: RequestBatcher::default(),
+            sparing_setting_reads: RequestBatcher::default(),
             connects_ahead: Once::new(),
         }
     }
@@ -63,6 +65,11 @@ impl BrokerClient {
 
     pub fn is_late(&self) -> bool {
         self.connections().pace.is_late()
+    }
+
+    /// It is taken to until it has listed its versions.
+    pub fn reads_configs_from_zookeeper(&self) -> bool {
+        self.connections().versions().is_none_or(|versions| versions.in_zookeeper_mode())
     }
 
     /// Starts to open a connection, if there has never been one.
@@ -145,6 +152,13 @@ impl Broker for BrokerClient {
 
     async fn settings(&self, queries: Vec<SettingsQuery>) -> Vec<Attempt<Settings>> {
         self.setting_reads.submit(queries, &self.endpoint, settings::read).await
+    }
+
+    async fn settings_sparingly(&self, queries: Vec<SettingsQuery>) -> Vec<Attempt<Settings>> {
+        if self.reads_configs_from_zookeeper() {
+            return self.sparing_setting_reads.submit(queries, &self.endpoint, settings::read_sparingly).await;
+        }
+        self.settings(queries).await
     }
 
     async fn offsets(&self, partitions: &[PartitionRef], edge: Edge) -> Vec<Attempt<i64>> {

@@ -74,6 +74,13 @@ pub trait Broker: Send + Sync {
     /// A broker's own config has to be asked of that broker.
     async fn settings(&self, queries: Vec<SettingsQuery>) -> Vec<Attempt<Settings>>;
 
+    /// [`Self::settings`] for reads that are repeated unattended. In ZooKeeper mode a broker asks ZooKeeper for a topic's
+    /// config, and while that is down each such request takes one of its few threads, until it serves no producer. So
+    /// none is sent while the last is unanswered, and the caller has to limit its wait.
+    async fn settings_sparingly(&self, queries: Vec<SettingsQuery>) -> Vec<Attempt<Settings>> {
+        self.settings(queries).await
+    }
+
     async fn offsets(&self, partitions: &[PartitionRef], edge: Edge) -> Vec<Attempt<i64>>;
 
     /// From this broker's whole log, even if it does not lead. `None` where the search finds no record.

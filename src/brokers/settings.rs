@@ -20,8 +20,20 @@ struct ResourceKey {
     name: StrBytes,
 }
 
-/// One request for each scope, since a reply tells its results apart by their resource alone.
 pub async fn read(broker: Arc<Endpoint>, queries: Vec<SettingsQuery>) -> Attempt<Vec<Attempt<Settings>>> {
+    read_as(broker, queries, Access::Read).await
+}
+
+pub async fn read_sparingly(broker: Arc<Endpoint>, queries: Vec<SettingsQuery>) -> Attempt<Vec<Attempt<Settings>>> {
+    read_as(broker, queries, |_| Access::CostlyRead).await
+}
+
+/// One request for each scope, since a reply tells its results apart by their resource alone.
+async fn read_as(
+    broker: Arc<Endpoint>,
+    queries: Vec<SettingsQuery>,
+    access: fn(usize) -> Access,
+) -> Attempt<Vec<Attempt<Settings>>> {
     let mut answers = HashMap::with_capacity(queries.len());
     let scopes: HashSet<Scope> = queries.iter().map(|query| query.scope).collect();
     for scope in scopes {
@@ -31,7 +43,7 @@ pub async fn read(broker: Arc<Endpoint>, queries: Vec<SettingsQuery>) -> Attempt
         let request = DescribeConfigsRequest::default()
             .with_resources(asked.keys().map(|key| key.to_request(scope)).collect())
             .with_include_synonyms(scope == Scope::Inherited);
-        for result in broker.connections.send(Access::Read(asked.len()), request).await?.results {
+        for result in broker.connections.send(access(asked.len()), request).await?.results {
             let key = ResourceKey { kind: result.resource_type, name: result.resource_name.clone() };
             if let Some(&query) = asked.get(&key) {
                 let settings = read_result(query, &result);

@@ -75,6 +75,11 @@ pub trait Reads: Send + Sync {
 
     async fn settings(&self, queries: Vec<SettingsQuery>) -> Vec<Attempt<Settings>>;
 
+    /// For topics, with the care of [`Broker::settings_sparingly`](crate::brokers::Broker::settings_sparingly).
+    async fn settings_sparingly(&self, queries: Vec<SettingsQuery>) -> Vec<Attempt<Settings>> {
+        self.settings(queries).await
+    }
+
     /// How far the deletions that [`Writes::delete`] asked for have come.
     async fn deletions(&self, topics: Vec<Topic>) -> Vec<Attempt<Deletion>>;
 

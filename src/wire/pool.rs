@@ -26,6 +26,8 @@ use tokio::sync::{MutexGuard, Semaphore};
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
 const MOST_CONNECTIONS: usize = 4;
+/// The default of `connections.max.idle.ms`.
+const BROKERS_IDLE_LIMIT: Duration = Duration::from_secs(600);
 const TIME_PER_WRITTEN_ITEM: Duration = Duration::from_millis(20);
 
 /// What a request does to the cluster, which decides how long we wait for its reply and what a lost one means.
@@ -35,30 +37,34 @@ pub enum Access {
     Read(usize),
     /// Of all that there are.
     ReadAll,
+    /// A read that may tie up one of the broker's threads for as long as it goes unanswered. Like a write it is never
+    /// sent twice at once, and its reply is awaited for as long as a broker keeps an idle connection.
+    CostlyRead,
     /// With the number of things written, each of which buys extra time.
     Write(usize),
 }
 
 impl Access {
-    /// `None` for a write.
+    /// `None` for a request that is not sent again when it is late.
     fn read_kind<R: Request>(self) -> Option<ReadKind> {
         match self {
             Self::Read(items) => Some(ReadKind::of::<R>(items)),
             Self::ReadAll => Some(ReadKind::of_all::<R>()),
-            Self::Write(_) => None,
+            Self::CostlyRead | Self::Write(_) => None,
         }
     }
 
     fn reply_timeout(self, broker_timeout: Duration) -> Duration {
         match self {
             Self::Read(_) | Self::ReadAll => broker_timeout,
+            Self::CostlyRead => BROKERS_IDLE_LIMIT,
             Self::Write(items) => broker_timeout * 2 + TIME_PER_WRITTEN_ITEM * items as u32,
         }
     }
 
     fn outcome_if_lost(self) -> Outcome {
         match self {
-            Self::Read(_) | Self::ReadAll => Outcome::NotApplied,
+            Self::Read(_) | Self::ReadAll | Self::CostlyRead => Outcome::NotApplied,
             Self::Write(_) => Outcome::Unknown,
         }
     }

@@ -1,10 +1,23 @@
 // What is wrong, and what can still be known meanwhile. Each test tries every route, so that a broker stops only once.
 import assert from 'node:assert/strict'
+import { once } from 'node:events'
 import { Admin } from 'kafka-topic-admin'
 import { freePort } from '../../../tools/cluster/ports.mjs'
-import { addressFlags, cli, eventually, exec, refused, settle, unique, warnings } from '../../support/helpers.mjs'
+import {
+  addressFlags,
+  cli,
+  eventually,
+  exec,
+  range,
+  refused,
+  settle,
+  unique,
+  warnings,
+} from '../../support/helpers.mjs'
+import { relayFor } from '../../support/proxy.mjs'
 import { record } from '../../support/watching.mjs'
 
+const DESCRIBE_CONFIGS = 32
 const MIN_ISR_2 = { 'min.insync.replicas': 2 }
 
 export function health({ stage, cluster, admin, witness, address, test }) {
@@ -63,11 +76,13 @@ export function health({ stage, cluster, admin, witness, address, test }) {
       }
       // On a busy machine a healthy broker can miss such a limit too. The frozen one stays listed for longer than this.
       const soon = (check) => eventually(check, 2500)
-      const [listed] = await Promise.all([
+      const [listed, described] = await Promise.all([
         run('list', '-l', led, elsewhere),
+        run('describe', led),
         onEachRoute((admin) => soon(() => isFound(admin))),
         soon(async () => assert.deepEqual(await statuses(), [503, 200])),
       ])
+      assert.match(described.stdout, /groups unknown\n$/)
       assert.equal(listed.status, 0, listed.stderr)
       assert.match(listed.stdout, new RegExp(`^${led} .* 1 offline$`, 'm'))
       assert.match(listed.stdout, new RegExp(`^${elsewhere} .* 0 B .* ok$`, 'm'))
@@ -77,6 +92,33 @@ export function health({ stage, cluster, admin, witness, address, test }) {
     await stage.healthy()
     await admin.deleteTopics([led, elsewhere])
   })
+
+  if (!cluster.kraft) {
+    // Such a broker asks ZooKeeper for a topic's config, and while that is down each request takes one of its few threads.
+    test('checks, watches and listings do not pile up config reads that brokers leave unanswered', async (t) => {
+      const [name, relay, seen] = [await create([[1, 2]]), await relayFor(t, cluster, 'broker'), warnings(t)]
+      const relayed = new Admin({ ...relay.address, timeoutMs: 4000 })
+      const watch = record(t, relayed, [name], { config: true })
+      await watch.next(`existing ${name}`)
+      const back = new AbortController()
+      const isBack = once(back.signal, 'abort')
+      t.after(() => back.abort())
+      let held = 0
+      relay.onRequest = ({ type }) => type === DESCRIBE_CONFIGS && ++held && isBack
+      const describing = cli(['describe', name, ...addressFlags(relay.address)])
+      for (const _ of range(4)) assert.equal((await relayed.checkHealth([name], { timeoutMs: 800 })).ok, true)
+      const { status, stdout, stderr } = await describing
+      assert.equal(status, 0, stderr)
+      assert.match(stdout, /PARTITION/)
+      assert.match(stderr, /ZooKeeper may be down/)
+      assert.ok(seen.some(({ message }) => /ZooKeeper may be down/.test(message)))
+      // One for each client, and one more if that has turned to another broker meanwhile.
+      assert.ok(held <= 3, `${held} requests`)
+      back.abort()
+      await admin.alterTopicConfig(name, { 'flush.ms': 5 })
+      await watch.next(`config-changed ${name}`)
+    })
+  }
 
   test('a broker that is down is one cause, and its groups are unknown', async (t) => {
     const group = unique('group')

@@ -54,7 +54,7 @@ export function onCallCommands(context) {
     const [name, group] = [await topicWith(unique(), [9, 5, 1]), unique('group')]
     await witness.commit(group, name, { 0: 1 })
     await witness.join(t, group, [name])
-    const preview = new RegExp(`READERS\n${name} +1 +3 +\\d+ B +1d ago +1 running\n[^]*LAG\n +${group} +1 +2\n`)
+    const preview = new RegExp(`READERS\n${name} +1 +3 +\\d+ B +1d ago +1 member\n[^]*LAG\n +${group} +1 +2\n`)
     const [deleting, trimming, described, guarded, badDay] = await Promise.all([
       ok('delete', name, '--dry-run'),
       ok('purge', name, '--older-than', '3d', '--dry-run'),
@@ -128,7 +128,7 @@ export function onCallCommands(context) {
         [],
       )
     for (const { screen } of screens.slice(0, 3)) assert.ok(screen.includes(name), screen)
-    assert.match(screens.at(-1).screen, /none running.*Drop 1 record older than .*\?/s)
+    assert.match(screens.at(-1).screen, /offsets only.*Drop 1 record older than .*\?/s)
     assert.deepEqual(await witness.earliestOffsets(name), [0])
   })
 }

@@ -185,7 +185,7 @@ async fn value_after(context: &Context, name: &TopicName, to: Option<&str>) -> O
     }
 }
 
-async fn inherited_or_warn(context: &Context, name: &TopicName) -> Option<usize> {
+pub async fn inherited_or_warn(context: &Context, name: &TopicName) -> Option<usize> {
     let minimum = inherited(context, name).await;
     if minimum.is_none() {
         let message = format!("The brokers' {MIN_ISR} cannot be read, and is taken as 1.");

@@ -1,9 +1,15 @@
 //! The configs of topics.
 
-use crate::engine::{Answer, Context, WarningCode};
+use crate::engine::{Answer, Context, WarningCode, optional};
 use crate::model::attempt::single;
 use crate::model::config::{Scope, Settings, SettingsQuery};
 use crate::model::{Attempt, Code, Result, TopicName};
+use crate::route::Server;
+use std::time::Duration;
+use tokio::time::timeout;
+
+/// About five times what a broker in ZooKeeper mode takes.
+const TIME_PER_CONFIG: Duration = Duration::from_millis(1);
 
 pub async fn of_each(context: &Context, names: Vec<TopicName>, scope: Scope) -> Vec<Answer<TopicName, Settings>> {
     context.read_each(names, |names| async move { try_of_each(context, &names, scope).await }).await
@@ -24,6 +30,21 @@ pub async fn of_each_readable(
 
 pub async fn try_of_each(context: &Context, names: &[TopicName], scope: Scope) -> Vec<Attempt<Settings>> {
     context.route().settings(names.iter().map(|name| SettingsQuery::topic(name, scope)).collect()).await
+}
+
+/// One attempt, for a check or a watch that can do without the configs. Empty, with a warning, if they do not come soon.
+pub async fn if_prompt(context: &Context, names: &[TopicName], scope: Scope) -> Vec<Attempt<Settings>> {
+    let queries = names.iter().map(|name| SettingsQuery::topic(name, scope)).collect();
+    let read =
+        timeout(optional::TIMEOUT + TIME_PER_CONFIG * names.len() as u32, context.route().settings_sparingly(queries));
+    if let Ok(Ok(answers)) = context.deadline().guard(read).await {
+        return answers;
+    }
+    let server = context.try_capabilities().await.map(|capabilities| capabilities.server);
+    // The command line goes by these words, to leave the configs out of a description.
+    let hint = if matches!(server, Ok(Server::ZooKeeperMode)) { " ZooKeeper may be down." } else { "" };
+    context.warn(WarningCode::CheckSkipped, None, format!("The topics' configs have not come in time.{hint}"));
+    Vec::new()
 }
 
 pub async fn of(context: &Context, name: &TopicName, scope: Scope) -> Result<Settings> {

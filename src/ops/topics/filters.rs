@@ -1,11 +1,14 @@
 //! The filters of `describeTopics`' option `only`.
 
 use crate::engine::Context;
-use crate::model::Result;
+use crate::model::config::Scope;
+use crate::model::config::observers::{self, CONSTRAINTS};
 use crate::model::input::Input;
 use crate::model::topic::Topic;
+use crate::model::{Result, TopicName};
 use crate::ops::configs::min_isr;
-use crate::ops::usage::health::{Expected, is_under_replicated, observers_of};
+use crate::ops::lookup::settings;
+use crate::ops::usage::health::Expected;
 use crate::ops::usage::unused;
 use crate::{arguments, options};
 use std::collections::{BTreeMap, BTreeSet};
@@ -51,10 +54,28 @@ pub async fn keep_matching(context: &Context, mut topics: Vec<Topic>, filters: &
         unused.extend(unused::without_consumers(context, &topics).await?);
     }
     topics.retain(|topic| {
-        let expected = Expected::of(&topic.name, &minimums, &observers);
+        let expected = Expected {
+            min_isr: minimums.get(&topic.name).copied().unwrap_or(1),
+            observers: observers.get(&topic.name).copied().unwrap_or(0),
+        };
         unused.contains(&topic.name) || filters.iter().any(|filter| filter.shows_in(topic, expected))
     });
     Ok(topics)
+}
+
+/// Only for the topics that would be under-replicated without any. One whose config cannot be read has none.
+async fn observers_of(context: &Context, topics: &[Topic]) -> Result<BTreeMap<TopicName, usize>> {
+    let short = topics.iter().filter(|topic| is_under_replicated(topic, 0)).map(|topic| topic.name.clone());
+    let mut counts = BTreeMap::new();
+    for read in settings::of_each_readable(context, short.collect(), Scope::Keys(&[CONSTRAINTS])).await {
+        let (name, settings) = read?;
+        counts.insert(name, observers::count(&settings));
+    }
+    Ok(counts)
+}
+
+fn is_under_replicated(topic: &Topic, observers: usize) -> bool {
+    topic.partitions.iter().any(|partition| partition.isr.len() < partition.factor().saturating_sub(observers))
 }
 
 impl HealthFilter {

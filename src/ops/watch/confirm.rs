@@ -258,7 +258,7 @@ impl Condition for Agreement<'_> {
 
     async fn observe(&self, id: BrokerId, broker: &dyn Broker, suspects: &[&Suspect]) -> Vec<Attempt<View>> {
         let names = suspects.iter().map(|suspect| suspect.name.clone()).collect();
-        let read_configs = self.with_config.then_some(|queries| broker.settings(queries));
+        let read_configs = self.with_config.then_some(|queries| broker.settings_sparingly(queries));
         let shown = try_read(self.context, names, |names| broker.topics(names), read_configs).await;
         let mut led = Vec::new();
         for (suspect, topic) in suspects.iter().zip(&shown) {
@@ -286,9 +286,10 @@ impl Condition for Agreement<'_> {
         let earlier =
             std::mem::take(&mut suspect.heard).into_iter().filter(|(id, _)| observation.brokers.contains_key(id));
         observation.views.extend(earlier.map(|(id, view)| (id, Ok(view))));
+        let is_patient = waited < LONGEST_SILENCE || !observation.views.values().any(Attempt::is_ok);
         // Through ZooKeeper a user needs no permission on the brokers.
         let counts = |setback: &&Setback| {
-            if setback.may_pass() { waited < LONGEST_SILENCE } else { suspect.at_source.is_none() }
+            if setback.may_pass() { is_patient } else { suspect.at_source.is_none() }
         };
         if let Some(setback) = observation.views.values().filter_map(|view| view.as_ref().err()).find(counts).cloned() {
             suspect.heard = observation.views.into_iter().filter_map(|(id, view)| Some((id, view.ok()?))).collect();

@@ -159,8 +159,7 @@ impl<'a> Watch<'a> {
         let new = self.is_picked.iter().filter(|(name, is_picked)| **is_picked && !self.known.contains_key(*name));
         suspects.extend(new.map(|(name, _)| name.clone()));
         if self.with_config {
-            let read = context.within_deadline("The configs have not come.", self.with_other_configs(context));
-            suspects.extend(read.await?);
+            suspects.extend(self.with_other_configs(context).await);
         }
         Ok(suspects)
     }
@@ -181,7 +180,7 @@ impl<'a> Watch<'a> {
     /// A read that fails is left to the next look.
     async fn with_other_configs(&self, context: &Context) -> Vec<TopicName> {
         let names: Vec<TopicName> = self.known.keys().cloned().collect();
-        let configs = settings::try_of_each(context, &names, Scope::Overrides).await;
+        let configs = settings::if_prompt(&context.leaving_time(), &names, Scope::Overrides).await;
         let differs = |topic: &Topic, read: Attempt<_>| read.is_ok_and(|config| topic.config != Some(config));
         let configs = configs.into_iter().map(|read| read.map(|settings| settings.overrides()));
         let changed =

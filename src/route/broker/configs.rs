@@ -35,6 +35,20 @@ pub async fn read(discovery: &Arc<Discovery>, queries: Vec<SettingsQuery>) -> At
     Ok(read_topics(discovery, &view, &queries).await)
 }
 
+/// In ZooKeeper mode only the contact is asked, however late it is.
+pub async fn read_sparingly(
+    discovery: &Arc<Discovery>,
+    queries: Vec<SettingsQuery>,
+) -> Attempt<Vec<Attempt<Settings>>> {
+    let contact = discovery.view().await?.contact;
+    if !contact.reads_configs_from_zookeeper() {
+        return read(discovery, queries).await;
+    }
+    let answers = contact.settings_sparingly(queries).await;
+    discovery.note_answers(&contact, &answers);
+    Ok(answers)
+}
+
 async fn read_one(discovery: &Arc<Discovery>, contact: &Arc<BrokerClient>, query: SettingsQuery) -> Attempt<Settings> {
     let broker = broker_for(discovery, &query.resource, contact).await?;
     let answers = broker.settings(vec![query]).await;

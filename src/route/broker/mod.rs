@@ -101,6 +101,10 @@ impl Reads for BrokerRoute {
         per_item(queries.len(), configs::read(&self.discovery, queries).await)
     }
 
+    async fn settings_sparingly(&self, queries: Vec<SettingsQuery>) -> Vec<Attempt<Settings>> {
+        per_item(queries.len(), configs::read_sparingly(&self.discovery, queries).await)
+    }
+
     async fn deletions(&self, topics: Vec<Topic>) -> Vec<Attempt<Deletion>> {
         per_item(topics.len(), delete::progress(&self.discovery, &topics).await)
     }

@@ -36,8 +36,13 @@ function blockOf(topic: Described, inspection: Inspection): string[] {
       ...partitionTable(topic, inspection),
       ...moveLines(topic, inspection),
     ]),
-    ...(topic.consumers?.length ? consumerTable(topic.consumers) : []),
+    ...groupLines(topic),
   ]
+}
+
+function groupLines({ consumers }: Api.Topic): string[] {
+  if (!consumers) return indented([paint.yellow('groups unknown')])
+  return consumers.length > 0 ? consumerTable(consumers) : []
 }
 
 function configLines({ config, allConfigs }: Described): string[] {

@@ -75,8 +75,8 @@ function preview(session: Session, topics: Api.Topic[]): void {
 function readersOf({ consumers }: Api.Topic): string {
   if (!consumers) return paint.yellow('unknown')
   const members = consumers.reduce((sum, consumer) => sum + consumer.members, 0)
-  if (members > 0) return paint.red(`${members} running`)
-  return consumers.length > 0 ? paint.yellow('none running') : 'none'
+  if (members > 0) return paint.red(count(members, 'member'))
+  return consumers.length > 0 ? paint.yellow('offsets only') : 'none'
 }
 
 function groupsOf({ name, consumers }: Api.Topic): string[] {

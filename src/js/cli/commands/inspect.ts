@@ -38,11 +38,15 @@ const MS_PER_PARTITION = 2
 
 export async function inspect(session: Session, selector: Api.Selector, wishes: Wishes = {}): Promise<Inspection> {
   const { admin, call } = session
-  const { only, config } = wishes
-  const [plain, health] = await Promise.all([
-    admin.describeTopics(selector, { only, config, ...call }),
-    admin.checkHealth(selector, call),
-  ])
+  const { only } = wishes
+  const health = await admin.checkHealth(selector, call)
+  // Each further request for configs would then tie up one of a broker's few threads.
+  const mayLackZooKeeper = session.warnings.some(({ message }) => message.includes('ZooKeeper may be down'))
+  const plain = await admin.describeTopics(selector, {
+    only,
+    config: mayLackZooKeeper ? false : wishes.config,
+    ...call,
+  })
   const problems = new Map<string, Api.HealthProblem['code']>()
   for (const code of WORST_LAST) {
     const partitions = health.problems
@@ -54,7 +58,7 @@ export async function inspect(session: Session, selector: Api.Selector, wishes: 
   const isStuck = (topic: Api.Topic) =>
     topic.partitions.some(({ id, leader }) => leader !== null && problems.get(keyOf(topic, id)) === 'UNAVAILABLE')
   const stuck = plain.filter(isStuck).length
-  if (stuck > 0) warnUncounted(session, `A leader of ${count(stuck, 'topic')} does not answer.`)
+  if (stuck > 0) warnUncounted(session, `A leader of ${count(stuck, 'topic')} does not answer: see the command health.`)
   const names = plain.filter((topic) => !isStuck(topic)).map(({ name }) => name)
   // A filter, since a listed name that has gone meanwhile would fail them all.
   const rest = stuck > 0 || only ? { include: names } : selector
@@ -63,7 +67,10 @@ export async function inspect(session: Session, selector: Api.Selector, wishes: 
     readMoves(session, plain),
   ])
   const byName = new Map(detailed.map((topic) => [topic.name, topic]))
-  const withDetails = (topic: Api.Topic) => ({ ...(byName.get(topic.name) ?? topic), config: topic.config })
+  const withDetails = (topic: Api.Topic) => ({
+    ...(byName.get(topic.name) ?? { ...topic, consumers: null }),
+    config: topic.config,
+  })
   return { topics: plain.map(withDetails), problems, moves }
 }
 
@@ -94,7 +101,9 @@ async function readDetails(
 }
 
 function warnUncounted(session: Session, reason: string): void {
-  session.note(`warning: The records could not be counted. ${safe(reason)}`)
+  session.note(
+    `warning: The records could not be counted, so sizes, readers and last writes are unknown. ${safe(reason)}`,
+  )
 }
 
 async function readMoves(session: Session, topics: Api.Topic[]): Promise<Inspection['moves']> {

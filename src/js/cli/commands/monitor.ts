@@ -17,7 +17,9 @@ export async function health(session: Session, names: string[], { match }: Picki
   const grave = new Set(result.problems.filter(stopsWrites).map(({ message }) => message))
   const causes = [...new Set(result.problems.map(({ message }) => message))]
   const lines = causes.map((cause) => (grave.has(cause) ? paint.red : paint.yellow)(safe(cause)))
-  session.result(result, result.ok ? [paint.green('No problems.')] : lines)
+  const allClear =
+    session.warnings.length > 0 ? paint.yellow('No problems found, but see the warnings.') : paint.green('No problems.')
+  session.result(result, result.ok ? [allClear] : lines)
   if (!result.ok) session.status = HAS_PROBLEMS
 }
 

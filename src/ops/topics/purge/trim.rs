@@ -50,8 +50,7 @@ pub async fn at_time(context: &Context, topic: &Topic, before: i64) -> Result<Of
         let more = if count > MOST_PARTITIONS_NAMED { ", …" } else { "" };
         let message = format!(
             "Kafka cannot tell where the older records end in {count} of the partitions of '{name}' ({}{more}), so they \
-             keep all their records. That can follow an earlier purge or a compaction, and before Kafka 3.0 it meets \
-             every partition that has no newer record. Cut those by offset.",
+             keep all their records. Cut those by offset.",
             listing(in_doubt.iter().take(MOST_PARTITIONS_NAMED))
         );
         context.warn(WarningCode::CheckSkipped, Some(name), message);

@@ -5,7 +5,6 @@ use crate::model::moves::PartitionRef;
 use crate::model::topic::{Partition, Topic};
 use crate::model::{BrokerId, TopicName};
 use crate::plan::min_isr::{MinIsrRule, Replication};
-use std::collections::BTreeMap;
 
 /// What a topic's partitions are measured against.
 #[derive(Clone, Copy)]
@@ -46,12 +45,6 @@ pub struct Finding {
     pub at: Option<PartitionRef>,
     pub cause: Cause,
     pub effect: Effect,
-}
-
-impl Expected {
-    pub fn of(name: &TopicName, minimums: &BTreeMap<TopicName, usize>, observers: &BTreeMap<TopicName, usize>) -> Self {
-        Self { min_isr: minimums.get(name).copied().unwrap_or(1), observers: observers.get(name).copied().unwrap_or(0) }
-    }
 }
 
 impl Cause {

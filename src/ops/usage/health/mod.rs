@@ -4,18 +4,17 @@ mod diagnosis;
 mod probe;
 mod report;
 
-use crate::engine::{Context, optional};
-use crate::model::config::Scope;
+use crate::engine::{Context, WarningCode, optional};
 use crate::model::config::observers::{self, CONSTRAINTS};
+use crate::model::config::{MIN_ISR, Scope};
 use crate::model::selector::Selector;
 use crate::model::topic::Topic;
-use crate::model::{Result, TopicName};
+use crate::model::{Code, Result, Setback, TopicName};
 use crate::ops::configs::min_isr;
 use crate::ops::lookup::{moves, settings, topics};
 pub use diagnosis::Expected;
 use diagnosis::Finding;
 use report::Health;
-use std::collections::BTreeMap;
 use std::time::Duration;
 
 /// How long a new leader gets to open its log.
@@ -42,32 +41,48 @@ async fn look(context: &Context, selector: &Selector) -> Result<Vec<Finding>> {
     // A check is needed most when a broker is frozen, so it ends in time with what it has by then.
     let hurried = &context.leaving_time();
     let as_read = topics.clone();
-    let (brokers, minimums, observers, _) = tokio::join!(
+    let (brokers, expectations, _) = tokio::join!(
         probe::ask_brokers(hurried, &as_read),
-        min_isr::in_force(hurried, as_read.iter().map(|topic| topic.name.clone()).collect()),
-        observers_of(hurried, &as_read),
+        read_expectations(hurried, &as_read),
         optional::if_prompt(hurried, moves::try_mark_lagging(hurried, topics.iter_mut().collect())),
     );
     context.refuse_if_aborted()?;
-    let (minimums, observers) = (minimums?, observers?);
     let mut findings = Vec::new();
-    for topic in &topics {
-        findings.extend(diagnosis::of_topic(topic, Expected::of(&topic.name, &minimums, &observers), &brokers));
+    for (topic, expected) in topics.iter().zip(expectations) {
+        findings.extend(diagnosis::of_topic(topic, expected, &brokers));
     }
     Ok(findings)
 }
 
-/// Only for the topics that would be under-replicated without any. One whose config cannot be read has none.
-pub async fn observers_of(context: &Context, topics: &[Topic]) -> Result<BTreeMap<TopicName, usize>> {
-    let short = topics.iter().filter(|topic| is_under_replicated(topic, 0)).map(|topic| topic.name.clone());
-    let mut counts = BTreeMap::new();
-    for read in settings::of_each_readable(context, short.collect(), Scope::Keys(&[CONSTRAINTS])).await {
-        let (name, settings) = read?;
-        counts.insert(name, observers::count(&settings));
+/// One for each topic. A minimum that cannot be read is taken as 1, with a warning.
+async fn read_expectations(context: &Context, topics: &[Topic]) -> Vec<Expected> {
+    let names: Vec<TopicName> = topics.iter().map(|topic| topic.name.clone()).collect();
+    let read = || settings::if_prompt(context, &names, Scope::Keys(&[MIN_ISR, CONSTRAINTS]));
+    let mut configs = read().await;
+    // A connection that was closed is worth a second try.
+    if configs.iter().any(|config| config.as_ref().is_err_and(Setback::may_pass)) {
+        configs = read().await;
     }
-    Ok(counts)
-}
-
-pub fn is_under_replicated(topic: &Topic, observers: usize) -> bool {
-    topic.partitions.iter().any(|partition| partition.isr.len() < partition.factor().saturating_sub(observers))
+    let mut expectations = vec![Expected { min_isr: 1, observers: 0 }; topics.len()];
+    let mut inheriting = Vec::new();
+    for ((name, config), expected) in names.iter().zip(configs).zip(&mut expectations) {
+        match config {
+            Ok(config) => {
+                expected.observers = observers::count(&config);
+                match config.min_isr() {
+                    Some(min_isr) => expected.min_isr = min_isr,
+                    None => inheriting.push((name, expected)),
+                }
+            }
+            Err(setback) if setback.has_code(Code::TopicNotFound) => {}
+            Err(_) => context.warn(WarningCode::CheckSkipped, None, format!("Some topics' {MIN_ISR} cannot be read.")),
+        }
+    }
+    // ZooKeeper holds only overrides. The topics without one all inherit the same value, which a broker can tell.
+    if let Some((first, _)) = inheriting.first()
+        && let Some(min_isr) = min_isr::inherited_or_warn(context, first).await
+    {
+        inheriting.into_iter().for_each(|(_, expected)| expected.min_isr = min_isr);
+    }
+    expectations
 }
