@@ -63,7 +63,7 @@ if (picks.length === 0) {
   const file = join(ROOT, 'docs/performance.md')
   writeFileSync(
     file,
-    readFileSync(file, 'utf8').replace(/(?<=<!-- results -->\n)[\s\S]*(?=\n<!-- end -->)/, page.join('\n')),
+    readFileSync(file, 'utf8').replace(/(?<=<!-- results -->\n)[\s\S]*?(?=\n<!-- end -->)/, page.join('\n')),
   )
   writeFileSync(join(ROOT, 'docs/performance.svg'), chart(charted))
 }
