@@ -3,6 +3,7 @@ import { test } from 'node:test'
 import { Admin } from 'kafka-topic-admin'
 import { creating } from '../suites/creating.mjs'
 import { lifecycle } from '../suites/lifecycle.mjs'
+import { noGroupsYet } from '../suites/on-call/usage.mjs'
 import { readiness } from '../suites/readiness.mjs'
 import { routeTable } from '../suites/table.mjs'
 import { znodes } from '../suites/zookeeper.mjs'
@@ -11,7 +12,7 @@ import { Stage } from '../support/stage.mjs'
 
 const stage = await Stage.start({ release: '0.10.2.2' })
 const modern = await Stage.start({ release: '4.4.0', brokers: 2 })
-stage.run([creating, routeTable, readiness(25), lifecycle, znodes])
+stage.run([noGroupsYet, creating, routeTable, readiness(25), lifecycle, znodes])
 
 test('topics exported from Kafka 0.10 apply to Kafka 4.4, and a key that is gone is named', async () => {
   const [from, to] = [new Admin(stage.address('zookeeper')), new Admin(modern.address('broker'))]

@@ -28,6 +28,8 @@ const HAS_CLUSTER_ID: i16 = 2;
 /// Before this version, naming a missing topic creates it.
 const CAN_REFUSE_CREATION: i16 = 4;
 const FIRST_OF_KAFKA_1: i16 = 5;
+/// Before this version, which came with Kafka 2.8, naming a missing internal topic creates it whatever the request says.
+const SPARES_INTERNAL_TOPICS: i16 = 10;
 const FIRST_OF_KAFKA_4: i16 = 13;
 
 #[derive(Clone)]
@@ -145,6 +147,9 @@ fn request(wanted: Wanted, version: i16) -> MetadataRequest {
     if version >= CAN_REFUSE_CREATION {
         let topics = match wanted {
             Wanted::AllTopics => None,
+            Wanted::Topics(names) if version < SPARES_INTERNAL_TOPICS && names.iter().any(TopicName::is_internal) => {
+                None
+            }
             Wanted::Topics(names) => Some(request_topics(names)),
         };
         return request.with_topics(topics).with_allow_auto_topic_creation(false);
@@ -258,5 +263,12 @@ mod tests {
             assert_eq!(names_it, version >= CAN_REFUSE_CREATION, "version {version}");
             assert!(!(names_it && request.allow_auto_topic_creation), "version {version}");
         }
+    }
+
+    #[test]
+    fn a_broker_before_kafka_2_8_is_not_asked_for_an_internal_topic_by_name() {
+        let names = [TopicName::listed("orders"), TopicName::listed("__consumer_offsets")];
+        assert_eq!(request(Wanted::Topics(&names), 9).topics, None);
+        assert_eq!(request(Wanted::Topics(&names), 11).topics.map(|topics| topics.len()), Some(2));
     }
 }

@@ -162,6 +162,12 @@ impl Partition {
         if self.moving.is_none() { self.replicas.len() } else { self.origin().len() }
     }
 
+    /// How many replicas a healthy partition has in sync. In ZooKeeper the last steps of a move are separate writes, and
+    /// the old replicas leave `isr` before they leave the list. So during a move only their number says anything.
+    pub fn due_in_sync(&self) -> usize {
+        self.factor().min(self.target().len())
+    }
+
     /// Where the replicas were before a running move began.
     pub fn origin(&self) -> Vec<BrokerId> {
         let Some(moving) = &self.moving else { return self.replicas.clone() };

@@ -14,6 +14,7 @@ export function noGroupsYet({ stage, admin, test }) {
     assert.deepEqual((await admin.describeTopic(name, { consumers: true })).consumers, [])
     assert.deepEqual(namesOf(await admin.describeTopics([name], { only: 'no-consumers' })), [name])
     assert.equal((await admin.deleteTopic(name, { ifUnused: true })).deleted, true)
+    assert.equal(await admin.topicExists('__consumer_offsets'), false)
     assert.equal(await stage.stored('__consumer_offsets'), null)
   })
 }

@@ -11,7 +11,7 @@ use crate::model::error::excerpt;
 use crate::model::moves::PartitionRef;
 use crate::model::topic::Topic;
 use crate::model::usage::{Group, GroupDetail, HiddenMembers, WhyHidden};
-use crate::model::{Attempt, BrokerId, Code, Setback, TopicName};
+use crate::model::{Attempt, BrokerId, Code, Error, Setback, TopicName};
 use crate::ops::lookup::logs;
 use crate::route::{Detail, Server};
 use futures::future::try_join_all;
@@ -21,9 +21,10 @@ const OFFSETS_TOPIC: &str = "__consumer_offsets";
 pub async fn try_read(context: &Context, detail: GroupDetail) -> Attempt<Vec<Group>> {
     let (cluster, offsets_topic) = tokio::try_join!(context.route().cluster(), try_offsets_topic(context))?;
     let brokers = context.route().brokers(&cluster).await?;
+    let server = context.try_capabilities().await?.server;
     let mut coordinators = logs::by_leader(offsets_topic.as_slice());
     // Kafka makes that topic for its first group. Another server may keep its groups elsewhere.
-    if offsets_topic.is_none() || context.try_capabilities().await?.server == Server::Other {
+    if offsets_topic.is_none() || server == Server::Other {
         for broker in &cluster.brokers {
             coordinators.entry(broker.id).or_default();
         }
@@ -37,6 +38,10 @@ pub async fn try_read(context: &Context, detail: GroupDetail) -> Attempt<Vec<Gro
         });
     }
     let mut groups: Vec<Group> = try_join_all(asking).await?.into_iter().flatten().collect();
+    // Before Kafka 2.8 a topic that this user may not describe looks missing here. Or the first group has just come.
+    if offsets_topic.is_none() && !groups.is_empty() && matches!(server, Server::ZooKeeperMode | Server::KafkaBefore2) {
+        return Err(Setback::Retry(offsets_topic_is_hidden()));
+    }
     groups.sort_by(|a, b| a.id.cmp(&b.id));
     Ok(groups)
 }
@@ -60,10 +65,7 @@ pub fn doubt_about(group: &Group) -> Option<Setback> {
 async fn try_offsets_topic(context: &Context) -> Attempt<Option<Topic>> {
     let name = TopicName::listed(OFFSETS_TOPIC);
     let topic = match single(context.route().topics(vec![name], Detail::State).await) {
-        Err(setback) if setback.has_code(Code::NotAuthorized) => {
-            let advice = "Knowing that no coordinator is down needs the Describe permission on the topic";
-            return Err(error!(NotAuthorized, "{advice} {OFFSETS_TOPIC}.").into());
-        }
+        Err(setback) if setback.has_code(Code::NotAuthorized) => return Err(offsets_topic_is_hidden().into()),
         found => found?,
     };
     let mut partitions = topic.as_slice().iter().flat_map(|topic| &topic.partitions);
@@ -74,6 +76,13 @@ async fn try_offsets_topic(context: &Context) -> Attempt<Option<Topic>> {
         )));
     }
     Ok(topic)
+}
+
+fn offsets_topic_is_hidden() -> Error {
+    error!(
+        NotAuthorized,
+        "Knowing that no coordinator is down needs the Describe permission on the topic {OFFSETS_TOPIC}."
+    )
 }
 
 /// The broker has to lead its partitions before and after, or groups may have moved to one that had answered already.

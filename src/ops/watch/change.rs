@@ -106,8 +106,7 @@ pub fn infer_moves(before: &Topic, now: &mut Topic) {
 
 fn ailments(topic: &Topic) -> Vec<Ailment> {
     let ailment = |partition: &Partition| {
-        let in_sync: Vec<BrokerId> = partition.in_sync().collect();
-        let missing_replicas = partition.origin().iter().filter(|id| !in_sync.contains(id)).count();
+        let missing_replicas = partition.due_in_sync().saturating_sub(partition.in_sync().count());
         let has_leader = partition.leader.is_some();
         (!has_leader || missing_replicas > 0).then_some(Ailment {
             partition: partition.id,
@@ -141,6 +140,24 @@ mod tests {
         assert_eq!(kinds(&topic(None, &[&[1], &[2]]), &mut topic(None, &[&[1]])), [Deleted, Created]);
         assert_eq!(kinds(&topic(None, &[&[1]]), &mut topic(None, &[&[1], &[2]])), [PartitionsAdded]);
         assert_eq!(kinds(&topic(None, &[&[1]]), &mut topic(id(1), &[&[1]])), []);
+    }
+
+    #[test]
+    fn the_last_step_of_a_move_in_zookeeper_changes_no_health() {
+        for (origin, target) in [(&[1][..], &[2, 3][..]), (&[1, 2, 3], &[3])] {
+            let without = |list: &[BrokerId], others: &[BrokerId]| {
+                list.iter().copied().filter(|id| !others.contains(id)).collect::<Vec<_>>()
+            };
+            let all = [target, &without(origin, target)].concat();
+            let mut ending = with_isr(&all, target);
+            ending.set_moving(Moving::new(
+                PartitionRef::new(&ending.name, 0),
+                &all,
+                without(target, origin),
+                without(origin, target),
+            ));
+            assert!(events(Some(with_isr(origin, origin)), Some(ending)).is_empty());
+        }
     }
 
     #[test]

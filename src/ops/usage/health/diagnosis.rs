@@ -86,8 +86,8 @@ fn of_partition(
     let working = partition.replicas.iter().filter(|id| fault_of(**id, partition, brokers).is_none()).count();
     let mut faults: Vec<Cause> =
         partition.origin().into_iter().filter_map(|id| fault_of(id, partition, brokers)).collect();
-    // Nothing says which replicas are the observers, and those are never in sync.
-    if observers > 0 && working >= partition.factor().saturating_sub(observers) {
+    // Enough are in sync. The others are observers, which nothing tells from the rest, or a move has replaced them.
+    if working >= partition.due_in_sync().saturating_sub(observers).max(1) {
         faults.clear();
     }
     let each = |causes: Vec<Cause>, effect| Vec::from_iter(causes.into_iter().map(|cause| (cause, effect)));
