@@ -170,6 +170,14 @@ export interface Progress {
   done: number
   total: number
   unit: 'topics' | 'partitions' | 'steps'
+  /** Of moves, where the sizes of all can be read. It is updated every second, and `total` grows with the partitions. */
+  bytes?: Bytes
+}
+
+/** How much of a copy has been made. */
+export interface Bytes {
+  done: number
+  total: number
 }
 
 /** The result of a change. A dry run's has `replicas: []` where the broker would choose. */
@@ -438,18 +446,27 @@ export interface TopicEvent {
 export function setReplicationFactor(name: string, factor: number, options?: MoveOptions): Promise<Changed<Topic>>
 
 /**
- * The moves that empty the `drain` brokers and even out replicas and leaders over the others, with those that are
- * running already. Writes nothing.
+ * The moves that empty the `drain` brokers and even out the others and their leaders, with those that are running
+ * already. Writes nothing.
  */
-export function planRebalance(
-  options?: CallOptions & { topics?: Selector; drain?: readonly number[] },
-): Promise<RebalancePlan>
+export function planRebalance(options?: RebalanceOptions): Promise<RebalancePlan>
 
-/** Checks every move, then runs them in waves. Running it again resumes. */
-export function reassign(moves: readonly Move[] | RebalancePlan, options?: MoveOptions): Promise<MoveResult[]>
+/** Checks every move, then runs them in waves that fill no disk. Running it again resumes. */
+export function reassign(
+  moves: readonly Move[] | RebalancePlan | KafkaReassignment,
+  options?: MoveOptions,
+): Promise<MoveResult[]>
 
+/** With how much of each move has been copied. */
+export function listReassignments(
+  selector: Selector | undefined,
+  options: CallOptions & { sizes: true },
+): Promise<SizedReassignment[]>
 /** Without a selector, of all topics, internal ones too. */
-export function listReassignments(selector?: Selector, options?: CallOptions): Promise<Reassignment[]>
+export function listReassignments(
+  selector?: Selector,
+  options?: CallOptions & { sizes?: boolean },
+): Promise<Reassignment[]>
 
 /** Resolves with the partitions that went back to their old replicas. Throttles stay until `clearThrottles`. */
 export function cancelReassignments(selector: Selector | 'all', options?: CallOptions): Promise<PartitionRef[]>
@@ -477,15 +494,43 @@ export interface MoveOptions extends WaitOptions, ProgressOptions {
   throttleBytesPerSecond?: number | string
 }
 
+export interface RebalanceOptions extends CallOptions {
+  /** What may move. All topics count as load. */
+  topics?: Selector
+  /** The brokers to empty. */
+  drain?: readonly number[]
+  /** Whether the brokers are to hold equally many replicas, which is the default, or bytes. */
+  by?: 'count' | 'bytes'
+  /** Gives each move its `bytes`, as `by: 'bytes'` does. */
+  sizes?: boolean
+}
+
+export interface PlannedMove extends Move {
+  /** To copy, with `sizes` or `by: 'bytes'`. It is left out, with a warning, if no broker shows the size. */
+  bytes?: number
+}
+
 export interface RebalancePlan {
+  /** Of a plan that the command line has saved. */
+  version?: 1
   clusterId: string | null
-  moves: Move[]
+  moves: PlannedMove[]
+}
+
+/** A file of `kafka-reassign-partitions.sh`. Each of the `log_dirs` has to be `'any'`. */
+export interface KafkaReassignment {
+  version?: number
+  clusterId?: string | null
+  partitions: readonly (Move & { log_dirs?: readonly string[] })[]
 }
 
 export type MoveResult = Changed<Move & { status: 'completed' | 'started' | 'unchanged' }>
 
 /** The two lists are `null` before Kafka 2.4. */
 export type Reassignment = Move & { adding: number[] | null; removing: number[] | null }
+
+/** `bytes` is left out, with a warning, if a broker of the move does not answer. */
+export type SizedReassignment = Reassignment & { bytes?: Bytes }
 
 export type Election = PartitionRef & { leader: number | null; status: 'elected' | 'unchanged' | 'unavailable' }
 
@@ -674,9 +719,11 @@ export interface Warning {
     | 'DAMAGED_ZNODE'
     | 'DRIFT'
     | 'FILE_SKIPPED'
+    | 'MOVE_STALLED'
     | 'THROTTLE_KEPT'
     | 'TOO_FEW_IN_SYNC'
     | 'TOPIC_RECREATED'
+    | 'UNBALANCED'
   message: string
   operation: string
   topic?: string

@@ -1,4 +1,5 @@
 import { brokerRoute } from './suites/brokers.mjs'
+import { BY_BYTES } from './suites/bytes/index.mjs'
 import { creating, racing } from './suites/creating.mjs'
 import { declaring } from './suites/declaring.mjs'
 import { brokerDown, lifecycle } from './suites/lifecycle.mjs'
@@ -18,5 +19,5 @@ const stage = await Stage.start({ release: '3.9.2', brokers: 4, racks: ['a', 'a'
 stage.run([creating, routeTable, racing, readiness(100), lifecycle, declaring, replicas, brokerDown])
 stage.run([planProblems, teams, leaving, roundTrips, sharedUpdates])
 stage.run([brokerRoute], ['broker'])
-stage.run([znodes, zookeeperRoute, stagedZnodes, namesakesUnderWrites, waves], ['zookeeper'])
+stage.run([znodes, zookeeperRoute, stagedZnodes, namesakesUnderWrites, waves, ...BY_BYTES], ['zookeeper'])
 runOnCall(stage)

@@ -1,3 +1,5 @@
+import { BY_BYTES } from './suites/bytes/index.mjs'
+import { smallDisks } from './suites/bytes/small-disks.mjs'
 import { likeness } from './suites/likeness.mjs'
 import { NEWEST, NEWEST_STAGE } from './suites/newest.mjs'
 import { runOnCall } from './suites/on-call/index.mjs'
@@ -6,4 +8,5 @@ import { Stage } from './support/stage.mjs'
 
 const stage = await Stage.start({ release: '4.4.0', ...NEWEST_STAGE })
 stage.run([roundTrips, sharedUpdates, ...NEWEST, likeness])
+stage.run([...BY_BYTES, smallDisks])
 runOnCall(stage)

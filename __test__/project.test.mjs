@@ -62,10 +62,10 @@ test('every field that a caller can pass is looked up on prototypes and proxies'
   for (const { type } of source.statements.filter(ts.isFunctionDeclaration).flatMap(({ parameters }) => parameters))
     visit(type)
   assert.ok(fields.has('readOnly') && fields.has('prune'))
-  // These fields of a saved plan's steps and problems are never read.
+  // These fields of a saved plan's moves, steps and problems are never read.
   assert.deepEqual(
     [...fields].filter((name) => !fieldNames().includes(name)),
-    ['risk', 'code', 'file', 'line'],
+    ['bytes', 'risk', 'code', 'file', 'line'],
   )
 })
 
@@ -81,7 +81,10 @@ test('each call takes the same options in index.d.ts and in the addon', () => {
     const options = checker.getTypeFromTypeNode(parameters.at(-1).type).getProperties()
     declared[isByName ? 'createTopicByName' : name.text] = options.map((option) => option.name).sort()
   }
-  const taken = Object.entries(optionNames()).map(([name, options]) => [name, options.toSorted()])
+  const commandLineOnly = ['inspectMoves', 'throttleMoves', 'cancelMoves']
+  const taken = Object.entries(optionNames())
+    .filter(([name]) => !commandLineOnly.includes(name))
+    .map(([name, options]) => [name, options.toSorted()])
   assert.deepEqual(Object.fromEntries(taken), declared)
 })
 

@@ -269,7 +269,7 @@ test('a long comment stays within GitHub’s limit, and keeps its summary and it
   const review = { undeclaredKeys: 0, undeclaredTopics: 0, defaults: {} }
   const warnings = Array(500).fill({ code: 'FILE_SKIPPED', message: 'w'.repeat(99) })
   warnings.push({ code: 'CHECK_SKIPPED', message: 'Could not check' })
-  const text = markdown({ planned: { steps, review }, problems, warnings }).join('\n')
+  const text = markdown({ planned: { steps, review, copies: [] }, problems, warnings }).join('\n')
   assert.ok(text.length < 65_536, `${text.length}`)
   assert.match(text, /6001 steps, 1001 with a risk.*\n- last .*more lines did not fit here.*--allow key-remap,topic-/s)
   assert.match(text, /Could not check/)

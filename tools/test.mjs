@@ -14,6 +14,7 @@ const WITHOUT_JAVA = [
   'files',
   'layout',
   'memory',
+  'memory-bytes',
   'memory-moves',
   'memory-on-call',
   'memory-safety',

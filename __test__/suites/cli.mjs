@@ -242,7 +242,7 @@ export function subcommands({ stage, cluster, admin, address, route, test }) {
     const names = [...(await ok('help')).matchAll(/^ {2}([a-z]+) {2,}/gm)]
       .map(([, name]) => name)
       .filter((name) => name !== 'help')
-    assert.equal(names.length, 15)
+    assert.equal(names.length, 17)
     for (const name of names) {
       const help = await ok(`${name} --help`)
       assert.deepEqual([help.includes('Examples:'), help.split('\n').filter((line) => line.length > 80)], [true, []])

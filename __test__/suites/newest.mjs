@@ -17,7 +17,7 @@ export const NEWEST_STAGE = {
   voters: 3,
   racks: ['a', 'a', 'b', 'b'],
   policy: true,
-  properties: { 'num.partitions': 2 },
+  properties: { 'num.partitions': 2, 'log.segment.delete.delay.ms': 2000 },
 }
 
 export const NEWEST = [

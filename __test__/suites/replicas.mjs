@@ -48,7 +48,9 @@ export function replicas({ stage, cluster, admin, address, witness, route, test 
         (await admin.setReplicationFactor(name, 3, { onProgress: (step) => progress.push(step) })).replicationFactor,
         3,
       )
-      assert.deepEqual(progress.at(-1), { done: 4, total: 4, unit: 'partitions' })
+      const { total } = progress.at(-1).bytes ?? {}
+      const bytes = stage.since('2.0') && { bytes: { done: total, total } }
+      assert.deepEqual(progress.at(-1), { done: 4, total: 4, unit: 'partitions', ...bytes })
       const three = await layout(name)
       await admin.setReplicationFactor(name, 2)
       for (const [id, two] of (await layout(name)).entries()) {

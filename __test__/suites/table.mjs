@@ -44,6 +44,7 @@ export function routeTable({ stage, admin, route, test }) {
       offsets: () => admin.describeTopic(name, { offsets: true }),
       sizes: () => admin.describeTopic(name, { sizes: true }),
       lastWrite: () => admin.describeTopic(name, { lastWrite: true }),
+      by: () => admin.planRebalance({ by: 'bytes' }),
       disks: () => admin.describeCluster({ disks: true }),
       ifUnused: async () => admin.deleteTopic(await fresh(), { ifUnused: true }),
       // Where groups cannot be read, `consumers` is null and only the filter fails.

@@ -128,6 +128,12 @@ class MemoryWitness {
     return partitions.map(({ offsets }) => offsets.earliest)
   }
 
+  async bytesOn(id, topic) {
+    const { partitions } = await (await this.broker(id)).describeTopic(topic, { sizes: true, config: false })
+    const held = partitions.filter(({ replicas }) => replicas.includes(id))
+    return held.reduce((total, { sizeBytes }) => total + sizeBytes, 0)
+  }
+
   async freeBytes() {
     return DISK_BYTES
   }

@@ -1,7 +1,8 @@
 // Other people's clients, which check what ours has done: kafkajs, one broker at a time and with no retry, and
 // node-zookeeper-client.
 import { once } from 'node:events'
-import { statfs } from 'node:fs/promises'
+import { readdir, stat, statfs } from 'node:fs/promises'
+import { join } from 'node:path'
 import { promisify } from 'node:util'
 import kafkajs, { Kafka, logLevel } from 'kafkajs'
 import Broker from 'kafkajs/src/broker/index.js'
@@ -132,6 +133,21 @@ export class Witness {
       return Number(responses[0].partitions[0].offset)
     }
     return Promise.all((await this.partitions(topic)).map(earliestOf))
+  }
+
+  /** Of a topic's records in a broker's folder. `dropped` counts the replicas that Kafka has yet to delete. */
+  async bytesOn(id, topic, { dropped = false } = {}) {
+    const folder = join(this.cluster.folder, `data-${id}`)
+    const segment = new RegExp(`^${topic}-\\d+${dropped ? '(\\.\\w+-delete)?' : ''}/\\d+\\.log$`)
+    // Kafka may delete a folder while it is being read.
+    const files = await eventually(() => readdir(folder, { recursive: true }))
+    const sizeOf = (file) =>
+      stat(join(folder, file)).then(
+        ({ size }) => size,
+        () => 0,
+      )
+    const sizes = await Promise.all(files.filter((file) => segment.test(file)).map(sizeOf))
+    return sizes.reduce((total, size) => total + size, 0)
   }
 
   /** Of the disk that the brokers share. */

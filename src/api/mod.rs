@@ -7,7 +7,7 @@ pub mod reply;
 mod request;
 mod respond;
 
-pub use crate::engine::{Caller, Progress, Warning};
+pub use crate::engine::{Caller, Forecast, Progress, Warning};
 pub use crate::wire::auth::postponed;
 pub use crate::wire::{Token, TokenSource};
 pub use admin::Admin;

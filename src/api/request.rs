@@ -13,8 +13,11 @@ use crate::ops::declare::ensure::EnsureOptions;
 use crate::ops::declare::export::ExportOptions;
 use crate::ops::declare::plan::{EnvironmentPrefix, PlanDetail, PlanOptions};
 use crate::ops::replicas::cancel::CancelSelector;
-use crate::ops::replicas::reassign::{MoveOptions, RequestedMoves};
+use crate::ops::replicas::reassign::MoveOptions;
 use crate::ops::replicas::rebalance::RebalanceOptions;
+use crate::ops::replicas::requested::RequestedMoves;
+use crate::ops::replicas::running::ListOptions;
+use crate::ops::replicas::throttle::Rate;
 use crate::ops::topics::create::CreateOptions;
 use crate::ops::topics::delete::DeleteOptions;
 use crate::ops::topics::describe::DescribeOptions;
@@ -93,10 +96,15 @@ requests! {
         SetReplicationFactor { name: TopicName, factor: ReplicationFactor } MoveOptions, Write, [DRY_RUN, ON_PROGRESS];
     "planRebalance" => PlanRebalance {} RebalanceOptions, Read, [];
     "reassign" => Reassign { moves: RequestedMoves } MoveOptions, Write, [DRY_RUN, ON_PROGRESS];
-    "listReassignments" => ListReassignments { selector: Option<Selector> } (), Read, [];
+    "listReassignments" => ListReassignments { selector: Option<Selector> } ListOptions, Read, [];
     "cancelReassignments" => CancelReassignments { selector: CancelSelector } (), Write, [];
     "electPreferredLeaders" => ElectPreferredLeaders { selector: Option<Selector> } (), Write, [];
     "clearThrottles" => ClearThrottles {} (), Write, [];
+
+    // These three are the command line's, and not in the API.
+    "inspectMoves" => InspectMoves { selector: Selector } (), Read, [];
+    "throttleMoves" => ThrottleMoves { selector: Selector, rate: Rate } (), Write, [];
+    "cancelMoves" => CancelMoves { selector: CancelSelector } (), Write, [];
 
     "exportTopics" => ExportTopics { selector: Option<Selector> } ExportOptions, Read, [];
     "plan" =>

@@ -8,7 +8,7 @@ use crate::model::arguments::{PartitionCount, ReplicationFactor};
 use crate::model::config::Scope;
 use crate::model::selector::Selector;
 use crate::ops::declare::{apply, ensure, export, plan};
-use crate::ops::replicas::{cancel, elect, factor, reassign, rebalance, throttle};
+use crate::ops::replicas::{cancel, elect, factor, reassign, rebalance, running, steer, throttle};
 use crate::ops::topics::create::TooFewBrokers;
 use crate::ops::topics::{alter, create, delete, describe, grow, purge};
 use crate::ops::usage::{disks, health};
@@ -72,8 +72,15 @@ pub async fn respond(context: &Context, request: Request) -> Result<Reply> {
         Request::Reassign { moves, options } => {
             changed_list(context, reassign::reassign(context, moves, &options).boxed().await?)
         }
-        Request::ListReassignments { selector, options: () } => {
-            many(&lookup::moves::list(context, &selector.unwrap_or_else(Selector::everything)).await?)
+        Request::ListReassignments { selector, options } => {
+            many(&running::list(context, &selector.unwrap_or_else(Selector::everything), &options).boxed().await?)
+        }
+        Request::InspectMoves { selector, options: () } => many(&running::inspect(context, &selector).boxed().await?),
+        Request::ThrottleMoves { selector, rate, options: () } => {
+            many(&steer::throttle_moves(context, &selector, rate).boxed().await?)
+        }
+        Request::CancelMoves { selector, options: () } => {
+            many(&steer::cancel_and_release(context, &selector).boxed().await?)
         }
         Request::CancelReassignments { selector, options: () } => {
             many(&cancel::cancel_moves(context, &selector).boxed().await?)

@@ -1,7 +1,7 @@
 //! What a call tells JavaScript, and what it asks of it.
 
 use crate::api::reply::Reply;
-use crate::api::{Caller, Progress, Warning};
+use crate::api::{Caller, Forecast, Progress, Warning};
 use crate::api::{Token, TokenSource, postponed};
 use crate::model::{Attempt, Result, TopicName};
 use crate::{bail, error};
@@ -124,6 +124,10 @@ impl Caller for Events {
 
     fn warn(&self, warning: Warning) {
         self.own.push(json!({ "warning": warning }));
+    }
+
+    fn forecast(&self, forecast: Forecast) {
+        self.own.push(json!({ "forecast": forecast }));
     }
 
     async fn matches(&self, patterns: &[String], names: &[TopicName]) -> Result<Vec<bool>> {

@@ -3,8 +3,8 @@
 use super::convert::{by_topic, fan_out};
 use super::kafka_error;
 use crate::bail;
+use crate::model::disk::{Disk, LogDirectory, Volume};
 use crate::model::moves::PartitionRef;
-use crate::model::usage::Disk;
 use crate::model::{Attempt, Setback, TopicName};
 use crate::wire::{Access, ConnectionPool};
 use kafka_protocol::messages::DescribeLogDirsRequest;
@@ -41,14 +41,26 @@ pub async fn disk(broker: &ConnectionPool) -> Attempt<Disk> {
             disk.failed_directories += 1;
             continue;
         }
-        let replicas = directory.topics.iter().flat_map(|topic| &topic.partitions);
-        disk.used_bytes += replicas.map(|replica| replica.partition_size).sum::<i64>();
-        // It is -1 in the versions that lack it.
-        if directory.usable_bytes >= 0 {
-            disk.free_bytes = Some(disk.free_bytes.unwrap_or(0).saturating_add(directory.usable_bytes));
-        }
+        disk.directories.push(log_directory(&directory));
     }
     Ok(disk)
+}
+
+fn log_directory(reply: &DescribeLogDirsResult) -> LogDirectory {
+    // Both are -1 in the versions that lack them.
+    let volume = Volume { total_bytes: reply.total_bytes, free_bytes: reply.usable_bytes };
+    let mut directory = LogDirectory { volume: (volume.free_bytes >= 0).then_some(volume), ..LogDirectory::default() };
+    for topic in &reply.topics {
+        let name = TopicName::listed(&topic.name);
+        for replica in &topic.partitions {
+            if replica.is_future_key {
+                directory.arriving_bytes += replica.partition_size;
+            } else {
+                directory.logs.insert(PartitionRef::new(&name, replica.partition_index), replica.partition_size);
+            }
+        }
+    }
+    directory
 }
 
 /// With these partitions' logs, or with all.

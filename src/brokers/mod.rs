@@ -22,9 +22,10 @@ pub use settings::setting;
 
 use crate::model::address::Address;
 use crate::model::config::{Settings, SettingsQuery};
+use crate::model::disk::Disk;
 use crate::model::moves::PartitionRef;
 use crate::model::topic::{Cluster, Topic};
-use crate::model::usage::{Disk, Group, GroupDetail, Stamp};
+use crate::model::usage::{Group, GroupDetail, Stamp};
 use crate::model::{Attempt, BrokerId, Error, TopicName};
 use async_trait::async_trait;
 use endpoint::Endpoint;

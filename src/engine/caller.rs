@@ -1,16 +1,17 @@
 //! A call's line back to whoever made it.
 
-use crate::model::{Result, TopicName};
+use crate::model::{BrokerId, Result, TopicName};
 use async_trait::async_trait;
 use serde::Serialize;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::collections::BTreeMap;
 
 /// The JavaScript side of a call.
 #[async_trait]
 pub trait Caller: Send + Sync {
     fn progress(&self, progress: Progress);
     fn warn(&self, warning: Warning);
+    /// Only the command line has a use for it.
+    fn forecast(&self, _: Forecast) {}
     /// For each name, whether any of the caller's `RegExp`s matches it.
     async fn matches(&self, patterns: &[String], names: &[TopicName]) -> Result<Vec<bool>>;
     /// Hands over a JSON list of a watch's events, and returns once the reader asks for more.
@@ -25,9 +26,11 @@ pub enum WarningCode {
     ConfigOverwritten,
     DamagedZnode,
     Drift,
+    MoveStalled,
     ThrottleKept,
     TooFewInSync,
     TopicRecreated,
+    Unbalanced,
 }
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -51,33 +54,27 @@ pub struct Progress {
     pub done: usize,
     pub total: usize,
     pub unit: Unit,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bytes: Option<Bytes>,
 }
 
-/// Counts finished work, and tells the caller if it has asked to be told.
-pub struct ProgressCounter {
-    listener: Option<Arc<dyn Caller>>,
-    unit: Unit,
-    total: usize,
-    done: AtomicUsize,
+/// Of what moves copy.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub struct Bytes {
+    pub done: i64,
+    pub total: i64,
 }
 
-impl ProgressCounter {
-    pub(super) fn new(listener: Option<Arc<dyn Caller>>, unit: Unit, total: usize) -> Self {
-        Self { listener, unit, total, done: AtomicUsize::new(0) }
-    }
-
-    pub fn advance(&self, count: usize) {
-        let done = self.done.fetch_add(count, Ordering::Relaxed) + count;
-        if let Some(listener) = &self.listener {
-            listener.progress(Progress { done, total: self.total, unit: self.unit });
-        }
-    }
-
-    /// Counts whatever is left, be it failed or skipped.
-    pub fn finish(&self) {
-        let left = self.total.saturating_sub(self.done.load(Ordering::Relaxed));
-        if left > 0 {
-            self.advance(left);
-        }
-    }
+/// What the moves of a dry run would take.
+#[derive(Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Forecast {
+    /// That are left to copy.
+    pub bytes: i64,
+    /// At the call's throttle.
+    pub seconds: Option<f64>,
+    /// The bytes that each broker gains or loses.
+    pub changes: BTreeMap<BrokerId, i64>,
+    /// How many partitions the figures leave out.
+    pub unknown_sizes: usize,
 }

@@ -1,7 +1,8 @@
 //! One call at work on one route. Every operation takes it as its first argument.
 
-use super::caller::{Caller, ProgressCounter, Unit, Warning, WarningCode};
+use super::caller::{Bytes, Caller, Forecast, Unit, Warning, WarningCode};
 use super::deadline::{Deadline, Limit};
+use super::progress::{ProgressCounter, ProgressLine};
 use super::write_log::WriteLog;
 use crate::bail;
 use crate::model::{Result, TopicName};
@@ -39,7 +40,8 @@ pub struct Context {
     deadline: Deadline,
     writes: Arc<WriteLog>,
     run: Run,
-    reports_progress: bool,
+    progress: Option<Arc<ProgressLine>>,
+    counts_progress: bool,
 }
 
 /// What all the parts of one call share.
@@ -97,11 +99,12 @@ impl Context {
         let limit = options.timeout.map_or(Limit::WithoutProgress(client.timeout), Limit::Hard);
         Self {
             route,
+            progress: options.reports_progress.then(|| ProgressLine::new(caller.clone())),
+            counts_progress: true,
             call: Call::new(client, caller, BTreeSet::new()),
             deadline: Deadline::new(limit, abort),
             writes: Arc::default(),
             run: if options.dry_run { Run::Preview } else { Run::Real },
-            reports_progress: options.reports_progress,
         }
     }
 
@@ -139,7 +142,7 @@ impl Context {
 
     /// For an operation inside another, which reports progress in units of its own.
     pub fn without_progress(&self) -> Self {
-        Self { reports_progress: false, ..self.clone() }
+        Self { counts_progress: false, ..self.clone() }
     }
 
     /// Each of its methods makes one attempt. [`Self::read`] repeats them.
@@ -208,7 +211,24 @@ impl Context {
     }
 
     pub fn progress(&self, unit: Unit, total: usize) -> ProgressCounter {
-        ProgressCounter::new(self.reports_progress.then(|| self.call.caller.clone()), unit, total)
+        ProgressCounter::new(self.progress.clone().filter(|_| self.counts_progress), unit, total)
+    }
+
+    pub fn has_progress_listener(&self) -> bool {
+        self.progress.is_some()
+    }
+
+    /// Also from an operation inside another.
+    pub fn report_bytes(&self, bytes: Bytes) {
+        if let Some(line) = &self.progress {
+            line.send_bytes(bytes);
+        }
+    }
+
+    pub fn report_forecast(&self, forecast: Forecast) {
+        if self.is_preview() {
+            self.call.caller.forecast(forecast);
+        }
     }
 
     pub fn changed<T>(&self, value: T) -> Changed<T> {

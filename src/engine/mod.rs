@@ -9,13 +9,15 @@ mod converge;
 mod deadline;
 mod gate;
 pub mod optional;
+mod progress;
 mod retry;
 mod validation;
 mod write_log;
 
 pub use batch::{Answer, Batch};
 pub use broker_poll::BrokerFacts;
-pub use caller::{Caller, Progress, ProgressCounter, Unit, Warning, WarningCode};
+pub use caller::{Bytes, Caller, Forecast, Progress, Unit, Warning, WarningCode};
 pub use context::{CallOptions, Changed, Client, Context};
 pub use converge::{Condition, Observation, Round, converge};
 pub use gate::{BatchChange, Change, Verdict, Writer};
+pub use progress::ProgressCounter;

@@ -5,6 +5,8 @@ import { doubtAbout, prefixesOf, withPlaces } from './files/origins'
 import { isRecord } from './records'
 import { iterableOf } from './watch'
 
+export { FORECASTS, type Forecast } from './diagnostics'
+
 type Arguments<Name extends Operation> = Parameters<Api.Admin[Name]>
 
 /** What the command line shows beside a plan's steps. */
@@ -20,6 +22,27 @@ export interface Review {
 export let planWithReview: (admin: Api.Admin, ...values: Arguments<'plan'>) => Promise<Api.Plan & { review: Review }>
 export let planStepsOnly: (admin: Api.Admin, ...values: Arguments<'plan'>) => Promise<Api.Plan>
 
+/** What is not known is left out. */
+export type InspectedMove = Api.SizedReassignment & {
+  throttleBytesPerSecond?: number | null
+  /** Why it makes no headway. */
+  stall?: string
+}
+
+/** For the command `moves`, and not part of the API either. */
+export let steering: {
+  inspect(admin: Api.Admin, selector: Api.Selector, options: Api.CallOptions): Promise<InspectedMove[]>
+  /** Sets the rate of running moves, whoever has throttled them, and does not wait. */
+  throttle(
+    admin: Api.Admin,
+    selector: Api.Selector,
+    rate: string,
+    options: Api.CallOptions,
+  ): Promise<Api.PartitionRef[]>
+  /** Also removes our throttles from those topics. */
+  cancel(admin: Api.Admin, selector: Api.Selector | 'all', options: Api.CallOptions): Promise<Api.PartitionRef[]>
+}
+
 /**
  * Every operation is `async`, so that a mistake in a call rejects and never throws. Each takes its arguments as a list,
  * so that a surplus one is noticed. Their values are checked by the addon, whatever the caller's language.
@@ -31,6 +54,19 @@ export class Admin implements Api.Admin {
     planWithReview = async (admin, ...values) =>
       (await Admin.#plan(admin, values, 'review')) as Api.Plan & { review: Review }
     planStepsOnly = (admin, ...values) => Admin.#plan(admin, values, 'steps')
+    const steer = <Name extends Operation>(
+      admin: Api.Admin,
+      operation: Name,
+      variant: string,
+      args: Record<string, unknown>,
+      options: unknown,
+    ) => Admin.#connectionOf(admin, operation).call(operation, args, options, { variant })
+    steering = {
+      inspect: (admin, selector, options) => steer(admin, 'listReassignments', 'inspectMoves', { selector }, options),
+      throttle: (admin, selector, rate, options) =>
+        steer(admin, 'reassign', 'throttleMoves', { selector, rate }, options),
+      cancel: (admin, selector, options) => steer(admin, 'cancelReassignments', 'cancelMoves', { selector }, options),
+    }
   }
 
   constructor(options?: Api.AdminOptions) {

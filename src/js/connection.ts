@@ -1,6 +1,6 @@
 import type * as Api from '../../index'
 import { onAbort, readSignal } from './abort'
-import { trace, warn } from './diagnostics'
+import { type Forecast, foresee, trace, warn } from './diagnostics'
 import { encode } from './encode'
 import { AdminError, type Failure, invalidArgument, messageOf, toAdminError } from './error'
 import { type NativeCall, type NativeClient, native, parse } from './native'
@@ -21,6 +21,7 @@ type Question = { id: number } & (
 interface CallEvent {
   progress?: Api.Progress
   warning?: Omit<Api.Warning, 'operation'>
+  forecast?: Forecast
   question?: Question
   /** More items for the list that `value` is, or holds in `field`. */
   piece?: unknown[]
@@ -125,10 +126,11 @@ export class Connection {
   async #follow(call: NativeCall, context: CallContext): Promise<unknown> {
     const pieces: unknown[][] = []
     for (;;) {
-      const { progress, warning, question, piece, value, field, error } = parse<CallEvent>(await call.next())
+      const { progress, warning, forecast, question, piece, value, field, error } = parse<CallEvent>(await call.next())
       if (error) throw toAdminError(error, error.code === 'ABORTED' ? context.signal?.reason : undefined)
       if (progress) void report(progress, context)
       else if (warning) warn({ ...warning, operation: context.operation })
+      else if (forecast) foresee(forecast)
       else if (question) void this.#answer(question, context)
       else if (piece) pieces.push(piece)
       else if (field) return { ...(value as object), [field]: pieces.flat() }

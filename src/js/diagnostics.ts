@@ -4,6 +4,25 @@ import type * as Api from '../../index'
 const warnings = channel('kafka-topic-admin:warning')
 const operations = tracingChannel<unknown, Api.OperationContext>('kafka-topic-admin:operation')
 
+/** For the command line, and not part of the API: what the moves of a dry run would take. */
+export const FORECASTS = Symbol('forecasts')
+const forecasts = channel(FORECASTS)
+
+export interface Forecast {
+  /** That are left to copy. */
+  bytes: number
+  /** At the call's throttle. */
+  seconds: number | null
+  /** The bytes that each broker gains or loses. */
+  changes: Record<string, number>
+  /** How many partitions the figures leave out. */
+  unknownSizes: number
+}
+
+export function foresee(forecast: Forecast): void {
+  forecasts.publish(forecast)
+}
+
 export function warn(warning: Api.Warning): void {
   warnings.publish(warning)
 }

@@ -6,7 +6,7 @@ import { native, parse } from './native'
 
 /** The fields of specs, plans, selectors and an Admin's options, and those that a write has to refuse. */
 const ARGUMENT_FIELDS = `accessKeyId action brokers ca cert clientId clientSecret clusterId credentials description
-  environment exclude expectedClusterId extensions field from id include incarnation internal key keytab labels managed
+  environment exclude expectedClusterId extensions field from id include incarnation internal key keytab labels log_dirs managed
   maxPartitions mechanism message minReplicationFactor moves name partition partitions passphrase password pfx prefix
   principal problems rack readOnly region rejectUnauthorized replicas replicationFactor requireLabels rules sasl scope
   secretAccessKey servername serviceName sessionToken shift startIndex startPartition steps strict strimziCluster tls to

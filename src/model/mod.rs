@@ -4,6 +4,7 @@ pub mod address;
 pub mod arguments;
 pub mod attempt;
 pub mod config;
+pub mod disk;
 pub mod error;
 pub mod input;
 pub mod key_store;

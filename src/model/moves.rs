@@ -1,6 +1,6 @@
 //! Moving a partition's replicas.
 
-use super::input::Input;
+use super::input::{Fields, Input};
 use super::spec::read_replicas;
 use super::{BrokerId, Result, TopicName};
 use serde::Serialize;
@@ -43,10 +43,13 @@ impl std::fmt::Display for PartitionRef {
 }
 
 impl Move {
-    /// Takes what `listReassignments` and `reassign` return too, so that their results can be passed back.
+    /// Takes what `planRebalance`, `listReassignments` and `reassign` return too, so that their results can be passed back.
     pub fn read(input: Input) -> Result<Self> {
-        let known = ["topic", "partition", "replicas", "from", "status", "adding", "removing", "dryRun"];
-        let fields = Input::new(input.value, "a move").fields(&known)?;
+        let known = ["topic", "partition", "replicas", "from", "status", "adding", "removing", "dryRun", "bytes"];
+        Self::from_fields(Input::new(input.value, "a move").fields(&known)?)
+    }
+
+    pub fn from_fields(fields: Fields) -> Result<Self> {
         Ok(Self {
             topic: fields.required("topic", TopicName::read)?,
             partition: fields.required("partition", Input::index)?,
@@ -68,6 +71,15 @@ impl Move {
     pub fn added(&self) -> impl Iterator<Item = BrokerId> {
         self.replicas.iter().copied().filter(|id| !self.from.iter().flatten().any(|old| old == id))
     }
+
+    pub fn copies(&self) -> bool {
+        self.added().next().is_some()
+    }
+
+    /// The brokers that drop their replica.
+    pub fn removed(&self) -> impl Iterator<Item = BrokerId> {
+        self.from.iter().flatten().copied().filter(|id| !self.replicas.contains(id))
+    }
 }
 
 impl Moving {
@@ -79,6 +91,12 @@ impl Moving {
 
     pub fn at(&self) -> PartitionRef {
         PartitionRef::new(&self.topic, self.partition)
+    }
+
+    /// The brokers that the partition was on, as far as the two lists tell.
+    pub fn origin(&self) -> Vec<BrokerId> {
+        let is_added = |id: &&BrokerId| self.adding.iter().flatten().any(|added| added == *id);
+        self.replicas.iter().filter(|id| !is_added(id)).chain(self.removing.iter().flatten()).copied().collect()
     }
 
     /// Whether it takes the same partition to other brokers.

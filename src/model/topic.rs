@@ -157,6 +157,11 @@ impl Partition {
         (first as i32..).zip(assignment).map(|(id, replicas)| Self { id, replicas, ..Self::default() })
     }
 
+    /// In bytes, if that was asked for and is known.
+    pub fn size(&self) -> Option<i64> {
+        self.size_bytes.flatten()
+    }
+
     /// The number of replicas, not counting those being added.
     pub fn factor(&self) -> usize {
         if self.moving.is_none() { self.replicas.len() } else { self.origin().len() }
@@ -171,18 +176,11 @@ impl Partition {
     /// Where the replicas were before a running move began.
     pub fn origin(&self) -> Vec<BrokerId> {
         let Some(moving) = &self.moving else { return self.replicas.clone() };
-        match (&moving.adding, &moving.removing) {
-            (Some(adding), Some(removing)) => {
-                moving.replicas.iter().filter(|id| !adding.contains(id)).chain(removing).copied().collect()
-            }
-            // Before Kafka 2.4 nothing records which replicas are new; those still catching up are.
-            _ => self
-                .replicas
-                .iter()
-                .copied()
-                .filter(|id| self.isr.contains(id) || !moving.replicas.contains(id))
-                .collect(),
+        if moving.adding.is_some() {
+            return moving.origin();
         }
+        // Before Kafka 2.4 nothing records which replicas are new; those still catching up are.
+        self.replicas.iter().copied().filter(|id| self.isr.contains(id) || !moving.replicas.contains(id)).collect()
     }
 
     /// The move that it is in, as a rerun has to wait for it.

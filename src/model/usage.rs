@@ -1,4 +1,4 @@
-//! Who reads a topic, and what it takes on disk.
+//! Who reads a topic, and when it was written.
 
 use super::TopicName;
 use super::moves::PartitionRef;
@@ -76,14 +76,4 @@ pub struct Position {
 pub struct Stamp {
     pub offset: i64,
     pub timestamp: i64,
-}
-
-/// One broker's log directories, taken together.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Disk {
-    pub used_bytes: i64,
-    /// `None` before Kafka 3.3.
-    pub free_bytes: Option<i64>,
-    /// These count for nothing.
-    pub failed_directories: usize,
 }

@@ -1,12 +1,16 @@
 //! Where replicas go. No I/O, and no randomness but what the caller passes in.
 
-mod balancer;
 pub mod kafka;
-pub mod load;
+mod model;
+mod place;
 pub mod rebalance;
+pub mod room;
+pub mod schedule;
 
 #[cfg(test)]
 mod tests;
+
+pub use model::ClusterModel;
 
 use crate::bail;
 use crate::model::error::listing;

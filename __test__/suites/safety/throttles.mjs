@@ -281,7 +281,7 @@ export function throttles(context) {
   test('a subcommand clears the throttles that an abort has left', async () => {
     const name = await heavyTopic(context)
     await abortedMove(context, to(name, [2]))
-    assert.match((await cli(['moves', ...addressFlags(address)])).stdout, new RegExp(`${name} +0 +2 +2 +1\n`))
+    assert.match((await cli(['moves', ...addressFlags(address)])).stdout, new RegExp(`${name} +0 +2 +2 +1 `))
     await new Admin(stage.address('broker')).cancelReassignments([name])
     await untilSettled(context, name, 1)
     await untilNoMoves(context)

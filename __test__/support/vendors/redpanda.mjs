@@ -104,7 +104,8 @@ export class Redpanda extends MockCluster {
 
   // describe_log_dirs.cc lists tiered storage as a second directory, and both without topics to a user who may not ask.
   onDescribeLogDirs(request) {
-    const topics = this.mayDescribeCluster ? request.topics : []
+    const all = [...this.topics].map(([name, { partitions }]) => ({ name, partitions: [...partitions.keys()] }))
+    const topics = this.mayDescribeCluster ? (request.topics ?? all) : []
     const logsOf = (size) =>
       topics.map(({ name, partitions }) => ({ name, partitions: partitions.map((index) => ({ index, size })) }))
     const local = { path: '/var/lib/redpanda/data', topics: logsOf(Redpanda.LOCAL_BYTES) }

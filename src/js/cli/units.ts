@@ -35,6 +35,17 @@ export function roughly(milliseconds: number): string {
   return `${Math.floor(milliseconds / Number(factor))}${unit}`
 }
 
+/** In its two largest units, such as `3h 20m`, and at least a second. */
+export function timeSpan(seconds: number): string {
+  const milliseconds = Math.max(1, Math.round(seconds)) * 1000
+  const first = roughly(milliseconds)
+  const rest = milliseconds - (millisecondsOf(first) ?? milliseconds)
+  const units = Object.keys(DURATIONS)
+  const second = roughly(rest)
+  const isNextUnit = units.indexOf(second.slice(-1)) === units.indexOf(first.slice(-1)) + 1
+  return rest > 0 && isNextUnit ? `${first} ${second}` : first
+}
+
 /** Such as `7d`, if a unit holds the value exactly. */
 export function inLargestUnit(key: string, value: string): string | undefined {
   if (!/^[1-9]\d*$/.test(value)) return undefined

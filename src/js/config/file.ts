@@ -16,15 +16,15 @@ export function inFile<T>(file: string, read: () => T): T {
 }
 
 /** Its size is not asked for, since it may be a pipe, as in `--command-config <(vault …)`. */
-export function readBytes(file: string): Buffer {
-  const [descriptor, bytes] = [openSync(file, 'r'), Buffer.alloc(MOST_BYTES + 1)]
+export function readBytes(file: string, most = MOST_BYTES): Buffer {
+  const [descriptor, bytes] = [openSync(file, 'r'), Buffer.alloc(most + 1)]
   try {
-    for (let length = 0; length <= MOST_BYTES; ) {
+    for (let length = 0; length <= most; ) {
       const count = readSync(descriptor, bytes, length, bytes.length - length, null)
       if (count === 0) return bytes.subarray(0, length)
       length += count
     }
-    throw new Error(`it is larger than the limit of ${MOST_BYTES >> 20} MiB`)
+    throw new Error(`it is larger than the limit of ${most >> 20} MiB`)
   } finally {
     closeSync(descriptor)
   }

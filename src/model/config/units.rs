@@ -27,6 +27,14 @@ pub fn of_key(key: &str) -> Units {
     }
 }
 
+/// Such as `1.5 GiB`, for a message.
+pub fn readable_size(bytes: i64) -> String {
+    match SIZE.iter().rev().find(|(name, unit)| name.contains('i') && bytes >= *unit) {
+        Some((name, unit)) => format!("{:.1} {name}", bytes as f64 / *unit as f64),
+        None => format!("{bytes} B"),
+    }
+}
+
 /// The whole 64-bit number that `text` stands for. Units are case-sensitive: `1M` could be a minute or a month.
 pub fn amount(text: &str, units: Units) -> Option<i64> {
     let text = text.trim();

@@ -1,6 +1,7 @@
 //! The reads that many operations share.
 
 pub mod actual;
+pub mod disks;
 pub mod logs;
 pub mod moves;
 pub mod select;

@@ -6,7 +6,6 @@ use crate::model::attempt::single;
 use crate::model::selector::Selector;
 use crate::model::topic::Topic;
 use crate::model::{Attempt, Code, Error, Result, Setback, TopicName};
-use crate::placement::load::Load;
 use crate::route::Detail;
 
 pub async fn find_each(
@@ -72,8 +71,8 @@ pub async fn exists(context: &Context, name: &TopicName) -> Result<bool> {
     }
 }
 
-/// What every broker holds. A topic that cannot be read counts as nothing.
-pub async fn try_load(context: &Context) -> Attempt<Load> {
+/// Where every topic's replicas are. A topic that cannot be read is left out.
+pub async fn try_layouts(context: &Context) -> Attempt<Vec<Topic>> {
     let names = context.route().list().await?.into_iter().map(|listed| listed.name).collect();
     let mut topics = Vec::new();
     for found in context.route().topics(names, Detail::Layout).await {
@@ -82,5 +81,5 @@ pub async fn try_load(context: &Context) -> Attempt<Load> {
             found => topics.extend(found?),
         }
     }
-    Ok(Load::of(&topics))
+    Ok(topics)
 }

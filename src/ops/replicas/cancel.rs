@@ -15,7 +15,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 /// Whose moves to cancel. Nothing that is left out or `undefined` stands for all of them.
-pub struct CancelSelector(Selector);
+pub struct CancelSelector(pub Selector);
 
 arguments! {
     CancelSelector => CancelSelector::read_all_or_some,

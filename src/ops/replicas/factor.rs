@@ -7,6 +7,7 @@ use super::waves::MoveSettings;
 use crate::engine::Context;
 use crate::error;
 use crate::model::config::MIN_ISR;
+use crate::model::disk::Disks;
 use crate::model::error::Fault;
 use crate::model::moves::Move;
 use crate::model::selector::Selector;
@@ -14,9 +15,10 @@ use crate::model::spec::RackMode;
 use crate::model::topic::{Partition, Topic};
 use crate::model::{Code, Error, Result, TopicName};
 use crate::ops::configs::min_isr;
-use crate::ops::lookup::{moves, topics};
+use crate::ops::lookup::{disks, moves, topics};
 use crate::ops::topics::describe::describe_plain;
-use crate::placement::Brokers;
+use crate::placement::room::Rooms;
+use crate::placement::{Brokers, ClusterModel};
 use std::collections::BTreeSet;
 
 /// How often the moves are planned afresh, when the cluster changes under them.
@@ -100,12 +102,24 @@ async fn plan_moves(context: &Context, changes: &[FactorChange]) -> Result<Vec<M
     }
     check_lower_factors(context, &resizes).await?;
 
-    let brokers = Brokers::live(&cluster, RackMode::Safe)?;
-    // Each topic adds to the load, so that the next one's new replicas go elsewhere.
-    let mut load = context.read(|| topics::try_load(context)).await?;
+    let layouts = context.read(|| topics::try_layouts(context)).await?;
+    let mut disks = Disks::default();
+    if resizes.iter().any(Resize::adds_replicas) {
+        disks = disks::if_prompt(context, &cluster).await?.disks;
+    }
+    let running =
+        if disks.show_free_space() { moves::list(context, &Selector::everything()).await? } else { Vec::new() };
+    // Each topic adds to the model, so that the next one's new replicas go elsewhere.
+    let mut model =
+        ClusterModel::new(Brokers::live(&cluster, RackMode::Safe)?, &layouts).with_rooms(&Rooms::of(&disks, &running));
     for Resize { change, partitions } in resizes {
         let name = &change.topic.name;
-        let targets = load.resize(&brokers, &partitions, change.factor).map_err(|error| error.topic(name))?;
+        let with_size = |partition: &&Partition| Partition {
+            size_bytes: Some(disks.size_of(name, partition)),
+            ..Partition::clone(partition)
+        };
+        let sized: Vec<Partition> = partitions.iter().map(with_size).collect();
+        let targets = model.resize(&sized, change.factor).map_err(|error| error.topic(name))?;
         for (partition, replicas) in partitions.into_iter().zip(targets) {
             let from = Some(partition.replicas.clone());
             moves.push(Move { topic: name.clone(), partition: partition.id, replicas, from });
@@ -177,6 +191,10 @@ async fn check_lower_factors(context: &Context, resizes: &[Resize<'_>]) -> Resul
 }
 
 impl Resize<'_> {
+    fn adds_replicas(&self) -> bool {
+        self.partitions.iter().any(|partition| partition.replicas.len() < self.change.factor)
+    }
+
     fn drops_replicas(&self) -> bool {
         self.partitions.iter().any(|partition| partition.replicas.len() > self.change.factor)
     }

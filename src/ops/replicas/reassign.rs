@@ -2,17 +2,18 @@
 
 use super::check::{Need, assess, by_name, find_partition, topics_of};
 use super::record::MoveRecord;
+use super::requested::RequestedMoves;
 use super::throttle::Rate;
 use super::waves::{self, CheckedMoves, MoveSettings};
 use crate::engine::Context;
 use crate::model::Result;
-use crate::model::input::{Fields, Input};
+use crate::model::input::Fields;
 use crate::model::moves::{Move, PartitionRef};
 use crate::model::selector::Selector;
 use crate::model::topic::{Topic, expect_cluster};
 use crate::ops::lookup::moves;
 use crate::plan::throttle::Claim;
-use crate::{arguments, bail, options};
+use crate::{bail, options};
 use serde::Serialize;
 use std::collections::BTreeSet;
 
@@ -21,17 +22,6 @@ options! {
         "throttleBytesPerSecond" => throttle: Option<Rate> = None,
         "wait" => wait: bool = true,
     }
-}
-
-/// A list of moves, or the plan from `planRebalance`.
-pub struct RequestedMoves {
-    moves: Vec<Move>,
-    is_rebalance: bool,
-    cluster_id: Option<String>,
-}
-
-arguments! {
-    RequestedMoves => RequestedMoves::read_list_or_plan,
 }
 
 #[derive(Clone, Copy, Serialize)]
@@ -62,17 +52,6 @@ impl MoveOptions {
 
     pub fn settings(&self) -> MoveSettings {
         MoveSettings { throttle: self.throttle.map(|Rate(rate)| Claim { rate, by_rebalance: false }), wait: self.wait }
-    }
-}
-
-impl RequestedMoves {
-    fn read_list_or_plan(input: Input) -> Result<Self> {
-        if input.value.is_array() {
-            return Ok(Self { moves: input.list(Move::read)?, is_rebalance: false, cluster_id: None });
-        }
-        let fields = input.fields(&["clusterId", "moves"])?;
-        let cluster_id = fields.optional("clusterId", |id| id.nullable(Input::string))?.flatten();
-        Ok(Self { moves: fields.required("moves", |moves| moves.list(Move::read))?, is_rebalance: true, cluster_id })
     }
 }
 

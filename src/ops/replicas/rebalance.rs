@@ -1,19 +1,23 @@
 //! Planning the moves that drain some brokers and even out the rest.
 
-use super::check::topics_of;
+use super::check::{by_name, topics_of};
+use super::space::{self, Survey};
 use super::throttle::ledgers;
-use crate::engine::{Context, optional};
+use crate::engine::{Context, WarningCode, optional};
 use crate::model::error::listing;
-use crate::model::moves::Move;
+use crate::model::moves::{Move, Moving};
 use crate::model::selector::Selector;
 use crate::model::spec::RackMode;
 use crate::model::topic::{Cluster, Partition, Topic};
 use crate::model::{BrokerId, Error, Result, TopicName, panic};
-use crate::ops::lookup::{moves, select};
-use crate::placement::{Broker, Brokers, rebalance};
-use crate::{bail, error, options};
+use crate::ops::lookup::{disks, moves, select};
+use crate::placement::rebalance::{self, Measure, Rebalance};
+use crate::placement::room::Rooms;
+use crate::placement::{Broker, Brokers, ClusterModel};
+use crate::{arguments, bail, error, options};
 use serde::Serialize;
 use std::collections::BTreeSet;
+use std::panic::UnwindSafe;
 
 /// Up to this many partitions, planning takes less time than handing it to another thread is worth.
 const QUICK_PLAN_PARTITIONS: usize = 1000;
@@ -22,43 +26,92 @@ options! {
     pub struct RebalanceOptions {
         "topics" => topics: Option<Selector> = None,
         "drain" => drain: Vec<BrokerId> = Vec::new(),
+        "by" => by: Measure = Measure::Count,
+        "sizes" => sizes: bool = false,
     }
+}
+
+arguments! {
+    Measure => |input| input.one_of(&[("count", Measure::Count), ("bytes", Measure::Bytes)]),
 }
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct RebalancePlan {
     cluster_id: Option<String>,
-    pub moves: Vec<Move>,
+    pub moves: Vec<PlannedMove>,
+}
+
+#[derive(Serialize)]
+pub struct PlannedMove {
+    #[serde(flatten)]
+    step: Move,
+    /// To copy, if that was asked for and is known.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    bytes: Option<i64>,
 }
 
 pub async fn plan_rebalance(context: &Context, options: RebalanceOptions) -> Result<RebalancePlan> {
-    let RebalanceOptions { topics: selector, drain } = options;
+    let RebalanceOptions { topics: selector, drain, by, sizes } = options;
     let cluster = context.cluster().await?;
     let mut topics = moves::topics_with_moves(context, &Selector::everything()).await?;
     refuse_strangers(context, &drain, &cluster, &topics).await?;
+    let everybodys: Vec<Moving> = topics
+        .iter()
+        .flat_map(|topic| &topic.partitions)
+        .filter_map(|found| found.moving.as_deref().cloned())
+        .collect();
     topics.retain(|topic| !topic.marked_for_deletion);
     // A broker is only empty once Kafka's own topics have left it too.
     let usual = if drain.is_empty() { Selector::default() } else { Selector::everything() };
     let movable = movable(context, &selector.unwrap_or(usual), &topics).await?;
     let staying = staying_brokers(&cluster, &drain)?;
-
     let in_scope = topics.iter().filter(|topic| movable.contains(&topic.name)).collect();
-    let mut moves = unfinished_moves(context, in_scope, &drain, &cluster).await;
-    let size: usize = topics.iter().map(|topic| topic.partitions.len()).sum();
-    let plan = move || rebalance::plan(&staying, &topics, &drain, |name| movable.contains(name));
-    if size <= QUICK_PLAN_PARTITIONS {
-        moves.extend(plan()?);
+    let running = unfinished_moves(context, in_scope, &drain, &cluster).await;
+
+    let needs_sizes = sizes || by == Measure::Bytes;
+    let reading = if needs_sizes {
+        // A broker that is drained may be sick, and its partitions have their sizes elsewhere too.
+        disks::require(context, &cluster, |id| !drain.contains(&id)).await?
     } else {
-        // Planning a large cluster takes seconds, which the threads that serve other calls cannot spare.
-        let planning = tokio::task::spawn_blocking(|| panic::catch(plan));
-        let joined = context.within_deadline("Planning took too long.", planning).await?;
-        moves.extend(joined.map_err(|cause| error!(InternalError, "The planner did not finish: {cause}."))??);
+        disks::if_prompt(context, &cluster).await?
+    };
+    let orders_replicas = context.capabilities().await?.orders_replicas;
+    let partitions = topics.iter().map(|topic| topic.partitions.len()).sum();
+    let plan = move || {
+        reading.disks.add_sizes(&mut topics);
+        let model = ClusterModel::new(staying, &topics).with_rooms(&Rooms::of(&reading.disks, &everybodys));
+        let Rebalance { moves: fresh, obstacles } =
+            rebalance::plan(model, &topics, &drain, |name| movable.contains(name), by)?;
+        let survey = Survey::new(reading, everybodys, &by_name(topics), running.iter().chain(&fresh))?;
+        space::waves(&survey, &running, &fresh)?;
+        let kept = running.into_iter().chain(fresh).filter(|step| orders_replicas || step.changes_brokers());
+        let planned = kept.map(|step| PlannedMove { bytes: survey.bytes_of(&step).filter(|_| needs_sizes), step });
+        Ok((Vec::from_iter(planned), obstacles))
+    };
+    let (moves, obstacles) = compute(context, partitions, plan).await?;
+    for obstacle in obstacles {
+        context.warn(WarningCode::Unbalanced, None, obstacle);
     }
-    if !context.capabilities().await?.orders_replicas {
-        moves.retain(Move::changes_brokers);
+    if needs_sizes && let Some(PlannedMove { step, .. }) = moves.iter().find(|planned| planned.bytes.is_none()) {
+        let message = format!("No broker shows the size of {}, so its move has no bytes.", step.at());
+        context.warn(WarningCode::CheckSkipped, Some(&step.topic), message);
     }
     Ok(RebalancePlan { cluster_id: cluster.id.clone(), moves })
+}
+
+/// Planning a large cluster takes seconds, which the threads that serve other calls cannot spare.
+async fn compute<T: Send + 'static>(
+    context: &Context,
+    partitions: usize,
+    plan: impl FnOnce() -> Result<T> + Send + UnwindSafe + 'static,
+) -> Result<T> {
+    if partitions <= QUICK_PLAN_PARTITIONS {
+        return plan();
+    }
+    let planning = tokio::task::spawn_blocking(|| panic::catch(plan));
+    let joined = context.within_deadline("Planning took too long.", planning).await?;
+    joined.map_err(|cause| error!(InternalError, "The planner did not finish: {cause}."))?
 }
 
 fn staying_brokers(cluster: &Cluster, drain: &[BrokerId]) -> Result<Brokers> {
@@ -93,10 +146,7 @@ async fn unfinished_moves(context: &Context, topics: Vec<&Topic>, drain: &[Broke
 async fn without_others_throttled(context: &Context, mut moves: Vec<Move>) -> Vec<Move> {
     let claims = ledgers::claims_if_prompt(context).await;
     let lists = ledgers::lists_of(context, topics_of(&moves)).await.unwrap_or_default();
-    moves.retain(|step| match claims.get(&step.at()) {
-        Some(claim) => claim.by_rebalance,
-        None => lists.get(&step.topic).is_none_or(|lists| lists.of(step.partition).next().is_none()),
-    });
+    moves.retain(|step| ledgers::may_be_rebalances(&step.at(), &claims, &lists));
     moves
 }
 

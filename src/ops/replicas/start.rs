@@ -3,25 +3,15 @@
 use super::check::{Need, Topics, assess, by_name, find_partition, find_topic, topics_of};
 use crate::engine::{Change, Context, Verdict, Writer};
 use crate::model::moves::Move;
-use crate::model::{Attempt, Code, Outcome, Result, Setback, runs};
+use crate::model::{Attempt, Code, Outcome, Result, Setback};
 use crate::ops::lookup::moves;
+use crate::placement::schedule::in_waves;
 use async_trait::async_trait;
 use std::time::Duration;
 use tokio::time::Instant;
 
 /// How long a broker's metadata may lag behind a move that has ended.
 pub const METADATA_LAG: Duration = Duration::from_secs(10);
-
-/// A wave keeps a topic's throttle list under Kafka's limit for one value, and the request under ZooKeeper's.
-const WAVE_REPLICAS: usize = 2000;
-const WAVE_PARTITIONS: usize = 500;
-
-pub fn in_waves(moves: &[Move]) -> Vec<&[Move]> {
-    runs::by_weight(moves, WAVE_REPLICAS, |step| {
-        let replicas = step.replicas.len().max(step.from.as_ref().map_or(0, Vec::len));
-        replicas.max(WAVE_REPLICAS / WAVE_PARTITIONS)
-    })
-}
 
 /// Starts those of `moves` that are neither running nor done. `checked` has their topics as the call first saw them.
 pub async fn start(context: &Context, moves: &[Move], checked: &Topics) -> Result<()> {

@@ -1,18 +1,21 @@
 //! Running moves that have been checked, in waves: throttle, start, wait, clean up.
 
 use super::check::Topics;
+use super::headway::Headway;
 use super::movable;
 use super::moved::until_moved;
 use super::record::MoveRecord;
-use super::start::{self, in_waves};
+use super::space::{self, Survey, forecast};
+use super::start;
 use super::throttle::Throttle;
 use super::throttle::impose::{self, Stage};
 use super::throttle::release::{self, Look};
 use crate::bail;
 use crate::engine::{Context, ProgressCounter, Unit, optional};
-use crate::model::Result;
 use crate::model::moves::{Move, PartitionRef};
+use crate::model::{BrokerId, Result};
 use crate::ops::configs::min_isr;
+use crate::placement::schedule::in_waves;
 use crate::plan::throttle::Claim;
 use std::collections::BTreeSet;
 
@@ -32,21 +35,15 @@ pub struct CheckedMoves {
     pub partitions: BTreeSet<PartitionRef>,
 }
 
-struct Wave<'a> {
-    moves: &'a [Move],
-    stage: Stage,
+/// What the waves of one call share.
+struct Runner<'a> {
     checked: &'a Topics,
-}
-
-impl CheckedMoves {
-    /// Those that are running come first, since ZooKeeper takes no others until they have ended.
-    fn waves(&self) -> Vec<Wave<'_>> {
-        let mut waves = Vec::new();
-        for (moves, stage) in [(&self.running, Stage::Running), (&self.fresh, Stage::BeforeStart)] {
-            waves.extend(in_waves(moves).into_iter().map(|moves| Wave { moves, stage, checked: &self.topics }));
-        }
-        waves
-    }
+    claim: Option<Claim>,
+    record: &'a mut MoveRecord,
+    progress: ProgressCounter,
+    headway: Headway,
+    /// The brokers that have dropped a replica so far.
+    freed: BTreeSet<BrokerId>,
 }
 
 pub async fn carry_out(
@@ -65,8 +62,10 @@ pub async fn carry_out(
         }
         min_isr::warn_if_moves_stop_writes(context, topics, fresh).await?;
     }
+    let survey = Survey::take(context, running, fresh).await?;
+    let planned = space::check(context, &survey, running, fresh, settings.wait)?;
     if context.is_dry_run() {
-        return rehearse(context, checked, settings.throttle).await;
+        return rehearse(context, checked, &survey, &planned, settings.throttle).await;
     }
     if settings.throttle.is_none() && !fresh.is_empty() {
         let part = context.part();
@@ -78,25 +77,33 @@ pub async fn carry_out(
         return if fresh.is_empty() { Ok(()) } else { start::start(context, fresh, topics).await };
     }
 
+    let headway = Headway::start(context, &survey, running.iter().chain(fresh));
     let progress = context.progress(Unit::Partitions, running.len() + fresh.len());
     progress.advance(0);
-    for wave in checked.waves() {
-        let part = context.part();
-        let result = run_wave(&part, &wave, settings.throttle, record, &progress).await;
-        record.note_wave(wave.moves, part.writes().outcome(), result.is_ok());
-        result?;
-    }
+    let runner =
+        Runner { checked: topics, claim: settings.throttle, record, progress, headway, freed: BTreeSet::new() };
+    runner.run_all(context, running, planned).await?;
     let look = if settings.throttle.is_some() { Look::Thorough } else { Look::Quick };
     release::leftovers(context, look, partitions.clone()).await
 }
 
-async fn rehearse(context: &Context, checked: &CheckedMoves, claim: Option<Claim>) -> Result<()> {
-    if !checked.fresh.is_empty() && context.capabilities().await?.has_permissions {
+async fn rehearse(
+    context: &Context,
+    CheckedMoves { topics, running, fresh, .. }: &CheckedMoves,
+    survey: &Survey,
+    planned: &[Vec<Move>],
+    claim: Option<Claim>,
+) -> Result<()> {
+    let mut waves = Vec::from_iter(in_waves(running).into_iter().map(|moves| (moves, Stage::Running)));
+    waves.extend(planned.iter().map(|moves| (&moves[..], Stage::BeforeStart)));
+    let rate = claim.map(|claim| claim.rate);
+    context.report_forecast(forecast::of(survey, waves.iter().map(|(moves, _)| *moves), rate));
+    if !fresh.is_empty() && context.capabilities().await?.has_permissions {
         check_permission(context).await?;
     }
     if let Some(claim) = claim {
-        for wave in checked.waves() {
-            impose::prepare(context, wave.moves, wave.checked, claim, wave.stage).await?;
+        for (moves, stage) in waves {
+            impose::prepare(context, moves, topics, claim, stage).await?;
         }
     }
     Ok(())
@@ -112,48 +119,76 @@ async fn check_permission(context: &Context) -> Result<()> {
     Ok(())
 }
 
-async fn run_wave(
-    context: &Context,
-    wave: &Wave<'_>,
-    claim: Option<Claim>,
-    record: &MoveRecord,
-    progress: &ProgressCounter,
-) -> Result<()> {
-    let throttle = match claim {
-        Some(claim) => impose::prepare(context, wave.moves, wave.checked, claim, wave.stage).await?,
-        None => None,
-    };
-    // The claim that our last plan has left would make such a move look like an earlier run's.
-    if let Some(throttle) = &throttle
-        && wave.stage == Stage::Running
-    {
-        throttle.note_foreign(wave.moves.iter().filter(|step| record.has_overtaken_ours(step)));
+impl Runner<'_> {
+    /// Those that are running come first, since ZooKeeper takes no others until they have ended.
+    async fn run_all(mut self, context: &Context, running: &[Move], mut planned: Vec<Vec<Move>>) -> Result<()> {
+        for wave in in_waves(running) {
+            self.run(context, wave, Stage::Running).await?;
+        }
+        let mut has_waited = !running.is_empty();
+        while !planned.is_empty() {
+            // A wave may have taken hours, in which the partitions have grown and the disks have filled.
+            if has_waited {
+                planned = space::check_again(context, &planned.concat(), &self.freed).await?;
+            }
+            self.run(context, &planned.remove(0), Stage::BeforeStart).await?;
+            has_waited = true;
+        }
+        Ok(())
     }
-    let moved = move_under(context, throttle.as_ref(), wave, progress).await;
-    // A call that has to stop leaves its moves running, and they must not lose their throttle.
-    let has_to_stop = moved.is_err() && context.deadline().stopped().is_some();
-    match throttle {
-        Some(throttle) if !has_to_stop => moved.and(release::own(context, &throttle).await),
-        _ => moved,
-    }
-}
 
-async fn move_under(
-    context: &Context,
-    throttle: Option<&Throttle>,
-    wave: &Wave<'_>,
-    progress: &ProgressCounter,
-) -> Result<()> {
-    if let Some(throttle) = throttle {
-        impose::impose(context, throttle, wave.stage).await?;
-        impose::await_brokers(context, throttle).await?;
+    async fn run(&mut self, context: &Context, wave: &[Move], stage: Stage) -> Result<()> {
+        let part = context.part();
+        let result = self.run_throttled(&part, wave, stage).await;
+        self.record.note_wave(wave, part.writes().outcome(), result.is_ok());
+        self.freed.extend(wave.iter().flat_map(Move::removed));
+        result
     }
-    if wave.stage == Stage::BeforeStart {
-        start::start(context, wave.moves, wave.checked).await?;
-        // Until they ran, another call could take these moves for over, and raise or remove their throttle.
-        if let Some(throttle) = throttle {
-            impose::impose(context, throttle, Stage::Running).await?;
+
+    async fn run_throttled(&mut self, context: &Context, wave: &[Move], stage: Stage) -> Result<()> {
+        let throttle = match self.claim {
+            Some(claim) => impose::prepare(context, wave, self.checked, claim, stage).await?,
+            None => None,
+        };
+        // The claim that our last plan has left would make such a move look like an earlier run's.
+        if let Some(throttle) = &throttle
+            && stage == Stage::Running
+        {
+            throttle.note_foreign(wave.iter().filter(|step| self.record.has_overtaken_ours(step)));
+        }
+        let moved = self.move_under(context, throttle.as_ref(), wave, stage).await;
+        // A call that has to stop leaves its moves running, and they must not lose their throttle.
+        let has_to_stop = moved.is_err() && context.deadline().stopped().is_some();
+        match throttle {
+            Some(throttle) if !has_to_stop => moved.and(release::own(context, &throttle).await),
+            _ => moved,
         }
     }
-    until_moved(context, wave.moves, progress).await
+
+    async fn move_under(
+        &mut self,
+        context: &Context,
+        throttle: Option<&Throttle>,
+        wave: &[Move],
+        stage: Stage,
+    ) -> Result<()> {
+        if let Some(throttle) = throttle {
+            impose::impose(context, throttle, stage).await?;
+            impose::await_brokers(context, throttle).await?;
+        }
+        if stage == Stage::BeforeStart {
+            start::start(context, wave, self.checked).await?;
+            // Until they ran, another call could take these moves for over, and raise or remove their throttle.
+            if let Some(throttle) = throttle {
+                impose::impose(context, throttle, Stage::Running).await?;
+            }
+        }
+        tokio::select! {
+            biased;
+            moved = until_moved(context, wave, &self.progress) => moved?,
+            never = self.headway.follow(context, wave) => match never {},
+        }
+        self.headway.finish(context, wave);
+        Ok(())
+    }
 }

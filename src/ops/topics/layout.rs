@@ -7,9 +7,8 @@ use crate::model::error::listing;
 use crate::model::spec::{RackMode, TopicSpec};
 use crate::model::topic::Cluster;
 use crate::model::{Assignment, Attempt, Result, TopicId};
-use crate::placement::Brokers;
 use crate::placement::kafka::{self, Start};
-use crate::placement::load::Load;
+use crate::placement::{Brokers, ClusterModel};
 use crate::route::{Capabilities, Feature, Layout, NewTopic};
 use rand::Rng;
 use std::sync::Arc;
@@ -19,12 +18,17 @@ struct Counts {
     factor: usize,
 }
 
-/// Adds what it places to `load`, which only has to be real if a spec is balanced.
-pub async fn try_lay_out(context: &Context, spec: &TopicSpec, cluster: &Cluster, load: &mut Load) -> Attempt<Layout> {
+/// Adds what it places to `model`, which only has to be real if a spec is balanced.
+pub async fn try_lay_out(
+    context: &Context,
+    spec: &TopicSpec,
+    cluster: &Cluster,
+    model: &mut ClusterModel,
+) -> Attempt<Layout> {
     let capabilities = context.try_capabilities().await?;
     if let Some(assignment) = &spec.assignment {
         check_brokers(assignment, cluster, capabilities)?;
-        return Ok(assigned(assignment.clone(), load));
+        return Ok(assigned(assignment.clone(), model));
     }
     if is_left_to_cluster(spec, capabilities) {
         return Ok(Layout::Counts { partitions: spec.partitions, factor: spec.replication_factor });
@@ -32,20 +36,21 @@ pub async fn try_lay_out(context: &Context, spec: &TopicSpec, cluster: &Cluster,
     let Counts { partitions, factor } = try_counts(context, spec, capabilities).await?;
     let brokers = Brokers::live(cluster, spec.rack_aware.unwrap_or(default_rack_mode(capabilities)))?;
     if spec.is_balanced() {
-        return Ok(Layout::Assigned(Arc::new(load.place(&brokers, partitions, factor)?)));
+        model.use_brokers(brokers);
+        return Ok(Layout::Assigned(Arc::new(model.place(partitions, factor)?)));
     }
     // Like Kafka's own tool, so that small topics do not all begin on the same broker.
     let [index, shift] = [(); 2].map(|()| context.random().random_range(0..brokers.count()));
-    Ok(assigned(kafka::assign(&brokers, partitions, factor, Start { index, shift, partition: 0 })?, load))
+    Ok(assigned(kafka::assign(&brokers, partitions, factor, Start { index, shift, partition: 0 })?, model))
 }
 
 pub fn is_left_to_cluster(spec: &TopicSpec, capabilities: Capabilities) -> bool {
     capabilities.places_replicas && spec.assignment.is_none() && !spec.is_balanced() && spec.rack_aware.is_none()
 }
 
-fn assigned(assignment: Assignment, load: &mut Load) -> Layout {
+fn assigned(assignment: Assignment, model: &mut ClusterModel) -> Layout {
     for replicas in &assignment {
-        load.add(replicas);
+        model.add(replicas, Some(0));
     }
     Layout::Assigned(Arc::new(assignment))
 }

@@ -2,8 +2,8 @@
 
 use crate::brokers::Brokers;
 use crate::engine::{Context, WarningCode, optional};
+use crate::model::disk::Disk;
 use crate::model::topic::{BrokerInfo, Cluster};
-use crate::model::usage::Disk;
 use crate::model::{BrokerId, Code, Result, Setback};
 use crate::options;
 use futures::future::try_join_all;
@@ -42,12 +42,12 @@ async fn add_disk(context: &Context, reachable: &Brokers, broker: &mut BrokerInf
         }
         Err(error) => return Err(error),
     };
-    if disk.is_some_and(|disk| disk.failed_directories > 0) {
+    if disk.as_ref().is_some_and(|disk| disk.failed_directories > 0) {
         let message = format!("Broker {id} has a log directory that has failed, and that is not counted.");
         context.warn(WarningCode::CheckSkipped, None, message);
     }
-    broker.used_bytes = Some(disk.map(|disk| disk.used_bytes));
-    broker.free_bytes = Some(disk.and_then(|disk| disk.free_bytes));
+    broker.used_bytes = Some(disk.as_ref().map(Disk::used_bytes));
+    broker.free_bytes = Some(disk.as_ref().and_then(Disk::free_bytes));
     Ok(())
 }
 

@@ -95,6 +95,11 @@ impl<'a> Ledger<'a> {
         self.foreign.contains(at)
     }
 
+    /// In the order of [`THROTTLED_RATES`].
+    pub fn rates_in_force(&self) -> [Option<i64>; 2] {
+        self.rates.map(|Rate { ours, found }| ours.or(found))
+    }
+
     pub fn into_claims(self) -> BTreeMap<PartitionRef, Claim> {
         self.claims
     }
@@ -114,8 +119,31 @@ impl<'a> Ledger<'a> {
         running: &BTreeSet<PartitionRef>,
         foreign: &BTreeSet<PartitionRef>,
     ) -> Update {
-        let asked = claim.rate;
         self.claims.extend(partitions.iter().map(|at| (at.clone(), claim)));
+        self.set_rates(partitions, claim.rate, running, foreign)
+    }
+
+    /// [`Self::claim`] for moves that the user has named, and whose rate is theirs to set, whoever has throttled them.
+    /// A rebalance's rerun still takes over those that are `rebalancing`.
+    pub fn take_over(
+        mut self,
+        partitions: &[PartitionRef],
+        rate: i64,
+        running: &BTreeSet<PartitionRef>,
+        rebalancing: &BTreeSet<PartitionRef>,
+    ) -> Update {
+        self.claims
+            .extend(partitions.iter().map(|at| (at.clone(), Claim { rate, by_rebalance: rebalancing.contains(at) })));
+        self.set_rates(partitions, rate, running, &BTreeSet::new())
+    }
+
+    fn set_rates(
+        mut self,
+        partitions: &[PartitionRef],
+        asked: i64,
+        running: &BTreeSet<PartitionRef>,
+        foreign: &BTreeSet<PartitionRef>,
+    ) -> Update {
         self.foreign.retain(|at| !partitions.contains(at));
         self.foreign.extend(partitions.iter().filter(|at| foreign.contains(at)).cloned());
         let has_foreign = self.has_foreign_move(running.iter().chain(partitions));
@@ -123,7 +151,9 @@ impl<'a> Ledger<'a> {
         let limit = self.lowest_claim_of(running).into_iter().chain(shared).fold(asked, i64::min);
         // A rate that no claim names would pass for someone else's, and never be removed.
         if self.claims.values().all(|other| other.rate != limit) {
-            self.claims.extend(partitions.iter().map(|at| (at.clone(), Claim { rate: limit, ..claim })));
+            for at in partitions {
+                self.claims.entry(at.clone()).and_modify(|claim| claim.rate = limit);
+            }
         }
         let is_another_running = running.iter().any(|at| !partitions.contains(at));
         let wanted = self.rates.map(|Rate { ours, found }| {

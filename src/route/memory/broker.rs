@@ -8,10 +8,11 @@ use crate::error;
 use crate::model::address::Address;
 use crate::model::attempt::per_item;
 use crate::model::config::{Settings, SettingsQuery};
+use crate::model::disk::{Disk, LogDirectory, Volume};
 use crate::model::error::Fault;
 use crate::model::moves::PartitionRef;
 use crate::model::topic::Topic;
-use crate::model::usage::{Disk, Group, GroupDetail, Stamp};
+use crate::model::usage::{Group, GroupDetail, Stamp};
 use crate::model::{Attempt, BrokerId, Error, Setback, TopicName};
 use crate::route::Cut;
 use async_trait::async_trait;
@@ -93,6 +94,11 @@ impl MemoryBroker {
         self.cluster.log(topic.id, at.partition)
     }
 
+    fn held_bytes(&self, topic: &TopicState, at: &PartitionRef) -> i64 {
+        let state = self.cluster.state();
+        (state.logs.get(topic.id, at.partition).bytes - state.bytes_behind(at, self.id)).max(0)
+    }
+
     fn refusal(&self, kafka: Kafka, at: &PartitionRef) -> Setback {
         kafka_error::setback(kafka, "", &format!("partition {at} at {}", self.address)).topic(&at.topic)
     }
@@ -136,14 +142,17 @@ impl Broker for MemoryBroker {
     }
 
     async fn sizes(&self, partitions: &[PartitionRef]) -> Vec<Attempt<i64>> {
-        self.answer_each(partitions, |metadata, at| Ok(self.log(self.held_topic(metadata, at)?, at).bytes))
+        self.answer_each(partitions, |metadata, at| Ok(self.held_bytes(self.held_topic(metadata, at)?, at)))
     }
 
     async fn disk(&self) -> Attempt<Disk> {
         let metadata = self.metadata()?;
         let held = metadata.partitions().filter(|(_, partition)| partition.replicas.contains(&self.id));
-        let used_bytes = held.map(|(at, _)| self.log(&metadata.topics[&at.topic], &at).bytes).sum();
-        Ok(Disk { used_bytes, free_bytes: Some(DISK_BYTES - used_bytes), failed_directories: 0 })
+        let logs = held.map(|(at, _)| (at.clone(), self.held_bytes(&metadata.topics[&at.topic], &at))).collect();
+        let mut directory = LogDirectory { logs, ..LogDirectory::default() };
+        let free_bytes = (DISK_BYTES - directory.used_bytes()).max(0);
+        directory.volume = Some(Volume { total_bytes: DISK_BYTES, free_bytes });
+        Ok(Disk { directories: vec![directory], failed_directories: 0 })
     }
 
     async fn groups(&self, _: GroupDetail) -> Attempt<Vec<Group>> {

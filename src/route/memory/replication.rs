@@ -91,6 +91,10 @@ impl State {
         self.fetches.entry(Replica { at: at.clone(), broker }).or_insert(fetch);
     }
 
+    pub fn bytes_behind(&self, at: &PartitionRef, broker: BrokerId) -> i64 {
+        self.fetches.get(&Replica { at: at.clone(), broker }).map_or(0, |fetch| fetch.bytes_left.max(0.0) as i64)
+    }
+
     /// Gives the replicas that are out of sync more to copy, those on stopped brokers too.
     pub fn fall_behind(&mut self, at: &PartitionRef, bytes: i64) {
         let metadata = self.metadata.clone();

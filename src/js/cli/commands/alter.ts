@@ -6,6 +6,7 @@ import type { Shape } from './create'
 import { diff } from './diff'
 import { amount } from './format'
 import { pin } from './identity'
+import { copyLines } from './preview'
 import type { Session } from './session'
 
 /** What the flags ask of a topic. */
@@ -46,7 +47,12 @@ export async function alter(
   const asks = session.canAsk && !dryRun && (!plan || plan.steps.some(({ risk }) => risk))
   // A plan checks for itself which topic it changes. The library's other calls go by the name.
   const refuseNamesake = changes.some(({ isPlan }) => !isPlan) ? await pin(session, [request.topic]) : undefined
-  if (dryRun || asks || changes.length > 1) for (const change of changes) await rehearse(change, request)
+  if (dryRun || asks || changes.length > 1) {
+    const { forecast } = await session.forecast(async () => {
+      for (const change of changes) await rehearse(change, request)
+    })
+    if (dryRun || asks) session.show(copyLines(forecast))
+  }
   if (asks) await session.confirm(`Alter ${name}?`)
   for (const change of changes) {
     if (!dryRun && !change.isPlan) await refuseNamesake?.()

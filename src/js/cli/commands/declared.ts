@@ -8,6 +8,7 @@ import { printAll, safe, toJson } from '../output'
 import { diff, leftAlone } from './diff'
 import { count } from './format'
 import { type Comment, markdown } from './markdown'
+import { copyLines } from './preview'
 import { annotations, problemLine } from './problems'
 import type { Session } from './session'
 import { refuseToOverwrite, savedPlanIn, sourcesOf } from './sources'
@@ -52,18 +53,20 @@ export async function plan(
   if (out) await refuseToOverwrite(out, paths)
   const printComment = (comment: Pick<Comment, 'planned' | 'problems'>) =>
     printAll(markdown({ ...comment, environment: flags.env, warnings: session.warnings }))
-  const planning = sourcesOf(paths).then((sources) => planFrom(session, sources, flags))
-  const { plan, review, problems } = await planning.catch((error) => {
+  const planning = session.forecast(async () => planFrom(session, await sourcesOf(paths), flags))
+  const { value: planned, forecast } = await planning.catch((error) => {
     // The pull request should say that its check has failed.
     if (format === 'markdown') printComment({ problems: [{ code: error.code, message: error.message }] })
     throw error
   })
+  const { plan, review, problems } = planned
+  const copies = copyLines(forecast, { takesThrottle: false })
   if (plan && out) inFile(out, () => writeFileSync(out, `${toJson(plan)}\n`))
   if (format === 'markdown') {
-    printComment({ planned: review && { steps: plan.steps, review }, problems })
+    printComment({ planned: review && { steps: plan.steps, review, copies }, problems })
     printAll(annotations(problems), process.stderr)
   } else {
-    if (plan) session.result(plan, diff(plan.steps, review))
+    if (plan) session.result(plan, [...diff(plan.steps, review), ...copies])
     if (review) session.note(...leftAlone(review))
     session.show(annotations(problems))
   }
@@ -95,10 +98,14 @@ export async function apply(
   }
   refuseRisks(plan.steps, flags.allow ?? [])
   if (!dryRun) {
-    if (session.canAsk || plan.problems) await session.admin.apply(plan, { ...options, dryRun: true })
+    if (session.canAsk || plan.problems) {
+      const { forecast } = await session.forecast(() => session.admin.apply(plan, { ...options, dryRun: true }))
+      session.show(copyLines(forecast))
+    }
     await session.confirm(`Apply ${count(plan.steps.length, 'step')}?`)
   }
-  const steps = await session.apply(plan, options)
+  const { value: steps, forecast } = await session.forecast(() => session.apply(plan, options))
+  session.show(copyLines(forecast))
   const applied = steps.filter(({ status }) => status === 'applied').length
   const rest = applied < steps.length ? `; ${steps.length - applied} done already` : ''
   session.result(steps, [`${dryRun ? 'Would apply' : 'Applied'} ${count(applied, 'step')}${rest}.`])

@@ -62,6 +62,11 @@ export function joinIfFits(first: string, ...rest: string[]): string[] {
   return [...lines, line]
 }
 
+/** How many rows of the terminal they take. */
+export function heightOf(lines: string[]): number {
+  return lines.reduce((rows, line) => rows + Math.max(1, Math.ceil(widthOf(line) / lineWidth())), 0)
+}
+
 export function indented(lines: string[]): string[] {
   return lines.map((line) => GAP + line)
 }

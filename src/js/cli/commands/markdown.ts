@@ -14,7 +14,7 @@ const LONGEST_LINE = 1000
 export interface Comment {
   environment?: string
   /** Absent if the files could not be read, or the cluster. */
-  planned?: { steps: Api.Step[]; review: Review }
+  planned?: { steps: Api.Step[]; review: Review; copies: string[] }
   problems: Api.Problem[]
   warnings: Api.Warning[]
 }
@@ -27,14 +27,14 @@ export function markdown({ environment = '', planned, problems, warnings }: Comm
     sections.push([`**${count(problems.length, 'problem')}.** Nothing can be applied until that is corrected.`])
     sections.push(codeBlock('text', problems.map(problemLine), ROOM.problems))
   }
-  if (planned) sections.push(...planSections(planned.steps, planned.review))
+  if (planned) sections.push(...planSections(planned))
   if (warnings.length > 0) {
     sections.push([`${count(warnings.length, 'warning')}:`], codeBlock('text', warningLines(warnings), ROOM.warnings))
   }
   return sections.flatMap((lines, index) => (index === 0 ? lines : ['', ...lines]))
 }
 
-function planSections(steps: Api.Step[], review: Review): string[][] {
+function planSections({ steps, review, copies }: NonNullable<Comment['planned']>): string[][] {
   const sections = [[`**${summary(steps)}**`]]
   // GitHub colours a changed line of a diff if it starts with `!`.
   const lines = riskyTopicsFirst(steps, linesByStep(steps, review)).map((line) =>
@@ -43,7 +43,7 @@ function planSections(steps: Api.Step[], review: Review): string[][] {
   if (lines.length > 0) sections.push(codeBlock('diff', lines, ROOM.steps))
   const risks = new Set(steps.flatMap(({ risk }) => risk ?? []))
   if (risks.size > 0) sections.push([`Applying it needs \`--allow ${[...risks].join()}\`.`])
-  return [...sections, ...leftAlone(review).map((line) => [line])]
+  return [...sections, ...[...copies, ...leftAlone(review)].map((line) => [line])]
 }
 
 /** Deletions, then the topics with another risk, so that cutting a long plan short hides what matters least. */

@@ -4,14 +4,18 @@ import { HEALTH_FILTERS } from '../health'
 import { safe } from '../output'
 import { alter } from './alter'
 import { duration, offsets, oneEnvironment, pair, pastTime, pattern, patternOrNames, whole, words } from './arguments'
-import * as brokers from './brokers'
+import { cluster } from './cluster'
 import { create } from './create'
 import * as declared from './declared'
 import { describe } from './describe'
 import * as destroy from './destroy'
+import { elect } from './elect'
 import { exportTopics } from './export'
 import { list, SORT_KEYS } from './list'
 import * as monitor from './monitor'
+import { moves } from './moves'
+import { reassign } from './reassign'
+import { rebalance } from './rebalance'
 import { Session } from './session'
 
 const NAME = 'kafka-topic-admin'
@@ -144,7 +148,7 @@ const SUBCOMMANDS: Subcommand[] = [
     about: 'show the brokers, their load and their disks',
     options: [],
     examples: ['-b localhost:9092'],
-    handler: brokers.cluster,
+    handler: cluster,
   },
   {
     usage: 'validate <paths...>',
@@ -190,23 +194,52 @@ const SUBCOMMANDS: Subcommand[] = [
     about: 'even out the brokers, or empty some',
     options: [
       ...PICKING,
+      option('--by <measure>', 'what to even out (default: count)').choices(['count', 'bytes']),
       option('--drain <ids>', 'brokers to empty', (text, earlier: number[] = []) => [
         ...earlier,
         ...words(text).map(whole),
       ]),
       THROTTLE,
+      option('-o, --out <file>', 'save the plan, and move nothing'),
       DRY_RUN,
       YES,
     ],
-    examples: ['--dry-run', '--drain 4 --throttle 50MB'],
-    handler: brokers.rebalance,
+    examples: ['--by bytes --dry-run', '--drain 4 --throttle 50MB', '--by bytes --out plan.json'],
+    handler: rebalance,
   },
   {
-    usage: 'moves',
-    about: 'list the running moves',
-    options: [option('--clear-throttles', 'first remove those that no move needs'), YES],
-    examples: ['--json', '--clear-throttles'],
-    handler: brokers.moves,
+    usage: 'reassign <file>',
+    about: "run a saved rebalance, or a file of Kafka's own tool",
+    options: [
+      THROTTLE,
+      option('--rollback <file>', 'the way back (default: beside the file)'),
+      option('--no-rollback', 'do not save the way back'),
+      DRY_RUN,
+      YES,
+    ],
+    examples: ['plan.json --throttle 50MB', 'plan.rollback.json'],
+    handler: reassign,
+  },
+  {
+    usage: 'moves [topics...]',
+    about: 'show, throttle or cancel the running moves',
+    options: [
+      MATCH,
+      option('-w, --watch', 'follow them until they have ended'),
+      option('--throttle <size>', 'change their bytes a second per broker'),
+      option('--cancel', 'put them back').conflicts(['watch', 'throttle', 'clearThrottles']),
+      option('--clear-throttles', 'first remove those that no move needs'),
+      YES,
+    ],
+    examples: ['--watch', '--throttle 100MB', 'orders --cancel', '--clear-throttles'],
+    handler: moves,
+  },
+  {
+    usage: 'elect [topics...]',
+    about: 'let the preferred replicas lead',
+    options: [...PICKING, DRY_RUN, YES],
+    examples: ['--dry-run', 'orders'],
+    handler: elect,
   },
 ]
 

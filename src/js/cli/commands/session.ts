@@ -1,13 +1,15 @@
 // What every subcommand shares: the connection, the output, the question before a write, and Ctrl-C.
-import { subscribe } from 'node:diagnostics_channel'
+import { subscribe, unsubscribe } from 'node:diagnostics_channel'
 import { createInterface } from 'node:readline'
 import type * as Api from '../../../../index'
+import { FORECASTS, type Forecast } from '../../admin'
 import { AdminError } from '../../index'
 import { type Connecting, connect } from '../connect'
 import { loginHints } from '../login-hints'
 import { printAll, printError, safe, toJson } from '../output'
 import { labelOf } from './diff'
-import { bar } from './format'
+import { sumOf } from './preview'
+import { Pace, progressLine } from './progress'
 
 export interface CommonFlags extends Connecting {
   json?: boolean
@@ -16,6 +18,12 @@ export interface CommonFlags extends Connecting {
   timeout?: number
   clusterId?: string
 }
+
+/** What a dry run has come to. It may foresee its copies, and then fail a later check. */
+export type Preview<T> = { forecast?: Forecast } & (
+  | { value: T; failure?: undefined }
+  | { value?: undefined; failure: Api.AdminError }
+)
 
 const INTERRUPTED = 130
 const TO_FINISH = 'Moves that have started go on. Run the same command again to finish.'
@@ -72,12 +80,37 @@ export class Session {
 
   /** The options of a long call: with a progress bar, on a terminal. */
   get tracked(): Api.CallOptions & Api.ProgressOptions {
-    const onProgress = ({ done, total, unit }: Api.Progress) => {
-      if (!process.stderr.isTTY || total === 0) return
+    if (!process.stderr.isTTY) return this.call
+    const pace = new Pace()
+    const onProgress = (progress: Api.Progress) => {
+      if (progress.total === 0) return
       this.#isDrawing = true
-      process.stderr.write(`\r\x1b[K${bar(done, total, 40)} ${done}/${total} ${unit}`)
+      process.stderr.write(`\r\x1b[K${progressLine(progress, pace, process.stderr.columns || 80)}`)
     }
     return { ...this.call, onProgress }
+  }
+
+  /** Runs dry runs, and adds up what their moves would copy. */
+  async preview<T>(dryRun: () => Promise<T>): Promise<Preview<T>> {
+    let forecast: Forecast | undefined
+    const add = (next: unknown) => {
+      forecast = forecast ? sumOf(forecast, next as Forecast) : (next as Forecast)
+    }
+    subscribe(FORECASTS, add)
+    try {
+      return { value: await dryRun(), forecast }
+    } catch (error) {
+      return { failure: error as Api.AdminError, forecast }
+    } finally {
+      unsubscribe(FORECASTS, add)
+    }
+  }
+
+  /** `preview` for a command that has nothing to show if it fails. */
+  async forecast<T>(dryRun: () => Promise<T>): Promise<{ value: T; forecast?: Forecast }> {
+    const preview = await this.preview(dryRun)
+    if (preview.failure) throw preview.failure
+    return preview
   }
 
   /** For a command that Ctrl-C ends in the normal way, and that so has nothing to report. */

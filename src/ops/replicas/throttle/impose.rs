@@ -32,7 +32,7 @@ pub async fn prepare(
     claim: Claim,
     stage: Stage,
 ) -> Result<Option<Throttle>> {
-    let moves: Vec<Move> = wave.iter().filter(|step| step.added().next().is_some()).cloned().collect();
+    let moves: Vec<Move> = wave.iter().filter(|step| step.copies()).cloned().collect();
     if moves.is_empty() {
         return Ok(None);
     }
@@ -52,15 +52,32 @@ pub async fn prepare(
     }
 
     // The rehearsal also adds to `foreign_moves` from every broker's notes, so the first real patch knows them all.
+    rehearse(context, &mut throttle, stage).await?;
+    Ok(Some(throttle))
+}
+
+/// Sets the rate of running moves, also where that raises someone else's. Moves that are not among them keep theirs.
+pub async fn take_over(context: &Context, moves: Vec<Move>, topics: &Topics, rate: i64) -> Result<()> {
+    let mut throttle = Throttle::new(moves, topics, Claim { rate, by_rebalance: false }, true);
+    let brokers = ledgers::settings_of(context, throttled_brokers(context, &throttle).await?).await?;
+    refuse_hidden_rates(&brokers)?;
+    let (claims, lists) =
+        (ledgers::claims_in(brokers.values()), ledgers::lists_of(context, topics_of(&throttle.moves)).await?);
+    throttle.taken_over =
+        Some(throttle.partitions().into_iter().filter(|at| ledgers::may_be_rebalances(at, &claims, &lists)).collect());
+    rehearse(context, &mut throttle, Stage::Running).await?;
+    impose(context, &throttle, Stage::Running).await
+}
+
+async fn rehearse(context: &Context, throttle: &mut Throttle, stage: Stage) -> Result<()> {
     let rehearsal = context.rehearsal();
-    match claim_rates(&rehearsal, &throttle, stage).await {
+    match claim_rates(&rehearsal, throttle, stage).await {
         Err(error) if matches!(error.code, Code::InvalidConfig | Code::InvalidArgument | Code::PolicyViolation) => {
-            do_without_notes(&rehearsal, &mut throttle, stage).await?;
+            do_without_notes(&rehearsal, throttle, stage).await?;
         }
         checked => checked?,
     }
-    lists::add_entries(&rehearsal, &throttle).await?;
-    Ok(Some(throttle))
+    lists::add_entries(&rehearsal, throttle).await
 }
 
 /// Writes only what is missing, so it can be repeated.
@@ -160,7 +177,7 @@ struct Claimant<'a> {
 impl Claimant<'_> {
     /// Someone else may have started to move one of our partitions since they were checked.
     fn claim(&self, broker: BrokerId, ledger: Ledger, traffic: &Traffic) -> Update {
-        let Throttle { claim, foreign_moves, .. } = self.throttle;
+        let Throttle { claim, foreign_moves, taken_over, .. } = self.throttle;
         let running = traffic.throttled_on(broker);
         let mut foreign_moves = foreign_moves.lock();
         let mut partitions = Vec::new();
@@ -181,7 +198,10 @@ impl Claimant<'_> {
         if partitions.is_empty() {
             return Update { patch: Patch::new(), kept: false };
         }
-        let update = ledger.claim(&partitions, *claim, &running, &foreign_moves);
+        let update = match taken_over {
+            Some(rebalancing) => ledger.take_over(&partitions, claim.rate, &running, rebalancing),
+            None => ledger.claim(&partitions, *claim, &running, &foreign_moves),
+        };
         if update.kept && !self.context.is_rehearsal() {
             let rate = claim.rate;
             let message = format!(

@@ -89,6 +89,14 @@ pub(super) fn claims_in<'a>(brokers: impl IntoIterator<Item = &'a Settings>) -> 
     brokers.into_iter().flat_map(|settings| Ledger::read(settings).into_claims()).collect()
 }
 
+/// Whether a running move has a rebalance's throttle, or none at all.
+pub fn may_be_rebalances(at: &PartitionRef, claims: &Claims, lists: &BTreeMap<TopicName, Lists>) -> bool {
+    match claims.get(at) {
+        Some(claim) => claim.by_rebalance,
+        None => lists.get(&at.topic).is_none_or(|lists| lists.of(at.partition).next().is_none()),
+    }
+}
+
 /// Those on the brokers that answer soon.
 pub async fn claims_if_prompt(context: &Context) -> Claims {
     let Some(Ok(cluster)) = optional::if_prompt(context, context.route().cluster()).await else { return Claims::new() };

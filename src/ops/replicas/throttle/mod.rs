@@ -5,6 +5,7 @@
 
 pub mod clear;
 pub mod impose;
+pub mod in_force;
 pub mod ledgers;
 mod lists;
 pub mod release;

@@ -27,6 +27,9 @@ pub struct Throttle {
     /// The names that have been found on a namesake. Our entries went with their topic, so the same ones there are
     /// someone else's.
     replaced: Mutex<BTreeSet<TopicName>>,
+    /// Set where the user takes running moves over, whoever has throttled them. It has those of them that a rebalance's
+    /// rerun would have waited for, and so still has to.
+    pub(super) taken_over: Option<BTreeSet<PartitionRef>>,
     /// `None` unless the cluster refuses our notes.
     pub(super) unwritten_notes: Option<UnwrittenNotes>,
 }
@@ -47,6 +50,7 @@ impl Throttle {
             inherited: BTreeSet::new(),
             foreign_moves: Mutex::default(),
             replaced: Mutex::default(),
+            taken_over: None,
             unwritten_notes: None,
         }
     }

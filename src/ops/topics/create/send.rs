@@ -3,12 +3,12 @@
 use crate::engine::{BatchChange, Context, Verdict, Writer};
 use crate::error;
 use crate::model::error::Fault;
-use crate::model::spec::TopicSpec;
+use crate::model::spec::{RackMode, TopicSpec};
 use crate::model::topic::{Cluster, Topic};
 use crate::model::{Attempt, Code, Error, Setback, TopicId, TopicName};
 use crate::ops::lookup::topics;
 use crate::ops::topics::layout;
-use crate::placement::load::Load;
+use crate::placement::{Brokers, ClusterModel};
 use crate::route::{Created, Detail, Layout, NewTopic};
 use async_trait::async_trait;
 use std::sync::Arc;
@@ -40,7 +40,12 @@ impl PendingCreate {
         Self { spec, id: TopicId::generate(&mut *context.random()), layout: None }
     }
 
-    async fn try_new_topic(&mut self, context: &Context, cluster: &Cluster, load: &mut Load) -> Attempt<NewTopic> {
+    async fn try_new_topic(
+        &mut self,
+        context: &Context,
+        cluster: &Cluster,
+        model: &mut ClusterModel,
+    ) -> Attempt<NewTopic> {
         let spec = &self.spec;
         if !spec.is_managed() {
             let refusal = error!(InvalidArgument, "Topic '{}' has managed: false, so it is never created.", spec.name);
@@ -48,7 +53,7 @@ impl PendingCreate {
         }
         let layout = match &self.layout {
             Some(layout) => layout.clone(),
-            None => layout::try_lay_out(context, spec, cluster, load)
+            None => layout::try_lay_out(context, spec, cluster, model)
                 .await
                 .map_err(|setback| setback.prefixed(format!("Topic '{}': ", spec.name)))?,
         };
@@ -74,11 +79,12 @@ impl BatchChange for SendCreates {
             None => context.route().cluster().await?,
         };
         let needs_load = pending.iter().any(|topic| topic.spec.is_balanced() && topic.layout.is_none());
-        let mut load = if needs_load { topics::try_load(context).await? } else { Load::default() };
+        let layouts = if needs_load { topics::try_layouts(context).await? } else { Vec::new() };
+        let mut model = ClusterModel::new(Brokers::live(&cluster, RackMode::Safe)?, &layouts);
         let names = pending.iter().map(|topic| topic.spec.name.clone()).collect();
         let mut verdicts = Vec::with_capacity(pending.len());
         for topic in pending {
-            verdicts.push(topic.try_new_topic(context, &cluster, &mut load).await.map(Verdict::Write));
+            verdicts.push(topic.try_new_topic(context, &cluster, &mut model).await.map(Verdict::Write));
         }
         self.cluster = Some(cluster);
         self.reconsider(context, names, &mut verdicts).await;

@@ -10,8 +10,8 @@ use crate::model::topic::{Cluster, Topic};
 use crate::model::{Assignment, Error, Result, TopicName, limits};
 use crate::ops::lookup::{moves, settings, topics};
 use crate::ops::topics::layout::{check_brokers, default_rack_mode};
-use crate::placement::Brokers;
 use crate::placement::kafka::{self, Start};
+use crate::placement::{Brokers, ClusterModel};
 use crate::route::{Detail, Growth};
 
 pub async fn prepare(
@@ -101,7 +101,9 @@ async fn place(
     }
     let brokers = Brokers::live(cluster, default_rack_mode(capabilities))?;
     let assignment = match options.placement {
-        Placement::Balanced => context.read(|| topics::try_load(context)).await?.place(&brokers, added, factor)?,
+        Placement::Balanced => {
+            ClusterModel::new(brokers, &context.read(|| topics::try_layouts(context)).await?).place(added, factor)?
+        }
         Placement::Default => {
             kafka::assign(&brokers, added, factor, Start::continuing(&brokers, topic.partitions[0].replicas[0], count))?
         }

@@ -1,8 +1,11 @@
 //! The planners, judged by checks that share no code with them.
 
+mod bytes;
+mod space;
+
 use super::kafka::{self, Start};
-use super::load::Load;
-use super::{Broker, Brokers, rebalance};
+use super::rebalance::{self, Measure};
+use super::{Broker, Brokers, ClusterModel};
 use crate::model::spec::RackMode;
 use crate::model::topic::{Partition, Topic};
 use crate::model::{Assignment, BrokerId, Code, TopicName};
@@ -48,7 +51,8 @@ fn copies(before: &Assignment, after: &Assignment) -> usize {
 
 fn rebalanced(layout: &Assignment, ids: &[BrokerId], racks: i32, drain: &[BrokerId]) -> Assignment {
     let mut after = layout.clone();
-    for step in rebalance::plan(&brokers(ids, racks), &topic(layout), drain, |_| true).unwrap() {
+    let model = ClusterModel::new(brokers(ids, racks), &topic(layout));
+    for step in rebalance::plan(model, &topic(layout), drain, |_| true, Measure::Count).unwrap().moves {
         assert_eq!(step.from.as_ref(), Some(&layout[step.partition as usize]));
         assert_eq!(step.replicas.len(), layout[step.partition as usize].len());
         after[step.partition as usize] = step.replicas;
@@ -67,7 +71,7 @@ fn thirty_small_topics_spread_evenly() {
     for factor in 1..=4 {
         let mut layout = Assignment::new();
         for _ in 0..30 {
-            layout.extend(Load::of(&topic(&layout)).place(&brokers(&ids, 2), 1, factor).unwrap());
+            layout.extend(ClusterModel::new(brokers(&ids, 2), &topic(&layout)).place(1, factor).unwrap());
         }
         assert_sound(&layout, &ids, 2);
         assert!(gap(&counts(&layout, &ids, factor)) <= 1 && gap(&counts(&layout, &ids, 1)) <= 1, "{layout:?}");
@@ -76,7 +80,9 @@ fn thirty_small_topics_spread_evenly() {
 
 #[test]
 fn an_impossible_drain_says_why() {
-    let error = rebalance::plan(&brokers(&[1], 0), &topic(&vec![vec![0, 1]]), &[0], |_| true).unwrap_err();
+    let topics = topic(&vec![vec![0, 1]]);
+    let model = ClusterModel::new(brokers(&[1], 0), &topics);
+    let error = rebalance::plan(model, &topics, &[0], |_| true, Measure::Count).err().unwrap();
     assert_eq!(error.code, Code::InvalidReplicationFactor);
     assert!(error.message.contains("t-0 has 2 replicas, and only 1 brokers would remain"), "{error}");
 }
@@ -86,7 +92,7 @@ fn a_lower_factor_keeps_the_replicas_that_are_in_sync() {
     let lowered = |live: &[BrokerId], isr: &[BrokerId], factor| {
         let partition =
             Partition { replicas: vec![3, 1, 2], isr: isr.to_vec(), leader: Some(isr[0]), ..Partition::default() };
-        Load::default().resize(&brokers(live, 0), &[&partition], factor).unwrap().remove(0)
+        ClusterModel::new(brokers(live, 0), &[]).resize(&[partition], factor).unwrap().remove(0)
     };
     assert_eq!(lowered(&[1, 2], &[1, 2], 2), [1, 2]);
     assert_eq!(lowered(&[1, 2, 3], &[2, 1], 2), [2, 1]);
@@ -103,7 +109,7 @@ proptest! {
         let ids: Vec<BrokerId> = (0..count).collect();
         let (brokers, factor) = (brokers(&ids, racks), factor.min(ids.len()));
         assert_sound(&kafka::assign(&brokers, partitions, factor, Start { index, shift, partition: 0 }).unwrap(), &ids, racks);
-        let balanced = Load::default().place(&brokers, partitions, factor).unwrap();
+        let balanced = ClusterModel::new(brokers, &[]).place(partitions, factor).unwrap();
         assert_sound(&balanced, &ids, racks);
         prop_assert!(racks > 1 || gap(&counts(&balanced, &ids, factor)) <= 1);
     }
@@ -114,7 +120,7 @@ proptest! {
         let brokers = brokers(&ids, racks);
         let before = kafka::assign(&brokers, 20, old, Start { index, shift: 0, partition: 0 }).unwrap();
         let topics = topic(&before);
-        let after = Load::of(&topics).resize(&brokers, &topics[0].partitions.iter().collect::<Vec<_>>(), new).unwrap();
+        let after = ClusterModel::new(brokers, &topics).resize(&topics[0].partitions, new).unwrap();
         assert_sound(&after, &ids, racks);
         prop_assert!(before.iter().zip(&after).all(|(before, after)| before[0] == after[0] && after.len() == new));
         prop_assert_eq!(copies(&before, &after), 20 * new.saturating_sub(old));

@@ -1,0 +1,39 @@
+//! What the command line does to running moves, whoever has started them.
+
+use super::cancel::{CancelSelector, cancel_moves};
+use super::movable;
+use super::running::Running;
+use super::throttle::release::{self, Look};
+use super::throttle::{Rate, impose, ledgers};
+use crate::engine::Context;
+use crate::model::moves::{Move, PartitionRef};
+use crate::model::selector::Selector;
+use crate::model::{Result, TopicName};
+use crate::ops::lookup::select;
+use std::collections::BTreeSet;
+
+/// Does not wait, so the throttle stays until a later call finds that its moves have ended. Returns those moves.
+pub async fn throttle_moves(context: &Context, selector: &Selector, Rate(rate): Rate) -> Result<Vec<PartitionRef>> {
+    let Running { mut moves, topics, .. } = Running::read(context, selector).await?;
+    moves.retain(Move::copies);
+    let partitions = moves.iter().map(Move::at).collect();
+    if !moves.is_empty() {
+        movable::check(context, &moves, true).await?;
+        impose::take_over(context, moves, &topics, rate).await?;
+    }
+    // One of them may have ended just now.
+    release::leftovers(context, Look::Quick, BTreeSet::new()).await?;
+    Ok(partitions)
+}
+
+/// Also removes our throttles from the selected topics, so a rerun finishes the job even if nothing is moving any more.
+pub async fn cancel_and_release(context: &Context, selector: &CancelSelector) -> Result<Vec<PartitionRef>> {
+    let cancelled = cancel_moves(context, selector).await?;
+    let mut claimed: BTreeSet<PartitionRef> = ledgers::claims_if_prompt(context).await.into_keys().collect();
+    let names: BTreeSet<TopicName> = claimed.iter().map(|at| at.topic.clone()).collect();
+    let selected = select::pick(context, &selector.0, Vec::from_iter(names)).await?;
+    claimed.retain(|at| selected.binary_search(&at.topic).is_ok());
+    claimed.extend(cancelled.iter().cloned());
+    release::leftovers(context, Look::Thorough, claimed).await?;
+    Ok(cancelled)
+}
