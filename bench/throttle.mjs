@@ -1,8 +1,8 @@
 // A throttled move's real rate against the one asked for, read from the new replica's files. `npm run bench:throttle`
 import { setTimeout as sleep } from 'node:timers/promises'
-import { Admin } from 'kafka-topic-admin'
 import { sizedTopic } from '../__test__/support/sizes.mjs'
 import { Witness } from '../__test__/support/witness.mjs'
+import { Admin } from '../dist/index.js'
 import { Cluster } from '../tools/cluster/cluster.mjs'
 
 const MB = 1_000_000

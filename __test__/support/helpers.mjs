@@ -117,21 +117,17 @@ export const cli = (args, options) => execNode(process.execPath, [join(ROOT, 'di
 export const addressFlags = ({ zookeeper, brokers }) =>
   zookeeper ? ['--zookeeper', zookeeper] : ['--bootstrap-server', brokers]
 
-/**
- * Runs the command line on a terminal of 80 columns. At its question `meanwhile` runs, and then `answer` is typed. A list
- * answers several questions in turn.
- */
+/** Runs the command line on a terminal of 80 columns. At its question `meanwhile` runs, and then `answer` is typed. */
 export async function atTerminal(args, answer, meanwhile = () => {}) {
   const command = [process.execPath, join(ROOT, 'dist/cli/main.js'), ...args]
   const quoted = command.map((word) => `'${word.replaceAll("'", "'\\''")}'`).join(' ')
   const line = `stty cols 80; exec ${quoted}`
   const flags = process.platform === 'darwin' ? ['-q', '/dev/null', 'sh', '-c', line] : ['-qec', line, '/dev/null']
   const running = exec('script', flags, { input: null, env: { NO_COLOR: '1' } })
-  for (const [index, typed] of [answer ?? []].flat().entries()) {
-    const questions = new RegExp(`(\\[y/N\\].*){${index + 1}}`, 's')
-    await eventually(() => assert.match(running.output.stdout, questions), 20_000)
-    if (index === 0) await meanwhile()
-    running.child.stdin.write(`${typed}\n`)
+  if (answer !== undefined) {
+    await eventually(() => assert.match(running.output.stdout, /\[y\/N\]/), 20_000)
+    await meanwhile()
+    running.child.stdin.write(`${answer}\n`)
   }
   const { status, stdout } = await running
   return { status, screen: stdout }

@@ -104,7 +104,7 @@ requests! {
     // These three are the command line's, and not in the API.
     "inspectMoves" => InspectMoves { selector: Selector } (), Read, [];
     "throttleMoves" => ThrottleMoves { selector: Selector, rate: Rate } (), Write, [];
-    "cancelMoves" => CancelMoves { selector: CancelSelector } (), Write, [];
+    "cancelMoves" => CancelMoves { selector: Selector, moves: RequestedMoves } (), Write, [];
 
     "exportTopics" => ExportTopics { selector: Option<Selector> } ExportOptions, Read, [];
     "plan" =>

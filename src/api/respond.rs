@@ -79,8 +79,8 @@ pub async fn respond(context: &Context, request: Request) -> Result<Reply> {
         Request::ThrottleMoves { selector, rate, options: () } => {
             many(&steer::throttle_moves(context, &selector, rate).boxed().await?)
         }
-        Request::CancelMoves { selector, options: () } => {
-            many(&steer::cancel_and_release(context, &selector).boxed().await?)
+        Request::CancelMoves { selector, moves, options: () } => {
+            many(&steer::cancel_and_release(context, &selector, &moves.moves).boxed().await?)
         }
         Request::CancelReassignments { selector, options: () } => {
             many(&cancel::cancel_moves(context, &selector).boxed().await?)

@@ -39,8 +39,13 @@ export let steering: {
     rate: string,
     options: Api.CallOptions,
   ): Promise<Api.PartitionRef[]>
-  /** Also removes our throttles from those topics. */
-  cancel(admin: Api.Admin, selector: Api.Selector | 'all', options: Api.CallOptions): Promise<Api.PartitionRef[]>
+  /** Cancels only these moves, and removes our throttles from the selected topics. */
+  cancel(
+    admin: Api.Admin,
+    selector: Api.Selector,
+    moves: Api.Move[],
+    options: Api.CallOptions,
+  ): Promise<Api.PartitionRef[]>
 }
 
 /**
@@ -65,7 +70,8 @@ export class Admin implements Api.Admin {
       inspect: (admin, selector, options) => steer(admin, 'listReassignments', 'inspectMoves', { selector }, options),
       throttle: (admin, selector, rate, options) =>
         steer(admin, 'reassign', 'throttleMoves', { selector, rate }, options),
-      cancel: (admin, selector, options) => steer(admin, 'cancelReassignments', 'cancelMoves', { selector }, options),
+      cancel: (admin, selector, moves, options) =>
+        steer(admin, 'cancelReassignments', 'cancelMoves', { selector, moves }, options),
     }
   }
 

@@ -2,7 +2,7 @@
 //! racks, what they hold, and what they have room for.
 
 use super::Brokers;
-use super::room::{Capacity, Rooms};
+use super::room::{Capacity, Outlook, Rooms};
 use crate::model::BrokerId;
 use crate::model::topic::Topic;
 
@@ -16,6 +16,15 @@ pub(super) struct Held {
     pub bytes: i64,
     /// What it can still be given. `None` where its free space is not known.
     pub capacity: Option<Capacity>,
+}
+
+/// How well a replica fits on a broker, best first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Fit {
+    Comfortable,
+    /// Only for a replica that has to go somewhere.
+    Tight,
+    NoRoom,
 }
 
 /// In its methods, a `usize` names a broker by its position among `brokers`.
@@ -37,9 +46,9 @@ impl ClusterModel {
         model
     }
 
-    pub fn with_rooms(mut self, rooms: &Rooms) -> Self {
+    pub fn with_rooms(mut self, rooms: &Rooms, outlook: Outlook) -> Self {
         for (broker, held) in self.brokers.0.iter().zip(&mut self.held) {
-            held.capacity = rooms.capacity_of(broker.id);
+            held.capacity = rooms.capacity_of(broker.id, outlook);
         }
         self
     }
@@ -66,9 +75,18 @@ impl ClusterModel {
         self.brokers.0[broker].id
     }
 
-    /// A replica of unknown size fits only where nothing is known of the disk either.
-    pub(super) fn has_room(&self, broker: usize, size: Option<i64>) -> bool {
-        self.held[broker].capacity.is_none_or(|capacity| size.is_some_and(|size| capacity.takes(size)))
+    /// A replica of unknown size is planned as the smallest that takes any space. It is measured before it moves.
+    pub(super) fn fit(&self, broker: usize, size: Option<i64>) -> Fit {
+        let (Some(capacity), size @ 1..) = (self.held[broker].capacity, size.unwrap_or(1)) else {
+            return Fit::Comfortable;
+        };
+        if size > capacity.spare.min(capacity.largest) {
+            Fit::NoRoom
+        } else if size > capacity.comfortable {
+            Fit::Tight
+        } else {
+            Fit::Comfortable
+        }
     }
 
     /// How many of `others` are in the rack of `broker`.
@@ -86,7 +104,7 @@ impl ClusterModel {
     ) -> Option<usize> {
         let free = (0..self.held.len()).filter(|broker| !taken.contains(broker));
         free.min_by_key(|&broker| {
-            (self.in_rack_of(broker, taken.iter().copied()) > 0, !self.has_room(broker, size), rank(broker))
+            (self.in_rack_of(broker, taken.iter().copied()) > 0, self.fit(broker, size), rank(broker))
         })
     }
 }
@@ -106,7 +124,8 @@ impl Held {
     /// Sets space aside for a copy. Negative `bytes` give it back.
     pub fn reserve(&mut self, bytes: i64) {
         if let Some(capacity) = &mut self.capacity {
-            capacity.total -= bytes;
+            capacity.spare -= bytes;
+            capacity.comfortable -= bytes;
         }
     }
 }

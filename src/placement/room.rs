@@ -11,6 +11,9 @@ use std::collections::BTreeMap;
 
 /// Copies leave this part of a volume to producers, or half of what is free if that is less.
 const RESERVED_PART: i64 = 20;
+/// Evening out takes the logs to at most this percentage of the space that they could have, which is what they use and
+/// what is free. Unlike the reserve it does not shrink as the disk fills, so one plan after another cannot creep past it.
+const COMFORTABLE_PERCENT: i64 = 85;
 /// Kafka reads each directory's free space at another moment, so on one busy volume the figures differ a little.
 const LEAST_DRIFT_BYTES: i64 = 1 << 20;
 const DRIFT_PART: i64 = 100_000;
@@ -30,6 +33,8 @@ pub(super) struct Room<'a> {
 struct Place {
     /// What copies may take.
     spare: i64,
+    /// What they may take of that without need.
+    comfortable: i64,
     logs: usize,
     /// The first directory that looks as if it were on the same volume, which may be this one.
     volume: usize,
@@ -40,24 +45,36 @@ struct Place {
 /// A planner's view of a [`Room`].
 #[derive(Clone, Copy, Debug)]
 pub struct Capacity {
-    pub total: i64,
+    /// For the replicas that have to go somewhere.
+    pub spare: i64,
+    /// For those that only even out the brokers.
+    pub comfortable: i64,
     /// Of one replica.
     pub largest: i64,
 }
 
-impl Capacity {
-    pub fn takes(self, size: i64) -> bool {
-        size == 0 || size <= self.total.min(self.largest)
-    }
+/// What a planner assumes of a broker with several volumes.
+#[derive(Clone, Copy)]
+pub enum Outlook {
+    /// New replicas go round them, so the fullest sets the pace for all. The plan may turn out not to fit.
+    Hopeful,
+    /// They may all go to the fullest.
+    Safe,
 }
 
 impl<'a> Rooms<'a> {
     /// Sets aside what the `running` moves have yet to copy.
     pub fn of(disks: &'a Disks, running: &[Moving]) -> Self {
-        let mut rooms = Self(disks.0.iter().filter_map(|(id, disk)| Some((*id, Room::of(disk)?))).collect());
+        Self::since(disks, disks, running)
+    }
+
+    /// For a later look in the same call. The reserves stay those of the `first`, or each wave would halve them.
+    pub fn since(first: &Disks, disks: &'a Disks, running: &[Moving]) -> Self {
+        let room_of = |(id, disk): (&BrokerId, &'a Disk)| Some((*id, Room::of(disk, first.0.get(id).unwrap_or(disk))?));
+        let mut rooms = Self(disks.0.iter().filter_map(room_of).collect());
         for moving in running {
             let at = moving.at();
-            // A move whose sources are all down copies nothing for now.
+            // A move whose sources are all down copies nothing for now. The caller sees to those that are only silent.
             let Some(size) = disks.largest_on(&moving.origin(), &at) else { continue };
             for id in moving.adding.iter().flatten() {
                 if let Some(room) = rooms.0.get_mut(id) {
@@ -72,11 +89,6 @@ impl<'a> Rooms<'a> {
         self.0.contains_key(&broker)
     }
 
-    /// For a broker whose room cannot be judged after all.
-    pub fn forget(&mut self, broker: BrokerId) {
-        self.0.remove(&broker);
-    }
-
     /// Frees the space of a replica whose move has ended.
     pub fn release(&mut self, broker: BrokerId, at: &PartitionRef) {
         if let Some(room) = self.0.get_mut(&broker) {
@@ -84,8 +96,8 @@ impl<'a> Rooms<'a> {
         }
     }
 
-    pub(super) fn capacity_of(&self, broker: BrokerId) -> Option<Capacity> {
-        self.0.get(&broker).map(Room::capacity)
+    pub(super) fn capacity_of(&self, broker: BrokerId, outlook: Outlook) -> Option<Capacity> {
+        self.0.get(&broker).map(|room| room.capacity(outlook))
     }
 
     pub(super) fn get(&self, broker: BrokerId) -> Option<&Room<'a>> {
@@ -100,15 +112,19 @@ impl<'a> Rooms<'a> {
 }
 
 impl<'a> Room<'a> {
-    fn of(disk: &'a Disk) -> Option<Self> {
+    fn of(disk: &'a Disk, first: &Disk) -> Option<Self> {
         let volumes: Vec<Volume> = disk.directories.iter().map(|directory| directory.volume).collect::<Option<_>>()?;
         let mut places = Vec::with_capacity(volumes.len());
-        for (directory, volume) in disk.directories.iter().zip(&volumes) {
+        for (index, volume) in volumes.iter().enumerate() {
             let alike = || (0..volumes.len()).filter(|other| look_alike(volume, &volumes[*other]));
             let used: i64 = alike().map(|other| disk.directories[other].used_bytes()).sum();
+            let at_first = first.directories.get(index).and_then(|directory| directory.volume).unwrap_or(*volume);
+            let spare = volume.free_bytes - (volume.total_bytes / RESERVED_PART).min(at_first.free_bytes / 2);
+            let comfortable = used.saturating_add(volume.free_bytes) / 100 * COMFORTABLE_PERCENT - used;
             places.push(Place {
-                spare: volume.free_bytes - (volume.total_bytes / RESERVED_PART).min(volume.free_bytes / 2),
-                logs: directory.logs.len(),
+                spare,
+                comfortable: comfortable.min(spare),
+                logs: disk.directories[index].logs.len(),
                 volume: alike().next()?,
                 is_volume_certain: used > drift_of(volume),
             });
@@ -118,8 +134,7 @@ impl<'a> Room<'a> {
 
     /// Whether replicas of these sizes can all arrive at once, in any order.
     pub fn takes(&self, sizes: &[i64]) -> bool {
-        let least = self.places.iter().map(|place| place.spare.max(0)).min().unwrap_or(0);
-        if sizes.iter().sum::<i64>() <= least {
+        if sizes.iter().sum::<i64>() <= self.least(|place| place.spare) {
             return true;
         }
         let mut largest_first = sizes.to_vec();
@@ -153,12 +168,19 @@ impl<'a> Room<'a> {
         (1..=arrivals).take_while(|turn| arrivals_until(*turn) <= arrivals).count()
     }
 
-    /// Replicas go round the directories, so the fullest sets the pace for all.
-    fn capacity(&self) -> Capacity {
-        let least = self.places.iter().map(|place| place.spare.max(0)).min().unwrap_or(0);
+    fn capacity(&self, outlook: Outlook) -> Capacity {
         let is_own_volume = |(index, place): &(usize, &Place)| place.volume == *index || !place.is_volume_certain;
-        let volumes = self.places.iter().enumerate().filter(is_own_volume).count();
-        Capacity { total: least.saturating_mul(volumes as i64), largest: least }
+        let volumes = match outlook {
+            Outlook::Hopeful => self.places.iter().enumerate().filter(is_own_volume).count() as i64,
+            Outlook::Safe => 1,
+        };
+        let largest = self.least(|place| place.spare);
+        let comfortable = self.least(|place| place.comfortable).saturating_mul(volumes);
+        Capacity { spare: largest.saturating_mul(volumes), comfortable, largest }
+    }
+
+    fn least(&self, bytes_of: fn(&Place) -> i64) -> i64 {
+        self.places.iter().map(bytes_of).min().unwrap_or(0).max(0)
     }
 
     /// For a copy that is under way.
@@ -194,6 +216,7 @@ impl<'a> Room<'a> {
         for (index, place) in self.places.iter_mut().enumerate() {
             if index == from || (is_volume_certain && place.volume == volume) {
                 place.spare = place.spare.saturating_sub(bytes);
+                place.comfortable = place.comfortable.saturating_sub(bytes);
             }
         }
     }

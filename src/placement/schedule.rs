@@ -39,6 +39,10 @@ fn weight(step: &Move) -> usize {
 /// Keeps the order given as far as there is room.
 pub fn waves(transfers: &[Transfer], mut rooms: Rooms) -> Result<Vec<Vec<Move>>> {
     let tight = tight_brokers(transfers, &rooms);
+    if tight.is_empty() {
+        let waves = runs::by_weight(transfers, WAVE_REPLICAS, |transfer| weight(transfer.step));
+        return Ok(waves.into_iter().map(|wave| wave.iter().map(|transfer| transfer.step.clone()).collect()).collect());
+    }
     let makes_room = |transfer: &Transfer| transfer.step.removed().any(|id| tight.contains(&id));
     let mut left: Vec<&Transfer> = transfers.iter().collect();
     left.sort_by_key(|transfer| !makes_room(transfer));

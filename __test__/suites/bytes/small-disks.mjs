@@ -11,6 +11,10 @@ const DESCRIBE_LOG_DIRS = 35
 /** A reply with one directory ends in its total and its usable bytes, and two empty lists of tagged fields. */
 const FIGURES_FROM_END = 18
 
+function silence(relay, id) {
+  relay.onRequest = ({ type, server }) => (type === DESCRIBE_LOG_DIRS && server === id ? 'lose-request' : undefined)
+}
+
 export function smallDisks(context) {
   const { stage, cluster, witness, test } = context
   const layout = async (name) => (await stage.stored(name)).replicas
@@ -101,26 +105,32 @@ export function smallDisks(context) {
       [4000, 1],
       [2000, 3],
     ])
-    const { admin } = await withDisks(t, topic, { 2: 5000 })
+    const { admin, relay } = await withDisks(t, topic, { 2: 5000 })
     const ours = [{ topic, partition: 1, replicas: [2] }]
     await admin.reassign(ours, { dryRun: true })
     await throttleOnLeader(context, topic)
     await context.admin.reassign([{ topic, partition: 0, replicas: [2] }], { wait: false })
     await untilMoving(context, topic, 2)
     await refused(admin.reassign(ours), 'INVALID_ASSIGNMENT', /^Broker 2 has no room/)
+    silence(relay, 1)
+    await refused(admin.reassign(ours, { timeoutMs: 1000 }), 'TIMEOUT', /Broker 1 has not shown its disks/)
     await admin.cancelReassignments('all')
     await admin.clearThrottles()
   })
 
   test('a size that no broker shows is not taken for zero', async (t) => {
     const { name: topic } = await context.admin.createTopic({ name: unique(), assignment: [[1]] })
+    const mirrored = await sizedTopic(context, [[100, 1, 3]])
     const { admin, relay } = await withDisks(t, topic, {})
-    relay.onRequest = ({ type, server }) => (type === DESCRIBE_LOG_DIRS && server === 1 ? 'lose-request' : undefined)
+    silence(relay, 1)
     const options = { timeoutMs: 1500 }
-    const silence = /Broker 1 has not shown its disks/
-    await refused(admin.reassign([{ topic, partition: 0, replicas: [2] }], options), 'TIMEOUT', silence)
-    await refused(admin.planRebalance({ by: 'bytes', ...options }), 'TIMEOUT', silence)
+    const reason = /Broker 1 has not shown its disks/
+    await refused(admin.reassign([{ topic, partition: 0, replicas: [2] }], options), 'TIMEOUT', reason)
+    await refused(admin.planRebalance({ by: 'bytes', ...options }), 'TIMEOUT', reason)
     assert.deepEqual(await layout(topic), [[1]])
+    // The follower shows the size, so a leader that is too sick to can still be drained.
+    await admin.reassign(await admin.planRebalance({ by: 'bytes', drain: [1], topics: [mirrored] }))
+    assert.equal((await layout(mirrored))[0].includes(1), false)
     await stage.sweep()
   })
 }

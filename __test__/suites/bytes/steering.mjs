@@ -19,6 +19,7 @@ import {
   untilMoving,
   untilNoMoves,
 } from '../../support/moves.mjs'
+import { followsChange, interpose, relayFor } from '../../support/proxy.mjs'
 import { produceSteadily, sizedTopic } from '../../support/sizes.mjs'
 
 const RATE = 'leader.replication.throttled.rate'
@@ -77,6 +78,45 @@ export function steering(context) {
     await assertBrokerConfigs(context)
   })
 
+  test('--throttle spares the moves that were not named, and leaves a rebalance its own', async () => {
+    const [named, other] = [await heavyTopic(context), await heavyTopic(context)]
+    const moves = [named, other].map((topic) => ({ topic, partition: 0, replicas: [2] }))
+    const abort = new AbortController()
+    const moving = admin.reassign({ clusterId: null, moves }, { throttleBytesPerSecond: '10KB', signal: abort.signal })
+    await Promise.all([untilMoving(context, named, 2), untilMoving(context, other, 2)])
+    abort.abort()
+    await refused(moving, 'ABORTED')
+
+    const [raised] = await Promise.all([1, 2].map(() => run('moves', named, '--throttle', '100MB')))
+    assert.match(raised.stderr, /Broker 1 keeps a lower rate/)
+    await assertRate(1, 10_000)
+    const plan = await admin.planRebalance({ topics: [named, other] })
+    assert.deepEqual(plan.moves.map(({ topic }) => topic).sort(), [named, other].sort())
+    await admin.reassign(plan, { throttleBytesPerSecond: '100MB' })
+    assert.deepEqual(await stage.stored(named), { replicas: [[2]], config: {} })
+    await assertBrokerConfigs(context)
+  })
+
+  test('a --throttle that is cut off after its first write is finished by the rerun', {
+    needs: 'sockets',
+  }, async (t) => {
+    const topic = await heavyTopic(context)
+    await throttleOnLeader(context, topic)
+    const theirs = await witness.config(1)
+    await admin.reassign([{ topic, partition: 0, replicas: [2] }], { wait: false })
+    await untilMoving(context, topic, 2)
+    const relay = await relayFor(t, context.cluster, route)
+    const first = cli(['moves', '--throttle', '100MB', ...addressFlags(relay.address)])
+    interpose(relay, () => first.child.kill('SIGKILL'), { isAwaited: followsChange(relay), fate: 'lose-request' })
+    assert.equal((await first).status, null)
+    assert.deepEqual(await witness.config(1), theirs)
+
+    assert.equal((await run('moves', '--throttle', '100MB', '--watch')).status, 0)
+    assert.deepEqual(await stage.stored(topic), { replicas: [[2]], config: { [LEADERS]: '*' } })
+    await assertBrokerConfigs(context, { 1: theirs })
+    await admin.clearThrottles()
+  })
+
   test('--cancel puts back the moves of the named topics only, and removes their throttle', async () => {
     if (route === 'zookeeper') return assert.match((await run('moves', '--cancel', '--yes')).stderr, /broker route/)
     const [topic, kept] = [await heavyTopic(context), await heavyTopic(context, [[3]])]
@@ -113,9 +153,10 @@ export function steering(context) {
     await throttleOnLeader(context, topic)
     const start = (partition) => admin.reassign([{ topic, partition, replicas: [2] }], { wait: false })
     await start(0)
-    const { screen } = await atTerminal(['moves', '--cancel', ...addressFlags(address)], ['y', 'n'], () => start(1))
-    assert.match(screen, /Cancel 1 move,.*Cancel 2 moves,.*Nothing was changed/s)
-    assert.equal((await admin.cancelReassignments([topic])).length, 2)
+    const { status, screen } = await atTerminal(['moves', '--cancel', ...addressFlags(address)], 'y', () => start(1))
+    assert.equal(status, 1)
+    assert.match(screen, /Cancelled 1 move.*Still running: 1 move that began meanwhile/s)
+    assert.deepEqual(await admin.cancelReassignments([topic]), [{ topic, partition: 1 }])
     await admin.clearThrottles()
   })
 

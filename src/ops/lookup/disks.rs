@@ -5,7 +5,7 @@ use crate::engine::{Context, optional};
 use crate::error;
 use crate::model::disk::{Disk, Disks};
 use crate::model::topic::Cluster;
-use crate::model::{Attempt, BrokerId, Result, Setback};
+use crate::model::{Attempt, BrokerId, Code, Result, Setback};
 use futures::future::join_all;
 use std::collections::{BTreeMap, BTreeSet};
 use std::pin::pin;
@@ -26,7 +26,11 @@ pub struct Reading {
 /// For a plan that goes by the disks where it can. The moves are checked before they start.
 pub async fn if_prompt(context: &Context, cluster: &Cluster) -> Result<Reading> {
     let live = cluster.brokers.iter().map(|broker| broker.id).collect();
-    context.read(|| try_read(context, &live, optional::TIMEOUT)).await
+    let context = &context.leaving_time();
+    match context.read(|| try_read(context, &live, optional::TIMEOUT)).await {
+        Err(error) if error.code == Code::Timeout => Ok(Reading::default()),
+        reading => reading,
+    }
 }
 
 /// Fails unless all of `needed` show theirs.

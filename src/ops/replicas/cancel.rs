@@ -15,7 +15,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 /// Whose moves to cancel. Nothing that is left out or `undefined` stands for all of them.
-pub struct CancelSelector(pub Selector);
+pub struct CancelSelector(Selector);
 
 arguments! {
     CancelSelector => CancelSelector::read_all_or_some,
@@ -29,11 +29,21 @@ impl CancelSelector {
 
 /// Returns the partitions that went back to their old replicas.
 pub async fn cancel_moves(context: &Context, CancelSelector(selector): &CancelSelector) -> Result<Vec<PartitionRef>> {
+    cancel_some(context, selector, |_| true).await
+}
+
+pub async fn cancel_some(
+    context: &Context,
+    selector: &Selector,
+    is_meant: impl Fn(&Moving) -> bool,
+) -> Result<Vec<PartitionRef>> {
     // A refusal sends nothing, so without this look it would outlast the cluster's upgrade. It has to come first, since
     // a call keeps the capabilities that it has once read.
     optional::if_prompt_unless_aborted(context.cluster()).await?;
     context.capabilities().await?.require(Feature::CancelMoves)?;
-    let moves = Batch::of(moves::list(context, selector).await?, |moving| moving.at().to_string());
+    let mut running = moves::list(context, selector).await?;
+    running.retain(is_meant);
+    let moves = Batch::of(running, |moving| moving.at().to_string());
     let sent = context.write_each(&mut SendCancellations, moves).await;
     let moves = sent.and_then(|answer| answer.result.map(|()| answer.item)).into_values()?;
     // A move that had just ended is not cancelled, and after a lost reply only the replicas tell which it was.

@@ -17,7 +17,7 @@ use crate::model::{Code, Error, Result, TopicName};
 use crate::ops::configs::min_isr;
 use crate::ops::lookup::{disks, moves, topics};
 use crate::ops::topics::describe::describe_plain;
-use crate::placement::room::Rooms;
+use crate::placement::room::{Outlook, Rooms};
 use crate::placement::{Brokers, ClusterModel};
 use std::collections::BTreeSet;
 
@@ -110,8 +110,8 @@ async fn plan_moves(context: &Context, changes: &[FactorChange]) -> Result<Vec<M
     let running =
         if disks.show_free_space() { moves::list(context, &Selector::everything()).await? } else { Vec::new() };
     // Each topic adds to the model, so that the next one's new replicas go elsewhere.
-    let mut model =
-        ClusterModel::new(Brokers::live(&cluster, RackMode::Safe)?, &layouts).with_rooms(&Rooms::of(&disks, &running));
+    let mut model = ClusterModel::new(Brokers::live(&cluster, RackMode::Safe)?, &layouts)
+        .with_rooms(&Rooms::of(&disks, &running), Outlook::Hopeful);
     for Resize { change, partitions } in resizes {
         let name = &change.topic.name;
         let with_size = |partition: &&Partition| Partition {

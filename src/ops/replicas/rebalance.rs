@@ -1,6 +1,6 @@
 //! Planning the moves that drain some brokers and even out the rest.
 
-use super::check::{by_name, topics_of};
+use super::check::topics_of;
 use super::space::{self, Survey};
 use super::throttle::ledgers;
 use crate::engine::{Context, WarningCode, optional};
@@ -10,9 +10,10 @@ use crate::model::selector::Selector;
 use crate::model::spec::RackMode;
 use crate::model::topic::{Cluster, Partition, Topic};
 use crate::model::{BrokerId, Error, Result, TopicName, panic};
-use crate::ops::lookup::{disks, moves, select};
+use crate::ops::lookup::disks::{self, Reading};
+use crate::ops::lookup::{moves, select};
 use crate::placement::rebalance::{self, Measure, Rebalance};
-use crate::placement::room::Rooms;
+use crate::placement::room::Outlook;
 use crate::placement::{Broker, Brokers, ClusterModel};
 use crate::{arguments, bail, error, options};
 use serde::Serialize;
@@ -51,6 +52,23 @@ pub struct PlannedMove {
     bytes: Option<i64>,
 }
 
+/// All that has been read for a plan, but for the disks.
+struct Planner {
+    staying: Brokers,
+    drain: Vec<BrokerId>,
+    topics: Vec<Topic>,
+    movable: BTreeSet<TopicName>,
+    by: Measure,
+    /// The running moves that the plan waits for.
+    running: Vec<Move>,
+    everybodys: Vec<Moving>,
+}
+
+struct Planned {
+    moves: Vec<PlannedMove>,
+    obstacles: Vec<String>,
+}
+
 pub async fn plan_rebalance(context: &Context, options: RebalanceOptions) -> Result<RebalancePlan> {
     let RebalanceOptions { topics: selector, drain, by, sizes } = options;
     let cluster = context.cluster().await?;
@@ -77,27 +95,63 @@ pub async fn plan_rebalance(context: &Context, options: RebalanceOptions) -> Res
         disks::if_prompt(context, &cluster).await?
     };
     let orders_replicas = context.capabilities().await?.orders_replicas;
+    reading.disks.add_sizes(&mut topics);
+    if needs_sizes {
+        check_sizes(context, &topics)?;
+    }
     let partitions = topics.iter().map(|topic| topic.partitions.len()).sum();
-    let plan = move || {
-        reading.disks.add_sizes(&mut topics);
-        let model = ClusterModel::new(staying, &topics).with_rooms(&Rooms::of(&reading.disks, &everybodys));
-        let Rebalance { moves: fresh, obstacles } =
-            rebalance::plan(model, &topics, &drain, |name| movable.contains(name), by)?;
-        let survey = Survey::new(reading, everybodys, &by_name(topics), running.iter().chain(&fresh))?;
-        space::waves(&survey, &running, &fresh)?;
-        let kept = running.into_iter().chain(fresh).filter(|step| orders_replicas || step.changes_brokers());
-        let planned = kept.map(|step| PlannedMove { bytes: survey.bytes_of(&step).filter(|_| needs_sizes), step });
-        Ok((Vec::from_iter(planned), obstacles))
-    };
-    let (moves, obstacles) = compute(context, partitions, plan).await?;
+    let planner = Planner { staying, drain, topics, movable, by, running, everybodys };
+    let Planned { mut moves, obstacles } = compute(context, partitions, move || planner.plan(reading)).await?;
     for obstacle in obstacles {
         context.warn(WarningCode::Unbalanced, None, obstacle);
     }
-    if needs_sizes && let Some(PlannedMove { step, .. }) = moves.iter().find(|planned| planned.bytes.is_none()) {
-        let message = format!("No broker shows the size of {}, so its move has no bytes.", step.at());
-        context.warn(WarningCode::CheckSkipped, Some(&step.topic), message);
+    moves.retain(|planned| orders_replicas || planned.step.changes_brokers());
+    for planned in &mut moves {
+        planned.bytes = planned.bytes.filter(|_| needs_sizes);
     }
     Ok(RebalancePlan { cluster_id: cluster.id.clone(), moves })
+}
+
+/// Every broker that stays has answered, so a partition without a size takes no space on any of those.
+fn check_sizes(context: &Context, topics: &[Topic]) -> Result<()> {
+    let mut partitions = topics.iter().flat_map(|topic| topic.partitions.iter().map(move |found| (&topic.name, found)));
+    let Some((name, unknown)) = partitions.clone().find(|(_, partition)| partition.size().is_none()) else {
+        return Ok(());
+    };
+    // That is how Redpanda refuses.
+    if unknown.leader.is_some() && partitions.all(|(_, partition)| partition.size().is_none()) {
+        bail!(
+            NotAuthorized,
+            "No broker shows the size of any partition. That needs the Describe permission on the cluster."
+        );
+    }
+    let message = format!(
+        "No broker shows the size of some partitions, such as {name}-{}, so the plan does not count their bytes.",
+        unknown.id
+    );
+    context.warn(WarningCode::CheckSkipped, Some(name), message);
+    Ok(())
+}
+
+impl Planner {
+    fn plan(self, reading: Reading) -> Result<Planned> {
+        let survey = Survey::new(reading, self.everybodys.clone(), &self.topics);
+        self.plan_with(&survey, Outlook::Hopeful).or_else(|_| self.plan_with(&survey, Outlook::Safe))
+    }
+
+    /// Fails if the moves would not fit.
+    fn plan_with(&self, survey: &Survey, outlook: Outlook) -> Result<Planned> {
+        let model = ClusterModel::new(self.staying.clone(), &self.topics).with_rooms(&survey.rooms(survey), outlook);
+        let may_move = |name: &TopicName| self.movable.contains(name);
+        let Rebalance { moves: fresh, obstacles } =
+            rebalance::plan(model, &self.topics, &self.drain, may_move, self.by)?;
+        space::waves(survey, &self.running, &fresh)?;
+        let moves = self.running.iter().cloned().chain(fresh);
+        Ok(Planned {
+            moves: moves.map(|step| PlannedMove { bytes: survey.bytes_of(&step), step }).collect(),
+            obstacles,
+        })
+    }
 }
 
 /// Planning a large cluster takes seconds, which the threads that serve other calls cannot spare.

@@ -31,13 +31,21 @@ impl RequestedMoves {
         check_version(fields)?;
         let is_kafkas = fields.has("partitions") && !fields.has("moves");
         let moves = if is_kafkas {
-            fields.required("partitions", |partitions| partitions.list(read_kafkas_move))?
+            fields.required("partitions", |partitions| read_entries(partitions, read_kafkas_move))?
         } else {
-            input.fields(&["version", "clusterId", "moves"])?.required("moves", |moves| moves.list(Move::read))?
+            input
+                .fields(&["version", "clusterId", "moves"])?
+                .required("moves", |moves| read_entries(moves, Move::read))?
         };
         let cluster_id = fields.optional("clusterId", |id| id.nullable(Input::string))?.flatten();
         Ok(Self { moves, is_rebalance: !is_kafkas, cluster_id })
     }
+}
+
+/// A file may have thousands, so an error says which it is about.
+fn read_entries(list: Input, read: fn(Input) -> Result<Move>) -> Result<Vec<Move>> {
+    let entries = (1..).zip(list.items()?);
+    entries.map(|(number, entry)| read(entry).map_err(|error| error.prefixed(format!("Move {number}: ")))).collect()
 }
 
 fn check_version(fields: Fields) -> Result<()> {

@@ -12,6 +12,7 @@ use crate::ops::lookup::{moves, topics};
 use crate::options;
 use crate::route::Detail;
 use serde::Serialize;
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 /// How long the partitions are watched, to tell how fast they are written.
@@ -51,7 +52,9 @@ impl Running {
         let mut names: Vec<TopicName> = listed.iter().map(|moving| moving.topic.clone()).collect();
         names.dedup();
         let found = topics::find_each(context, names, Detail::State).await;
-        let found = found.into_iter().filter_map(|answer| answer.result.transpose());
+        // Kafka lists the moves of a topic that this user may not describe too.
+        let is_hidden = |found: &Result<_>| found.as_ref().is_err_and(|error| error.code == Code::NotAuthorized);
+        let found = found.into_iter().filter_map(|answer| answer.result.transpose()).filter(|found| !is_hidden(found));
         let topics = by_name(found.collect::<Result<_>>()?);
         let mut moves = Vec::with_capacity(listed.len());
         for moving in &listed {
@@ -122,10 +125,12 @@ pub async fn inspect(context: &Context, selector: &Selector) -> Result<Vec<Liste
         sample = Some(after);
     }
     let mut listed = running.with_bytes(sample.as_ref());
+    // A move that two brokers hold up gets the first reason, which asks for more.
+    let reasons: BTreeMap<_, _> =
+        stalls.iter().rev().flat_map(|stall| stall.partitions.iter().map(|at| (at, &stall.message))).collect();
     for (listed, step) in listed.iter_mut().zip(&running.moves) {
         listed.throttle_bytes_per_second = rate_of(step);
-        let stall = stalls.iter().find(|stall| stall.partitions.contains(&step.at()));
-        listed.stall = stall.map(|stall| stall.message.clone());
+        listed.stall = reasons.get(&step.at()).map(|message| message.to_string());
     }
     Ok(listed)
 }

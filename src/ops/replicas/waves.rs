@@ -17,7 +17,7 @@ use crate::model::{BrokerId, Result};
 use crate::ops::configs::min_isr;
 use crate::placement::schedule::in_waves;
 use crate::plan::throttle::Claim;
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, VecDeque};
 
 #[derive(Clone, Copy)]
 pub struct MoveSettings {
@@ -82,7 +82,7 @@ pub async fn carry_out(
     progress.advance(0);
     let runner =
         Runner { checked: topics, claim: settings.throttle, record, progress, headway, freed: BTreeSet::new() };
-    runner.run_all(context, running, planned).await?;
+    runner.run_all(context, &survey, running, planned).await?;
     let look = if settings.throttle.is_some() { Look::Thorough } else { Look::Quick };
     release::leftovers(context, look, partitions.clone()).await
 }
@@ -121,17 +121,27 @@ async fn check_permission(context: &Context) -> Result<()> {
 
 impl Runner<'_> {
     /// Those that are running come first, since ZooKeeper takes no others until they have ended.
-    async fn run_all(mut self, context: &Context, running: &[Move], mut planned: Vec<Vec<Move>>) -> Result<()> {
+    async fn run_all(
+        mut self,
+        context: &Context,
+        survey: &Survey,
+        running: &[Move],
+        planned: Vec<Vec<Move>>,
+    ) -> Result<()> {
         for wave in in_waves(running) {
             self.run(context, wave, Stage::Running).await?;
         }
-        let mut has_waited = !running.is_empty();
-        while !planned.is_empty() {
+        let (mut waves, mut has_waited) = (VecDeque::from(planned), !running.is_empty());
+        while let Some(mut wave) = waves.pop_front() {
             // A wave may have taken hours, in which the partitions have grown and the disks have filled.
             if has_waited {
-                planned = space::check_again(context, &planned.concat(), &self.freed).await?;
+                let mut parts = space::check_again(context, survey, &wave, &self.freed).await?;
+                wave = parts.remove(0);
+                if !parts.is_empty() {
+                    waves.push_front(parts.concat());
+                }
             }
-            self.run(context, &planned.remove(0), Stage::BeforeStart).await?;
+            self.run(context, &wave, Stage::BeforeStart).await?;
             has_waited = true;
         }
         Ok(())

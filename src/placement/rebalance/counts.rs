@@ -3,7 +3,8 @@
 use super::balancer::{Holdings, balance};
 use super::layout::{Layout, Row, Slot};
 use crate::model::BrokerId;
-use crate::placement::model::Held;
+use crate::model::error::listing;
+use crate::placement::model::{Fit, Held};
 use crate::placement::move_to_front;
 
 /// How many of a partition's replicas count, from the front.
@@ -16,6 +17,21 @@ pub fn balance_replicas(layout: &mut Layout, drain: &[BrokerId]) {
     layout.spread_over_racks(&layout.movable(), &load);
     let mut counts: Vec<usize> = layout.model.held.iter().map(|held| held.replicas).collect();
     balance(&mut Replicas(layout), &mut counts);
+}
+
+/// Names the brokers that stay short of replicas since their disks are too full.
+pub fn obstacles(layout: &Layout) -> Vec<String> {
+    let held = &layout.model.held;
+    let replicas: usize = held.iter().map(|held| held.replicas).sum();
+    let usual_size = held.iter().map(|held| held.bytes).sum::<i64>() / replicas.max(1) as i64;
+    let is_blocked = |broker: &usize| {
+        held[*broker].replicas < replicas / held.len()
+            && layout.model.fit(*broker, Some(usual_size)) != Fit::Comfortable
+    };
+    let blocked = listing((0..held.len()).filter(is_blocked).map(|broker| layout.model.id_of(broker)));
+    let message =
+        format!("These brokers get less than their share of the replicas, since their disks are too full: {blocked}.");
+    Vec::from_iter((!blocked.is_empty()).then_some(message))
 }
 
 pub fn balance_leaders(layout: &mut Layout) {

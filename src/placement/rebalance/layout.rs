@@ -5,7 +5,7 @@
 use crate::model::BrokerId;
 use crate::model::topic::Partition;
 use crate::placement::ClusterModel;
-use crate::placement::model::Held;
+use crate::placement::model::{Fit, Held};
 
 /// Where one replica is.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -101,7 +101,7 @@ impl Layout {
         self.copied = 0;
     }
 
-    /// Whether `from` has a replica that `to` has room for, and the partition would be in no fewer racks.
+    /// Whether `from` has a replica that `to` has ample room for, and the partition would be in no fewer racks.
     pub fn allows(&self, partition: usize, from: usize, to: usize) -> bool {
         let row = &self.rows[partition];
         if !row.is_on(from) || row.is_on(to) {
@@ -110,7 +110,7 @@ impl Layout {
         let keeps_racks = self.model.racks[from] == self.model.racks[to]
             || self.in_rack_of(partition, to) == 0
             || self.in_rack_of(partition, from) > 1;
-        keeps_racks && (self.model.has_room(to, row.size) || row.origin.contains(&Slot::Target(to)))
+        keeps_racks && (self.model.fit(to, row.size) == Fit::Comfortable || row.origin.contains(&Slot::Target(to)))
     }
 
     pub fn hand_over(&mut self, partition: usize, from: usize, to: usize) {

@@ -24,7 +24,7 @@ pub enum Measure {
 
 pub struct Rebalance {
     pub moves: Vec<Move>,
-    /// Why some brokers will not be near an even share of the bytes, with a sentence or two for each cause.
+    /// Why some brokers will not be near an even share, with a sentence or two for each cause.
     pub obstacles: Vec<String>,
 }
 
@@ -45,15 +45,17 @@ pub fn plan(
         layout.push(partition, is_movable && (by == Measure::Count || partition.size().is_some()));
     }
 
-    let mut obstacles = Vec::new();
-    match by {
-        Measure::Count => counts::balance_replicas(&mut layout, drain),
+    let obstacles = match by {
+        Measure::Count => {
+            counts::balance_replicas(&mut layout, drain);
+            counts::obstacles(&layout)
+        }
         Measure::Bytes => {
             layout = bytes::balance(layout, drain);
             let name_of = |row| partitions(topics).nth(row).map(|(name, found)| PartitionRef::new(name, found.id));
-            obstacles = bytes::obstacles(&layout, name_of);
+            bytes::obstacles(&layout, name_of)
         }
-    }
+    };
     counts::balance_leaders(&mut layout);
 
     let mut moves = Vec::new();

@@ -6,10 +6,9 @@ use crate::model::disk::{Disk, Disks, LogDirectory, Volume};
 use crate::model::moves::{Move, Moving, PartitionRef};
 use crate::model::{BrokerId, Result, TopicName};
 use crate::placement::ClusterModel;
-use crate::placement::rebalance::{self, Measure};
-use crate::placement::room::Rooms;
+use crate::placement::rebalance::{self, Measure, Rebalance};
+use crate::placement::room::{Outlook, Rooms};
 use crate::placement::schedule::{self, Transfer};
-use proptest::prelude::*;
 use rand::rngs::StdRng;
 use rand::seq::SliceRandom;
 use rand::{Rng, SeedableRng};
@@ -149,38 +148,81 @@ fn a_higher_factor_passes_over_a_broker_without_room() {
     let topics = case.topics();
     let model = ClusterModel::new(brokers(&case.ids, 0), &topics);
     assert_eq!(model.clone().resize(&topics[0].partitions, 2).unwrap()[0], [0, 1]);
-    assert_eq!(model.with_rooms(&Rooms::of(&disks, &[])).resize(&topics[0].partitions, 2).unwrap(), [[0, 2], [2, 0]]);
+    assert_eq!(
+        model.with_rooms(&Rooms::of(&disks, &[]), Outlook::Safe).resize(&topics[0].partitions, 2).unwrap(),
+        [[0, 2], [2, 0]]
+    );
 }
 
-proptest! {
-    #![proptest_config(ProptestConfig { cases: 128, ..crate::seeded() })]
+#[test]
+fn later_waves_keep_the_reserve_of_the_first() {
+    let source = || vec![directory(100, &[(0, 1), (1, 1)])];
+    let [first, later] = [94, 96].map(|used| disks(vec![source(), vec![directory(100, &[(9, used)])]]));
+    let moves = [step(0, 0, 1), step(1, 0, 1)];
+    let transfers = Vec::from_iter(moves.iter().map(|step| Transfer { step, size: Some(GB), to: vec![1] }));
+    assert!(schedule::waves(&transfers, Rooms::of(&later, &[])).is_ok());
+    assert!(schedule::waves(&transfers, Rooms::since(&first, &later, &[])).is_err());
+}
 
-    /// As a call does, it looks at the disks again before each wave.
-    #[test]
-    fn no_wave_fills_a_directory(seed: u64, directories in 1..4_usize, factor in 1..3_usize) {
-        let mut random = StdRng::seed_from_u64(seed);
-        let case = Case::random(seed, 4, 0, factor, 40);
-        let mut disks = tight_disks(&case, directories, &mut random);
-        // Each partition goes one broker further, so every broker both gives and takes.
-        let shifted = |(partition, from): (i32, &Vec<BrokerId>)| Move { replicas: from.iter().map(|id| (id + 1) % 4).collect(), from: Some(from.clone()), ..step(partition, 0, 0) };
-        let mut left: Vec<Move> = (0..).zip(&case.layout).map(shifted).filter(|_| random.random()).collect();
-        while let Ok(mut planned) = waves(&disks, &[], &left) && !planned.is_empty() {
-            prop_assert_eq!(planned.concat().len(), left.len());
-            play(&mut disks, &planned.remove(0), &mut random);
-            left = planned.concat();
-        }
+#[test]
+fn evening_out_adds_nothing_to_a_disk_that_is_nearly_full() {
+    // Broker 0 has the fewest replicas and bytes, and a disk that is 90% full.
+    let layout = (0..27).map(|partition| vec![i32::from(partition >= 9)]).collect();
+    let case = Case { ids: vec![0, 1], drain: vec![], racks: 0, layout, sizes: vec![GB / 10; 27] };
+    let disks = disks(vec![vec![directory(10, &[(0, 9)])], vec![directory(100, &[])]]);
+    for by in [Measure::Count, Measure::Bytes] {
+        let plan = plan_on(&case, &disks, by);
+        assert!(plan.moves.is_empty());
+        assert!(plan.obstacles.iter().any(|obstacle| obstacle.contains("too full")), "{:?}", plan.obstacles);
     }
+}
 
-    #[test]
-    fn a_rebalance_plans_only_what_fits(seed: u64, racks in 0..3, factor in 1..3_usize, by_bytes: bool) {
+fn plan_on(case: &Case, disks: &Disks, by: Measure) -> Rebalance {
+    let model = ClusterModel::new(brokers(&case.ids, case.racks), &case.topics());
+    rebalance::plan(model.with_rooms(&Rooms::of(disks, &[]), Outlook::Safe), &case.topics(), &[], |_| true, by).unwrap()
+}
+
+/// As a call does, it looks at the disks again before each wave.
+#[test]
+fn no_wave_fills_a_directory() {
+    let (mut finished, mut in_several_waves) = (0, 0);
+    for seed in 0..600 {
         let mut random = StdRng::seed_from_u64(seed);
-        let case = Case::random(seed, 4, racks, factor, 150);
-        let mut disks = tight_disks(&case, 1, &mut random);
-        let model = ClusterModel::new(brokers(&case.ids, racks), &case.topics()).with_rooms(&Rooms::of(&disks, &[]));
-        let by = if by_bytes { Measure::Bytes } else { Measure::Count };
-        let plan = rebalance::plan(model, &case.topics(), &[], |_| true, by).unwrap();
+        let case = Case::random(seed, 4, 0, random.random_range(1..3), 40);
+        let mut disks = tight_disks(&case, random.random_range(1..4), &mut random);
+        // Each partition goes one broker further, so every broker both gives and takes.
+        let shifted = |(partition, from): (i32, &Vec<BrokerId>)| Move {
+            replicas: from.iter().map(|id| (id + 1) % 4).collect(),
+            from: Some(from.clone()),
+            ..step(partition, 0, 0)
+        };
+        let mut left: Vec<Move> = (0..).zip(&case.layout).map(shifted).filter(|_| random.random_ratio(1, 5)).collect();
+        let mut played = 0;
+        while let Ok(mut planned) = waves(&disks, &[], &left)
+            && !planned.is_empty()
+        {
+            assert_eq!(planned.concat().len(), left.len());
+            play(&mut disks, &planned.remove(0), &mut random);
+            (left, played) = (planned.concat(), played + 1);
+        }
+        finished += usize::from(left.is_empty());
+        in_several_waves += usize::from(left.is_empty() && played > 1);
+    }
+    assert!(finished > 100 && in_several_waves > 20, "{finished} finished, {in_several_waves} in several waves");
+}
+
+#[test]
+fn a_rebalance_plans_only_what_fits() {
+    let mut moved = 0;
+    for seed in 0..60 {
+        let mut random = StdRng::seed_from_u64(seed);
+        let case = Case::random(seed, 4, random.random_range(0..3), random.random_range(1..3), 150);
+        let mut disks = tight_disks(&case, random.random_range(1..4), &mut random);
+        let plan = plan_on(&case, &disks, if random.random() { Measure::Bytes } else { Measure::Count });
+        moved += usize::from(plan.moves.iter().any(Move::copies));
         for wave in waves(&disks, &[], &plan.moves).unwrap() {
             play(&mut disks, &wave, &mut random);
         }
     }
+    assert!(moved > 30, "{moved}");
 }

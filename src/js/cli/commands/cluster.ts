@@ -1,6 +1,7 @@
 // cluster: the brokers, their load and their disks.
 import type * as Api from '../../../../index'
 import { safe } from '../output'
+import { isRuledOut } from '../results'
 import { bar, count, paint, size, table, UNKNOWN } from './format'
 import { fullest, type Load, survey } from './load'
 import type { Session } from './session'
@@ -9,6 +10,7 @@ const DISK_BAR = 40
 
 export async function cluster(session: Session): Promise<void> {
   const { cluster, disksFailure, topics, load, ids } = await survey(session)
+  if (disksFailure && !isRuledOut(disksFailure) && disksFailure.code !== 'CLUSTER_ERROR') throw disksFailure
   if (disksFailure) session.note(`warning: The disks cannot be shown. ${safe(disksFailure.message)}`)
   const live = new Map(cluster.brokers.map((broker) => [broker.id, broker]))
   const leaders = topics.flatMap(({ partitions }) => partitions.map(({ leader }) => leader))

@@ -1,7 +1,7 @@
 // What the brokers hold, and the charts of it before and after moves.
 import type * as Api from '../../../../index'
 import type { Forecast } from '../../admin'
-import { isRuledOut, partitionKey } from '../results'
+import { partitionKey } from '../results'
 import { bar, size, table, UNKNOWN } from './format'
 import type { Session } from './session'
 
@@ -38,7 +38,7 @@ async function describeWithDisks({ admin, call }: Session): Promise<Pick<Survey,
     return { cluster: await admin.describeCluster({ disks: true, ...call }) }
   } catch (error) {
     const disksFailure = error as Api.AdminError
-    if (!isRuledOut(disksFailure) && disksFailure.code !== 'CLUSTER_ERROR') throw error
+    if (disksFailure.code === 'ABORTED' || disksFailure.code === 'CONNECTION_FAILED') throw error
     return { cluster: await admin.describeCluster(call), disksFailure }
   }
 }

@@ -3,7 +3,6 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import type * as Api from '../../../../index'
 import { type InspectedMove, steering } from '../../admin'
 import { printAndDrain, safe } from '../output'
-import { partitionKey } from '../results'
 import { count, heightOf, paint, size, table, UNKNOWN } from './format'
 import { selectorOf } from './picking'
 import { Pace } from './progress'
@@ -25,7 +24,7 @@ export async function moves(session: Session, names: string[], flags: Flags): Pr
     throw new Error('--clear-throttles sweeps the whole cluster, and takes no topics.')
   // A slip in a name must not pass for a topic that is not moving.
   if (names.length > 0) await session.admin.describeTopics(names, { config: false, ...session.call })
-  if (flags.cancel) return cancel(session, selector, flags)
+  if (flags.cancel) return cancel(session, selector)
   if (flags.clearThrottles) await clearThrottles(session)
   const isThrottled = flags.throttle !== undefined && (await throttle(session, selector, flags.throttle))
   if (flags.watch) {
@@ -53,26 +52,24 @@ async function throttle(session: Session, selector: Api.Selector, rate: string):
   return throttled.length > 0
 }
 
-async function cancel(session: Session, selector: Api.Selector, flags: Flags): Promise<void> {
+async function cancel(session: Session, selector: Api.Selector): Promise<void> {
   const { admin, call } = session
   // It names no topic, and so only finds out whether this route can cancel, before anybody is asked.
   await admin.cancelReassignments([], call)
-  const agreed = new Set<string>()
-  const keyOf = (move: Api.Reassignment) => `${partitionKey(move)} ${move.replicas}`
-  // A rebalance may start its next wave while the question stands.
-  for (;;) {
-    const running = await admin.listReassignments(selector, call)
-    if (running.every((move) => agreed.has(keyOf(move)))) break
-    session.show(moveTable(await steering.inspect(admin, selector, call)))
-    await session.confirm(`Cancel ${count(running.length, 'move')}, and drop what has been copied?`)
-    if (!session.canAsk) break
-    for (const move of running) agreed.add(keyOf(move))
+  const shown = await steering.inspect(admin, selector, call)
+  if (shown.length > 0) {
+    session.show(moveTable(shown))
+    await session.confirm(`Cancel ${count(shown.length, 'move')}, and drop what has been copied?`)
   }
-  const which = Array.isArray(selector) || flags.match ? selector : 'all'
-  const cancelled = session.mayWrite ? await steering.cancel(admin, which, call) : []
-  session.result(cancelled, [
-    cancelled.length > 0 ? `Cancelled ${count(cancelled.length, 'move')}.` : 'Nothing is moving.',
-  ])
+  const moves = shown.map(({ topic, partition, replicas }) => ({ topic, partition, replicas }))
+  const cancelled = session.mayWrite ? await steering.cancel(admin, selector, moves, call) : []
+  session.result(cancelled, [shown.length > 0 ? `Cancelled ${count(cancelled.length, 'move')}.` : 'Nothing is moving.'])
+  // A rebalance may start its next wave while the question stands.
+  const others = await admin.listReassignments(selector, call)
+  if (others.length > 0)
+    throw new Error(
+      `Still running: ${count(others.length, 'move')} that began meanwhile. To cancel all, run this again.`,
+    )
 }
 
 /** Until nothing is moving. On a terminal each look is drawn over the last. */

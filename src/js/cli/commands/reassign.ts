@@ -35,7 +35,8 @@ export async function reassign(session: Session, path: string, flags: Flags): Pr
   ])
   const clusterId = surveyed.cluster.id
   const reassigning = { source, clusterId, moves: checked, running: new Set(running.map(partitionKey)) }
-  const rollback = flags.rollback === false || due.length === 0 ? undefined : planRollback(reassigning, flags.rollback)
+  // A name that is taken is refused before the question, and chosen again after it.
+  if (flags.rollback && due.length > 0) planRollback(reassigning, flags.rollback)
   if (session.flags.dryRun) return session.result(checked, [])
 
   // Each checked move has its `from`, so a partition that changes after the preview stops the run.
@@ -49,7 +50,8 @@ export async function reassign(session: Session, path: string, flags: Flags): Pr
     return session.result(results, [])
   }
   await session.confirm(isRebalance ? 'Move them, and let the preferred replicas lead?' : 'Move them?')
-  if (rollback) {
+  if (flags.rollback !== false) {
+    const rollback = planRollback(reassigning, flags.rollback)
     saveRollback(rollback)
     session.show([`The way back is saved as ${safe(rollback.path)}. To undo the moves, reassign that.`])
   }

@@ -10,6 +10,7 @@ export interface Rollback {
   path: string
   /** Absent if the file is right as it is. */
   text?: string
+  isNew: boolean
 }
 
 export interface Reassigning {
@@ -27,17 +28,19 @@ export function planRollback(reassigning: Reassigning, wanted: string | undefine
   for (let number = 1; ; number++) {
     const path = wanted ?? usualPath(reassigning.source, number)
     const earlier = earlierWayBack(path, reassigning)
-    if (earlier) return merge(path, earlier, reassigning)
+    if (earlier) return { path, text: merge(earlier, reassigning), isNew: earlier.length === 0 }
     if (wanted !== undefined)
       throw new Error(`--rollback ${path} exists, and is not the way back from these moves. Choose another name.`)
   }
 }
 
-export function saveRollback({ path, text }: Rollback): void {
+export function saveRollback({ path, text, isNew }: Rollback): void {
   if (text === undefined) return
   const draft = `${path}.${process.pid}.tmp`
   try {
     inFile(path, () => {
+      // Another run may have chosen the same name just now.
+      if (isNew) return writeFileSync(path, text, { flag: 'wx', flush: true })
       writeFileSync(draft, text, { flag: 'wx', flush: true })
       renameSync(draft, path)
     })
@@ -63,13 +66,13 @@ function earlierWayBack(path: string, { clusterId, moves }: Reassigning): Api.Mo
     if (!file || !('partitions' in file) || file.clusterId !== clusterId) return undefined
     const undoesOurs = (back: Api.Move) =>
       back.from !== undefined && back.from.join() === targets.get(partitionKey(back))
-    return file.partitions.every(undoesOurs) ? [...file.partitions] : undefined
+    return file.partitions.length > 0 && file.partitions.every(undoesOurs) ? [...file.partitions] : undefined
   } catch {
     return undefined
   }
 }
 
-function merge(path: string, earlier: Api.Move[], { clusterId, moves, running }: Reassigning): Rollback {
+function merge(earlier: Api.Move[], { clusterId, moves, running }: Reassigning): string | undefined {
   const wayBack = new Map(earlier.map((back) => [partitionKey(back), back]))
   for (const move of moves) {
     const { topic, partition, replicas, from, status } = move
@@ -80,5 +83,5 @@ function merge(path: string, earlier: Api.Move[], { clusterId, moves, running }:
     if (isKnown && !isKept) wayBack.set(partitionKey(move), { topic, partition, replicas: from, from: replicas })
   }
   const text = kafkaText(clusterId, [...wayBack.values()])
-  return text === kafkaText(clusterId, earlier) && earlier.length > 0 ? { path } : { path, text }
+  return text === kafkaText(clusterId, earlier) && earlier.length > 0 ? undefined : text
 }

@@ -8,7 +8,6 @@ pub use survey::Survey;
 use crate::engine::{Context, WarningCode};
 use crate::model::moves::Move;
 use crate::model::{BrokerId, Result, Setback};
-use crate::ops::lookup::disks::Reading;
 use crate::placement::schedule;
 use std::collections::BTreeSet;
 use std::time::Duration;
@@ -20,7 +19,7 @@ const DELETION_POLL: Duration = Duration::from_secs(1);
 
 /// The waves for `fresh`, once the `running` moves have ended.
 pub fn waves(survey: &Survey, running: &[Move], fresh: &[Move]) -> Result<Vec<Vec<Move>>> {
-    let mut rooms = survey.rooms(fresh);
+    let mut rooms = survey.rooms(survey);
     for step in running {
         step.removed().for_each(|id| rooms.release(id, &step.at()));
     }
@@ -36,7 +35,7 @@ pub fn check(
     wait: bool,
 ) -> Result<Vec<Vec<Move>>> {
     let planned = waves(survey, running, fresh)?;
-    if !wait && let Err(mut error) = schedule::check_at_once(&survey.transfers(fresh), &survey.rooms(fresh)) {
+    if !wait && let Err(mut error) = schedule::check_at_once(&survey.transfers(fresh), &survey.rooms(survey)) {
         error.message += " With wait: true the moves fit, one wave after another.";
         return Err(error);
     }
@@ -44,17 +43,23 @@ pub fn check(
     Ok(planned)
 }
 
-/// The waves for the moves that are `left`, by the disks as they are now. The brokers of `freed` have dropped replicas
-/// in this call, and that space may be waited for.
-pub async fn check_again(context: &Context, left: &[Move], freed: &BTreeSet<BrokerId>) -> Result<Vec<Vec<Move>>> {
+/// One planned wave by the disks as they are now, which may split it. The brokers of `freed` have dropped replicas
+/// since the `first` survey, and that space may be waited for.
+pub async fn check_again(
+    context: &Context,
+    first: &Survey,
+    wave: &[Move],
+    freed: &BTreeSet<BrokerId>,
+) -> Result<Vec<Vec<Move>>> {
+    let awaits_deletion = wave.iter().flat_map(Move::added).any(|id| freed.contains(&id));
     let since = Instant::now();
     loop {
-        let shortage = match check(context, &Survey::take(context, &[], left).await?, &[], left, true) {
-            Ok(planned) => return Ok(planned),
+        let survey = Survey::take(context, &[], wave).await?;
+        warn_of_unchecked(context, &survey, wave);
+        let shortage = match schedule::waves(&survey.transfers(wave), survey.rooms(first)) {
+            Ok(parts) => return Ok(parts),
             Err(shortage) => shortage,
         };
-        // The broker that is short may itself be waiting for a move to one of those.
-        let awaits_deletion = left.iter().flat_map(Move::added).any(|id| freed.contains(&id));
         if !awaits_deletion || since.elapsed() > DELETION_PATIENCE {
             return Err(shortage);
         }
@@ -68,14 +73,13 @@ pub async fn check_again(context: &Context, left: &[Move], freed: &BTreeSet<Brok
 
 /// A move must not fail for being on a cluster that cannot show its free space, but must not pass for checked either.
 fn warn_of_unchecked(context: &Context, survey: &Survey, fresh: &[Move]) {
-    let rooms = survey.rooms(fresh);
-    let with_bytes = fresh.iter().filter(|step| survey.source_of(step).size != Some(0));
-    let Some(broker) = with_bytes.flat_map(Move::added).find(|id| !rooms.knows(*id)) else { return };
-    let Reading { disks, missing } = &survey.reading;
-    let reason = match missing.get(&broker).or(missing.values().next()) {
+    let with_bytes = Vec::from_iter(fresh.iter().filter(|step| survey.source_of(step).size != Some(0)).cloned());
+    let hides_free_space = |id| survey.reading.disks.0.get(&id).is_some_and(|disk| disk.free_bytes().is_none());
+    let reason = match survey.gaps(&with_bytes).next() {
         Some(setback) => setback.to_string(),
-        None if disks.0.contains_key(&broker) => "Brokers show their free space from Kafka 3.3 on.".to_owned(),
-        // It is down, which the move itself is refused for.
+        None if with_bytes.iter().flat_map(Move::added).any(hides_free_space) => {
+            "Brokers show their free space from Kafka 3.3 on.".to_owned()
+        }
         None => return,
     };
     let message = format!("It could not be checked that the new replicas fit on the disks. {reason}");

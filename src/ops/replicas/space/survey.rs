@@ -2,10 +2,10 @@
 
 use crate::engine::{Context, optional};
 use crate::model::moves::{Move, Moving, PartitionRef};
-use crate::model::topic::Partition;
+use crate::model::topic::Topic;
 use crate::model::{Attempt, BrokerId, Result, Setback};
 use crate::ops::lookup::disks::{self, LONG_PATIENCE, Reading};
-use crate::ops::replicas::check::{Topics, by_name, find_partition, topics_of};
+use crate::ops::replicas::check::{by_name, find_partition, topics_of};
 use crate::placement::room::Rooms;
 use crate::placement::schedule::Transfer;
 use crate::route::{Detail, Server};
@@ -19,26 +19,26 @@ pub struct Survey {
     sources: BTreeMap<PartitionRef, Source>,
 }
 
-#[derive(Clone, Copy, Default)]
 pub struct Source {
     pub leader: Option<BrokerId>,
     pub size: Option<i64>,
+    in_sync: Vec<BrokerId>,
 }
 
+static NOT_SURVEYED: Source = Source { leader: None, size: None, in_sync: Vec::new() };
+
 impl Survey {
-    pub fn new<'a>(
-        reading: Reading,
-        running: Vec<Moving>,
-        topics: &Topics,
-        moves: impl IntoIterator<Item = &'a Move>,
-    ) -> Result<Self> {
+    /// Of every partition of these topics.
+    pub fn new<'a>(reading: Reading, running: Vec<Moving>, topics: impl IntoIterator<Item = &'a Topic>) -> Self {
         let mut sources = BTreeMap::new();
-        for step in moves {
-            let partition = find_partition(topics, step)?;
-            let size = reading.disks.size_of(&step.topic, partition);
-            sources.insert(step.at(), Source { leader: partition.leader, size });
+        for Topic { name, partitions, .. } in topics {
+            for partition in partitions {
+                let (size, in_sync) = (reading.disks.size_of(name, partition), partition.isr.clone());
+                sources
+                    .insert(PartitionRef::new(name, partition.id), Source { leader: partition.leader, size, in_sync });
+            }
         }
-        Ok(Self { reading, running, sources })
+        Self { reading, running, sources }
     }
 
     /// Waits for the brokers whose answers the `fresh` moves depend on. The `running` ones cannot be refused any more.
@@ -51,8 +51,8 @@ impl Survey {
         context.read(|| try_take(context, running, fresh)).await
     }
 
-    pub fn source_of(&self, step: &Move) -> Source {
-        self.sources.get(&step.at()).copied().unwrap_or_default()
+    pub fn source_of(&self, step: &Move) -> &Source {
+        self.sources.get(&step.at()).unwrap_or(&NOT_SURVEYED)
     }
 
     /// What a move copies from start to end.
@@ -66,45 +66,57 @@ impl Survey {
         held.unwrap_or(0).min(self.source_of(step).size.unwrap_or(0))
     }
 
-    /// Of the brokers for which the sizes of all these copies are known too.
-    pub fn rooms(&self, fresh: &[Move]) -> Rooms<'_> {
-        let mut rooms = Rooms::of(&self.reading.disks, &self.running);
-        for step in fresh.iter().filter(|step| self.source_of(step).size.is_none()) {
-            if self.source_of(step).leader.is_some_and(|leader| self.reading.missing.contains_key(&leader)) {
-                step.added().for_each(|id| rooms.forget(id));
-            }
-        }
-        rooms
+    /// `first` is the survey with which the call began, which may be this one.
+    pub fn rooms(&self, first: &Self) -> Rooms<'_> {
+        Rooms::since(&first.reading.disks, &self.reading.disks, &self.running)
     }
 
-    /// Another client may have begun some of these copies, or ended them, and those are counted already.
+    /// Leaves out the copies that another client has begun or ended, which are counted already. Those whose leader
+    /// cannot be asked for a size go ahead unchecked, with a warning.
     pub fn transfers<'a>(&self, fresh: &'a [Move]) -> Vec<Transfer<'a>> {
         let mut begun = BTreeSet::new();
         for moving in &self.running {
             begun.extend(moving.adding.iter().flatten().map(|id| (moving.at(), *id)));
         }
         let transfer = |step: &'a Move| {
-            let at = step.at();
-            let has_begun = |id| self.reading.disks.held_by(id, &at).is_some() || begun.contains(&(at.clone(), id));
-            Transfer { step, size: self.source_of(step).size, to: step.added().filter(|id| !has_begun(*id)).collect() }
+            let source = self.source_of(step);
+            let is_counted = |id: &BrokerId| source.in_sync.contains(id) || begun.contains(&(step.at(), *id));
+            let is_measurable =
+                source.size.is_some() || source.leader.is_none_or(|id| !self.reading.missing.contains_key(&id));
+            Transfer {
+                step,
+                size: source.size,
+                to: step.added().filter(|id| is_measurable && !is_counted(id)).collect(),
+            }
         };
         fresh.iter().map(transfer).collect()
     }
 
-    fn try_require_answers(&self, fresh: &[Move], server: Server) -> Attempt<()> {
+    /// Why the room for these moves cannot be judged: for each broker that has not shown what they depend on.
+    pub fn gaps(&self, fresh: &[Move]) -> impl Iterator<Item = &Setback> {
         let Reading { disks, missing } = &self.reading;
+        let takers: BTreeSet<BrokerId> = fresh.iter().flat_map(Move::added).collect();
+        let arriving =
+            self.running.iter().filter(|moving| moving.adding.iter().flatten().any(|id| takers.contains(id)));
+        let unmeasured = arriving.filter(|moving| disks.largest_on(&moving.origin(), &moving.at()).is_none());
+        let mut needed: BTreeSet<BrokerId> = unmeasured.flat_map(Moving::origin).collect();
+        needed.extend(&takers);
+        let sources = fresh.iter().filter(|step| step.copies()).map(|step| self.source_of(step));
+        needed.extend(sources.filter(|source| source.size.is_none()).filter_map(|source| source.leader));
+        needed.into_iter().filter_map(|id| missing.get(&id))
+    }
+
+    fn try_require_answers(&self, fresh: &[Move], server: Server) -> Attempt<()> {
+        let disks = &self.reading.disks;
         // Where brokers do not say what is free, there is nothing to wait for.
         if !disks.show_free_space() && (!disks.0.is_empty() || server == Server::Other) {
             return Ok(());
         }
-        for step in fresh.iter().filter(|step| step.copies()) {
-            let Source { leader, size } = self.source_of(step);
-            let sizer = leader.filter(|_| size.is_none());
-            let silence = step.added().chain(sizer).filter_map(|id| missing.get(&id)).find(|why| why.may_pass());
-            if let Some(setback) = silence {
-                return Err(setback.clone());
-            }
-            if let Some(leader) = sizer.filter(|id| disks.0.contains_key(id)) {
+        if let Some(silence) = self.gaps(fresh).find(|why| why.may_pass()) {
+            return Err(silence.clone());
+        }
+        for step in fresh.iter().filter(|step| step.copies() && self.source_of(step).size.is_none()) {
+            if let Some(leader) = self.source_of(step).leader.filter(|id| disks.0.contains_key(id)) {
                 return Err(Setback::not_yet(format!("Broker {leader} shows no size for {}.", step.at())));
             }
         }
@@ -113,25 +125,35 @@ impl Survey {
 }
 
 async fn try_take(context: &Context, running: &[Move], fresh: &[Move]) -> Attempt<Survey> {
-    let all = [running, fresh].concat();
-    let found = context.route().topics(topics_of(&all), Detail::State).await;
+    let moves = [running, fresh].concat();
+    let found = context.route().topics(topics_of(&moves), Detail::State).await;
     let topics = by_name(found.into_iter().filter_map(Attempt::transpose).collect::<Attempt<_>>()?);
-    let mut involved = BTreeSet::new();
-    for step in all.iter().filter(|step| step.changes_brokers()) {
-        let Partition { leader, .. } = find_partition(&topics, step)?;
-        involved.extend(step.added().chain(*leader));
+    let moves = Vec::from_iter(moves.into_iter().filter(Move::changes_brokers));
+    let mut asked: BTreeSet<BrokerId> = moves.iter().flat_map(Move::added).collect();
+    for step in &moves {
+        asked.extend(find_partition(&topics, step)?.leader);
     }
     let patience = if fresh.iter().any(Move::copies) { LONG_PATIENCE } else { optional::TIMEOUT };
-    let mut reading = disks::try_read(context, &involved, patience).await?;
+    let mut reading = disks::try_read(context, &asked, patience).await?;
 
     // After the disks, so that a move which starts in between is counted.
-    let others = if reading.disks.show_free_space() { context.route().moving(None).await? } else { Vec::new() };
-    let arriving = others.iter().filter(|moving| moving.adding.iter().flatten().any(|id| involved.contains(id)));
-    let sources: BTreeSet<BrokerId> = arriving.flat_map(Moving::origin).filter(|id| !involved.contains(id)).collect();
-    if !sources.is_empty() {
-        reading.disks.0.extend(disks::try_read(context, &sources, optional::TIMEOUT).await?.disks.0);
+    let everybodys = if reading.disks.show_free_space() { context.route().moving(None).await? } else { Vec::new() };
+    let arriving = everybodys.iter().filter(|moving| moving.adding.iter().flatten().any(|id| asked.contains(id)));
+    let mut others: BTreeSet<BrokerId> = arriving.flat_map(Moving::origin).collect();
+    // A leader that is too sick to answer may be the very reason for the move.
+    for step in &moves {
+        let partition = find_partition(&topics, step)?;
+        if reading.disks.size_of(&step.topic, partition).is_none() {
+            others.extend(&partition.isr);
+        }
     }
-    let survey = Survey::new(reading, others, &topics, &all)?;
+    others.retain(|id| !asked.contains(id));
+    if !others.is_empty() {
+        let Reading { disks, missing } = disks::try_read(context, &others, patience).await?;
+        reading.disks.0.extend(disks.0);
+        reading.missing.extend(missing);
+    }
+    let survey = Survey::new(reading, everybodys, topics.values());
     survey.try_require_answers(fresh, context.try_capabilities().await?.server)?;
     Ok(survey)
 }

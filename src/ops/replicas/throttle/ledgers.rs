@@ -22,7 +22,7 @@ pub type Claims = BTreeMap<PartitionRef, Claim>;
 
 /// The moves that are running, and their topics' lists.
 pub(super) struct Traffic {
-    moves: Vec<Moving>,
+    moves: BTreeMap<PartitionRef, Moving>,
     lists: BTreeMap<TopicName, Lists>,
 }
 
@@ -45,21 +45,21 @@ impl Traffic {
             };
             lists.insert(name, found);
         }
-        Ok(Self { moves, lists })
+        Ok(Self { moves: moves.into_iter().map(|moving| (moving.at(), moving)).collect(), lists })
     }
 
     pub fn is_moving(&self, at: &PartitionRef) -> bool {
-        self.moves.iter().any(|moving| moving.topic == at.topic && moving.partition == at.partition)
+        self.moves.contains_key(at)
     }
 
     /// Whether the partition is on its way to other brokers than `step` names.
     pub fn is_moving_elsewhere(&self, step: &Move) -> bool {
-        self.moves.iter().any(|moving| moving.is_elsewhere_than(step))
+        self.moves.get(&step.at()).is_some_and(|moving| moving.is_elsewhere_than(step))
     }
 
     /// The moves that this broker's rate holds back.
     pub fn throttled_on(&self, broker: BrokerId) -> BTreeSet<PartitionRef> {
-        self.moves.iter().filter(|moving| self.is_throttled_on(moving, broker)).map(Moving::at).collect()
+        self.moves.values().filter(|moving| self.is_throttled_on(moving, broker)).map(Moving::at).collect()
     }
 
     fn is_throttled_on(&self, moving: &Moving, broker: BrokerId) -> bool {

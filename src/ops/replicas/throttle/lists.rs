@@ -66,6 +66,7 @@ impl AddEntries<'_> {
         find_topic(&self.throttle.topics, name)?.expect_same(&now)?;
         let of_topic = self.throttle.moves.iter().filter(|step| step.topic == *name);
         let lists = Lists::read(settings);
+        let running = Vec::from_iter(running.iter().filter(|moving| moving.topic == *name));
         let mut missing = Vec::new();
         for step in of_topic.filter(|step| !running.iter().any(|moving| moving.is_elsewhere_than(step))) {
             self.throttle.note_if_foreign(step, &lists);

@@ -74,7 +74,7 @@ fn explain(cause: Cause, layout: &Layout, name_of: impl Fn(usize) -> Option<Part
             listing(name_of(partition)),
             readable_size(layout.rows[partition].bytes())
         ),
-        Cause::Limit(Limit::Disk) => "There is no room for more on the disk.".into(),
+        Cause::Limit(Limit::Disk) => "More would make the disk too full.".into(),
         Cause::ManyReplicas => "More would pile up replicas there. Rebalance by count first.".into(),
         Cause::LargePartitions => {
             "The partitions are too large to come closer without copying much more than the imbalance.".into()

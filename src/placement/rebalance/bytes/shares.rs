@@ -159,7 +159,8 @@ fn basins(layout: &Layout, total: i64) -> Vec<Basin> {
         }
     }
     for (basin, held) in basins.iter_mut().zip(&layout.model.held) {
-        basin.bounds.ceiling = held.capacity.map_or(total, |capacity| held.bytes + capacity.total.clamp(0, total));
+        basin.bounds.ceiling =
+            held.capacity.map_or(total, |capacity| held.bytes + capacity.comfortable.clamp(0, total));
     }
     basins
 }
