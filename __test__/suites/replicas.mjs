@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict'
 import { randomBytes } from 'node:crypto'
 import { before } from 'node:test'
-import { eventually, range, refused, replicasOf, script, unique } from '../support/helpers.mjs'
+import { eventually, range, refused, replicasOf, script, unique, warnings } from '../support/helpers.mjs'
 import { assertBrokerConfigs, heavyTopic, whileProducing } from '../support/moves.mjs'
 
 /** Needs four brokers in the racks a, a, b, b. */
@@ -190,7 +190,7 @@ export function replicas({ stage, cluster, admin, address, witness, route, test 
     assert.deepEqual(await stage.stored(name), { replicas: [[to]], config: {} })
   })
 
-  test('a dead broker is drained while its partitions have a leader', async () => {
+  test('a dead broker is drained while its partitions have a leader', async (t) => {
     await stage.sweep()
     const [name, lonely] = [unique(), unique()]
     await admin.createTopics([
@@ -206,6 +206,12 @@ export function replicas({ stage, cluster, admin, address, witness, route, test 
     await stage.without(4, async () => {
       await refused(admin.planRebalance({ drain: [4] }), 'INVALID_ASSIGNMENT', new RegExp(`${lonely}-0 has no leader`))
       assert.equal((await admin.electPreferredLeaders([name]))[0].status, 'unavailable')
+      if (stage.since('2.0')) {
+        const warned = warnings(t)
+        await admin.planRebalance({ by: 'bytes' })
+        assert.ok(warned.some(({ message }) => message.startsWith('Broker 4 is down')))
+        assert.ok(warned.some(({ message }) => message.includes(`such as ${lonely}-0`)))
+      }
       await whileProducing(witness, name, async () =>
         admin.reassign(await admin.planRebalance({ drain: [4], topics: [name] })),
       )

@@ -135,6 +135,11 @@ impl Context {
         Self { run: if self.run == Run::Real { Run::Rehearsal } else { self.run }, ..self.clone() }
     }
 
+    /// For a part of a preview that the real run would find otherwise, so that its warnings would mislead.
+    pub fn quiet_rehearsal(&self) -> Self {
+        Self { run: Run::Rehearsal, ..self.clone() }
+    }
+
     /// A dry run on behalf of a call that only reads, and that can do without its answer after `patience`.
     pub fn preview(&self, patience: Duration) -> Self {
         Self { run: Run::Preview, deadline: self.deadline.with_patience(patience), ..self.clone() }

@@ -5,6 +5,7 @@ use super::Brokers;
 use super::room::{Capacity, Outlook, Rooms};
 use crate::model::BrokerId;
 use crate::model::topic::Topic;
+use std::cmp::Reverse;
 
 /// What one broker holds, once the running moves and everything planned so far have ended.
 #[derive(Clone, Copy, Debug, Default)]
@@ -22,9 +23,9 @@ pub(super) struct Held {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Fit {
     Comfortable,
-    /// Only for a replica that has to go somewhere.
-    Tight,
-    NoRoom,
+    /// Only for a replica that has to go somewhere. Like the next it holds the spare bytes, of which more are better.
+    Tight(Reverse<i64>),
+    NoRoom(Reverse<i64>),
 }
 
 /// In its methods, a `usize` names a broker by its position among `brokers`.
@@ -81,9 +82,9 @@ impl ClusterModel {
             return Fit::Comfortable;
         };
         if size > capacity.spare.min(capacity.largest) {
-            Fit::NoRoom
+            Fit::NoRoom(Reverse(capacity.spare))
         } else if size > capacity.comfortable {
-            Fit::Tight
+            Fit::Tight(Reverse(capacity.spare))
         } else {
             Fit::Comfortable
         }

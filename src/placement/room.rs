@@ -191,9 +191,10 @@ impl<'a> Room<'a> {
         }
     }
 
+    /// A tie goes to the fullest, so that a run is rather refused at its start than half way.
     fn add(&mut self, size: i64) {
         let places = 0..self.places.len();
-        let place = places.min_by_key(|place| (self.places[*place].logs, -self.places[*place].spare)).unwrap_or(0);
+        let place = places.min_by_key(|place| (self.places[*place].logs, self.places[*place].spare)).unwrap_or(0);
         self.places[place].logs += 1;
         self.take(place, size);
     }

@@ -132,7 +132,7 @@ fn shortage(broker: BrokerId, blocked: &Transfer, left: &[&Transfer], rooms: &Ro
             error!(
                 InvalidAssignment,
                 "Broker {broker} has no room for {at}. It would have {needed} left to copy, and {spare} to spare on \
-                 {place}. Free some space there, or choose other brokers."
+                 {place}. Free some space there, or add a broker: to its rack, if it has one."
             )
         }
     };

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict'
 import { before } from 'node:test'
-import { addressFlags, cli, eventually, folderWith, range, refused, warnings } from '../../support/helpers.mjs'
+import { addressFlags, cli, eventually, folderWith, range, refused, unique, warnings } from '../../support/helpers.mjs'
 import { whileProducing } from '../../support/moves.mjs'
 import { KB, sizedTopic, sum } from '../../support/sizes.mjs'
 
@@ -63,6 +63,13 @@ export function balancing(context) {
     assert.match(stdout, /BYTES NOW +AFTER.*\n +1 +2\.9 MiB +█{18} +1\.6 MiB.*\n +2 +29\d\.\d KiB +██·+ +1\.6 MiB/)
     // Brokers 2 and 4 each take in 1.35 MB or a little more, and one broker may have to send both.
     assert.match(stdout, /2\.[5-9] MiB to copy, in about [234]m( \d+s)? at the throttle\./)
+
+    const { name: other } = await admin.createTopic({ name: unique(), assignment: [[4]] })
+    assert.match(
+      (await run('rebalance', name, '--drain', '4', '--dry-run')).stdout,
+      /Broker 4 keeps 1 replica of other/,
+    )
+    await admin.deleteTopic(other)
 
     // One more replica of all 3.3 MB.
     const copy = /3\.1 MiB to copy/

@@ -9,7 +9,7 @@ import { sizedTopic } from '../../support/sizes.mjs'
 const kafkaFile = (...partitions) => JSON.stringify({ version: 1, partitions })
 
 export function moveFiles(context) {
-  const { stage, cluster, admin, address, witness, test } = context
+  const { stage, cluster, admin, address, witness, route, test } = context
   const start = (args, options) => cli([...args, ...addressFlags(address)], options)
   const layout = async (name) => (await stage.stored(name)).replicas
   const assertLayout = (name, expected) => eventually(async () => assert.deepEqual(await layout(name), expected), 5000)
@@ -78,7 +78,7 @@ export function moveFiles(context) {
     const other = { topic, partition: 1, replicas: [2] }
     const refusals = {
       'directory.json': [kafkaFile(good, { ...other, log_dirs: ['/data/2'] }), /log_dirs of .*-1 name '\/data\/2'/],
-      'short.json': [kafkaFile(good, { ...other, log_dirs: [] }), /1 replicas and 0 log_dirs/],
+      'short.json': [kafkaFile(good, { ...other, log_dirs: [] }), /Move 2: The log_dirs of .*-1 must be as many/],
       'topics.json': [JSON.stringify({ version: 1, topics: [{ topic }] }), /topics\.json: it lists topics/],
       'generated.json': [`Proposed partition reassignment configuration\n${kafkaFile(good)}`, /output of --generate/],
       'cut.json': [kafkaFile(good).slice(0, -5), /cut\.json: it is not JSON/],
@@ -97,6 +97,11 @@ export function moveFiles(context) {
     assert.equal((await admin.reassign(JSON.parse(kafkaFile(good))))[0].status, 'completed')
     await ok('reassign', join(folder, 'windows.json'), '--yes')
     await assertLayout(topic, [[1, 2, 3], [2]])
+    const lower = { input: kafkaFile({ topic, partition: 0, replicas: [1] }) }
+    assert.match(
+      (await start(['reassign', '-', '--dry-run'], lower)).stdout,
+      /lowers the replication factor of 1 partition/,
+    )
   })
 
   test('a killed run keeps its way back through the rerun, and Kafka’s tool reads that', {
@@ -134,6 +139,24 @@ export function moveFiles(context) {
     await ok('reassign', file, '--yes')
     assert.deepEqual(readdirSync(folder).sort(), ['m.json', 'm.rollback-2.json', 'm.rollback.json'])
     assert.equal(readFileSync(wayBack, 'utf8'), saved)
+  })
+
+  test('a cancelled run is undone by its way back, although Kafka has reordered the replicas', {
+    needs: 'process',
+  }, async (t) => {
+    if (route === 'zookeeper') return assert.match((await start(['moves', '--cancel'])).stderr, /broker route/)
+    const topic = await heavyTopic(context, [[1, 3]])
+    const folder = folderWith(t, { 'm.json': kafkaFile({ topic, partition: 0, replicas: [2, 3] }) })
+    const first = start(['reassign', join(folder, 'm.json'), '--throttle', '10KB', '--yes'])
+    await untilMoving(context, topic, 3)
+    await ok('moves', '--cancel', '--yes')
+    first.child.kill('SIGKILL')
+    await first
+    await assertLayout(topic, [[3, 1]])
+    await ok('reassign', join(folder, 'm.rollback.json'), '--yes')
+    await assertLayout(topic, [[1, 3]])
+    const { stderr } = await start(['rebalance', '--out', join(folder, 'm.rollback.json')])
+    assert.match(stderr, /exists, and is not a saved rebalance/)
   })
 
   test('a partition that moves while the question stands stops the run', { needs: 'terminal' }, async (t) => {

@@ -160,25 +160,18 @@ export function steering(context) {
     await admin.clearThrottles()
   })
 
-  test('the bar shows bytes, the rate and the time left, within 80 columns', { needs: 'terminal' }, async (t) => {
-    const topic = await sizedTopic(context, [[24_000, 1]])
-    const file = `${folderWith(t, { m: JSON.stringify({ partitions: [{ topic, partition: 0, replicas: [2] }] }) })}/m`
-    const { status, screen } = await atTerminal([
-      'reassign',
-      file,
-      '--throttle',
-      '1500KB',
-      '-y',
-      ...addressFlags(address),
-    ])
-    assert.equal(status, 0, screen)
-    const frames = screen.split('\r\x1b[K').filter((frame) => /^[█·]/.test(frame))
-    assert.ok(
-      frames.some((frame) => /0\/1 partitions, [\d.]+ MiB of 22\.9 MiB, [\d.]+ .iB\/s, \d+s left$/.test(frame)),
-      screen,
-    )
-    assert.ok(frames.every((frame) => frame.length < 80))
-    await admin.deleteTopic(topic)
+  test('a move to a broker that has stopped says what it waits for', async () => {
+    const topic = await heavyTopic(context)
+    await throttleOnLeader(context, topic)
+    await admin.reassign([{ topic, partition: 0, replicas: [4] }], { wait: false })
+    await untilMoving(context, topic, 2)
+    await stage.without(4, async () => {
+      assert.match((await run('moves')).stdout, new RegExp(`${topic}-0 makes no headway: broker 4 is down`))
+      assert.equal('bytes' in (await admin.listReassignments([topic], { sizes: true }))[0], false)
+      await admin.alterTopicConfig(topic, { [LEADERS]: null })
+    })
+    await untilNoMoves(context, [topic])
+    await admin.clearThrottles()
   })
 
   test('elect hands partitions to their first replicas', async () => {
@@ -202,5 +195,31 @@ export function steering(context) {
     assert.deepEqual(await leaders(), [2, 1])
     assert.match((await run('elect', topic)).stdout, /lead already/)
     await stage.sweep()
+  })
+}
+
+/** It takes a while, and is the same on each route. */
+export function progressBar(context) {
+  const { admin, address, test } = context
+
+  test('the bar shows bytes, the rate and the time left, within 80 columns', { needs: 'terminal' }, async (t) => {
+    const topic = await sizedTopic(context, [[24_000, 1]])
+    const file = `${folderWith(t, { m: JSON.stringify({ partitions: [{ topic, partition: 0, replicas: [2] }] }) })}/m`
+    const { status, screen } = await atTerminal([
+      'reassign',
+      file,
+      '--throttle',
+      '1500KB',
+      '-y',
+      ...addressFlags(address),
+    ])
+    assert.equal(status, 0, screen)
+    const frames = screen.split('\r\x1b[K').filter((frame) => /^[█·]/.test(frame))
+    assert.ok(
+      frames.some((frame) => /0\/1 partitions, [\d.]+ MiB of 22\.9 MiB, [\d.]+ .iB\/s, \d+s left$/.test(frame)),
+      screen,
+    )
+    assert.ok(frames.every((frame) => frame.length < 80))
+    await admin.deleteTopic(topic)
   })
 }

@@ -6,6 +6,11 @@ export function partitionKey({ topic, partition }: Api.PartitionRef): string {
   return `${topic} ${partition}`
 }
 
+/** Whether two lists of replicas differ in their order at most. */
+export function sameBrokers(a: number[], b: number[]): boolean {
+  return a.length === b.length && a.every((id) => b.includes(id))
+}
+
 /** Whether the release, the route or the user's permissions rule a request out, so that a listing can do without it. */
 export function isRuledOut({ code }: Api.AdminError): boolean {
   return code === 'UNSUPPORTED' || code === 'NOT_AUTHORIZED'

@@ -98,6 +98,7 @@ pub async fn plan_rebalance(context: &Context, options: RebalanceOptions) -> Res
     reading.disks.add_sizes(&mut topics);
     if needs_sizes {
         check_sizes(context, &topics)?;
+        warn_of_down_brokers(context, &cluster, &drain, &topics);
     }
     let partitions = topics.iter().map(|topic| topic.partitions.len()).sum();
     let planner = Planner { staying, drain, topics, movable, by, running, everybodys };
@@ -131,6 +132,14 @@ fn check_sizes(context: &Context, topics: &[Topic]) -> Result<()> {
     );
     context.warn(WarningCode::CheckSkipped, Some(name), message);
     Ok(())
+}
+
+fn warn_of_down_brokers(context: &Context, cluster: &Cluster, drain: &[BrokerId], topics: &[Topic]) {
+    let holders = topics.iter().flat_map(|topic| &topic.partitions).flat_map(|partition| &partition.replicas);
+    for id in BTreeSet::from_iter(holders.filter(|id| !cluster.is_live(**id) && !drain.contains(id))) {
+        let message = format!("Broker {id} is down, so the plan leaves it out, and its partitions where they are.");
+        context.warn(WarningCode::BrokersUnreachable, None, message);
+    }
 }
 
 impl Planner {

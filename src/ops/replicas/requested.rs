@@ -73,7 +73,7 @@ fn read_kafkas_move(input: Input) -> Result<Move> {
         );
     }
     if directories.len() != step.replicas.len() {
-        bail!(InvalidArgument, "{at} has {} replicas and {} log_dirs.", step.replicas.len(), directories.len());
+        bail!(InvalidArgument, "The log_dirs of {at} must be as many as its replicas.");
     }
     Ok(step)
 }

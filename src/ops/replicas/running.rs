@@ -130,7 +130,8 @@ pub async fn inspect(context: &Context, selector: &Selector) -> Result<Vec<Liste
         stalls.iter().rev().flat_map(|stall| stall.partitions.iter().map(|at| (at, &stall.message))).collect();
     for (listed, step) in listed.iter_mut().zip(&running.moves) {
         listed.throttle_bytes_per_second = rate_of(step);
-        listed.stall = reasons.get(&step.at()).map(|message| message.to_string());
+        let blockage = sample.as_ref().and_then(|sample| sample.blocked.get(&step.at()));
+        listed.stall = blockage.or(reasons.get(&step.at()).copied()).cloned();
     }
     Ok(listed)
 }

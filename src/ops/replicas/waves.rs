@@ -103,6 +103,9 @@ async fn rehearse(
     }
     if let Some(claim) = claim {
         for (moves, stage) in waves {
+            // The running moves still have their old rate, and will have ended by then.
+            let follows_running = stage == Stage::BeforeStart && !running.is_empty();
+            let context = &if follows_running { context.quiet_rehearsal() } else { context.clone() };
             impose::prepare(context, moves, topics, claim, stage).await?;
         }
     }

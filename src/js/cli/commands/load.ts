@@ -44,7 +44,7 @@ async function describeWithDisks({ admin, call }: Session): Promise<Pick<Survey,
 }
 
 /** By broker, as it will be after `moves` and an election of the preferred leaders. */
-function loadOf(topics: Api.Topic[], moves: Api.Move[] = []): Map<number, Load> {
+export function loadOf(topics: Api.Topic[], moves: Api.Move[] = []): Map<number, Load> {
   const targets = new Map(moves.map((move) => [partitionKey(move), move.replicas]))
   const loads = new Map<number, Load>()
   for (const { name, partitions } of topics) {

@@ -1,4 +1,5 @@
 // Files of moves: a saved rebalance plan, and the file of kafka-reassign-partitions.sh.
+import { statSync } from 'node:fs'
 import type * as Api from '../../../../index'
 import { inFile, readBytes } from '../../config/file'
 import type { Source } from '../../files/read'
@@ -14,7 +15,7 @@ export type MoveFile = Api.RebalancePlan | Api.KafkaReassignment
 export function readMoveFile(source: Source): MoveFile {
   return inFile(typeof source === 'string' ? source : source.name, () => {
     const file = parse(decodeText(typeof source === 'string' ? readBytes(source, MOST_BYTES) : source.bytes).text)
-    if (Array.isArray(file?.moves) || Array.isArray(file?.partitions)) return file as unknown as MoveFile
+    if (Array.isArray(file?.moves === undefined ? file?.partitions : file.moves)) return file as unknown as MoveFile
     if (file?.steps) throw new Error('it is a plan for topics. Run it with the command apply')
     if (file?.topics) throw new Error('it lists topics, and no moves. To plan their moves, use the command rebalance')
     throw new Error('it has neither the "moves" of a saved rebalance nor the "partitions" of Kafka\'s tool')
@@ -30,6 +31,19 @@ function parse(text: string): Record<string, unknown> | null {
   } catch (error) {
     throw new Error(`it is not JSON: ${(error as Error).message}`)
   }
+}
+
+/** Anything else that is there may be somebody's only copy, as a way back is. */
+export function refuseUnlessPlanOrFree(out: string): void {
+  if (out === '-') throw new Error('--out takes a file. To print the plan, pass --json and --dry-run.')
+  const found = inFile(out, () => statSync(out, { throwIfNoEntry: false }))
+  if (!found?.isFile() || found.size === 0) return
+  try {
+    if ('moves' in readMoveFile(out)) return
+  } catch {
+    // It is no file of moves at all.
+  }
+  throw new Error(`--out ${out} exists, and is not a saved rebalance. Save the plan under another name.`)
 }
 
 export function planText({ clusterId, moves }: Api.RebalancePlan): string {

@@ -3,6 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import type * as Api from '../../../../index'
 import { type InspectedMove, steering } from '../../admin'
 import { printAndDrain, safe } from '../output'
+import { partitionKey } from '../results'
 import { count, heightOf, paint, size, table, UNKNOWN } from './format'
 import { selectorOf } from './picking'
 import { Pace } from './progress'
@@ -34,7 +35,7 @@ export async function moves(session: Session, names: string[], flags: Flags): Pr
     return
   }
   const running = await steering.inspect(session.admin, selector, session.call)
-  session.result(running, linesOf(running, new Pace()))
+  session.result(running, linesOf(running, new Tally()))
   if (isThrottled && running.length > 0)
     session.note('Kafka keeps a throttle after its moves have ended. Run moves --clear-throttles then.')
 }
@@ -74,14 +75,14 @@ async function cancel(session: Session, selector: Api.Selector): Promise<void> {
 
 /** Until nothing is moving. On a terminal each look is drawn over the last. */
 async function watch(session: Session, selector: Api.Selector): Promise<void> {
-  const pace = new Pace()
+  const tally = new Tally()
   const isLive = Boolean(process.stdout.isTTY) && !session.flags.json
   let [drawn, wasMoving] = [0, false]
   for (;;) {
     const running = await steering.inspect(session.admin, selector, session.call)
     // One look without moves may have fallen between two waves.
     if (running.length > 0 || !wasMoving) {
-      const lines = session.flags.json ? [safe(JSON.stringify(running))] : linesOf(running, pace, isLive)
+      const lines = session.flags.json ? [safe(JSON.stringify(running))] : linesOf(running, tally, isLive)
       const wipe = isLive && drawn > 0 ? `\x1b[${drawn}A\x1b[J` : ''
       const gap = !isLive && !session.flags.json && drawn > 0 ? '\n' : ''
       if (!(await printAndDrain([wipe + gap + lines.join('\n')])) || running.length === 0) return
@@ -93,12 +94,12 @@ async function watch(session: Session, selector: Api.Selector): Promise<void> {
   }
 }
 
-function linesOf(running: InspectedMove[], pace: Pace, fitsScreen = false): string[] {
+function linesOf(running: InspectedMove[], tally: Tally, fitsScreen = false): string[] {
   if (running.length === 0) return ['Nothing is moving.']
   const stalls = [...new Set(running.flatMap(({ stall }) => stall ?? []))].slice(0, 1)
   const footer = [
     '',
-    `${count(running.length, 'move')}${totalOf(running, pace)}.`,
+    `${count(running.length, 'move')}${tally.describe(running)}.`,
     ...stalls.map((stall) => paint.yellow(safe(stall))),
   ]
   const rows = moveTable(running)
@@ -106,11 +107,21 @@ function linesOf(running: InspectedMove[], pace: Pace, fitsScreen = false): stri
   return [...rows.slice(0, room), ...(rows.length > room ? ['…'] : []), ...footer]
 }
 
-function totalOf(running: InspectedMove[], pace: Pace): string {
-  const known = running.flatMap(({ bytes }) => bytes ?? [])
-  if (known.length < running.length) return ''
-  const sum = (field: keyof Api.Bytes) => known.reduce((bytes, move) => bytes + move[field], 0)
-  return `, ${pace.describe({ done: sum('done'), total: sum('total') })}`
+/** Keeps counting the moves that have ended since the first look, or the bytes would go backwards. */
+class Tally {
+  readonly #pace = new Pace()
+  readonly #totals = new Map<string, number>()
+
+  describe(running: InspectedMove[]): string {
+    let left = 0
+    for (const { bytes, ...move } of running) {
+      if (!bytes) return ''
+      this.#totals.set(partitionKey(move), bytes.total)
+      left += bytes.total - bytes.done
+    }
+    const total = [...this.#totals.values()].reduce((sum, bytes) => sum + bytes, 0)
+    return `, ${this.#pace.describe({ done: total - left, total })}`
+  }
 }
 
 function moveTable(running: InspectedMove[]): string[] {

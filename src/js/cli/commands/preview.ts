@@ -3,7 +3,7 @@ import type * as Api from '../../../../index'
 import type { Forecast } from '../../admin'
 import { partitionKey } from '../results'
 import { timeSpan } from '../units'
-import { count, size } from './format'
+import { count, paint, size } from './format'
 
 export const NOTHING_TO_COPY: Forecast = { bytes: 0, seconds: null, changes: {}, unknownSizes: 0 }
 
@@ -28,6 +28,12 @@ export function copyLines(forecast: Forecast | undefined, { takesThrottle = true
   const amount = unknownSizes > 0 ? `${size(bytes)} and ${unknown}` : size(bytes)
   if (seconds === null) return [`${amount} to copy${takesThrottle ? ', without a throttle' : ''}.`]
   return [`${amount} to copy, in ${unknownSizes > 0 ? 'over' : 'about'} ${timeSpan(seconds)} at the throttle.`]
+}
+
+/** A file may change a replication factor by a slip. */
+export function factorLines(moves: Api.Move[]): string[] {
+  const fewer = moves.filter(({ replicas, from = replicas }) => replicas.length < from.length).length
+  return fewer > 0 ? [paint.yellow(`This lowers the replication factor of ${count(fewer, 'partition')}.`)] : []
 }
 
 export function summaryOf(moves: Api.Move[], running: Api.Reassignment[]): string {

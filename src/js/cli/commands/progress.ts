@@ -14,7 +14,7 @@ export class Pace {
 
   /** Such as `1.0 GiB of 4.0 GiB, 50.0 MiB/s, 1m 2s left`. */
   describe({ done, total }: Api.Bytes, time = performance.now()): string {
-    // Less is done when other moves have taken the place of those that were counted.
+    // Less is done when a plan's next reassignment begins.
     this.#looks = this.#looks.filter((look) => time - look.time < RATE_WINDOW_MS && look.done <= done)
     const [first] = this.#looks
     this.#looks.push({ done, total, time })

@@ -1,12 +1,12 @@
 // reassign: runs a saved rebalance, or a file of kafka-reassign-partitions.sh.
 import type * as Api from '../../../../index'
 import { safe } from '../output'
-import { partitionKey } from '../results'
+import { partitionKey, sameBrokers } from '../results'
 import { electIfDue } from './elect'
 import { count } from './format'
 import { charts, survey } from './load'
-import { readMoveFile } from './move-files'
-import { copyLines, NOTHING_TO_COPY, summaryOf } from './preview'
+import { type MoveFile, readMoveFile } from './move-files'
+import { copyLines, factorLines, NOTHING_TO_COPY, summaryOf } from './preview'
 import { planRollback, saveRollback } from './rollback'
 import type { Session } from './session'
 import { sourcesOf } from './sources'
@@ -19,18 +19,21 @@ interface Flags {
 
 export async function reassign(session: Session, path: string, flags: Flags): Promise<void> {
   const [source = path] = await sourcesOf([path])
-  const file = readMoveFile(source)
+  const saved = readMoveFile(source)
   if (flags.rollback === '') throw new Error('The path of --rollback is empty. Is its variable set?')
   const { admin, call } = session
+  const surveyed = await survey(session)
+  const file = allowingForCancellations(saved, surveyed.topics)
   const options = { throttleBytesPerSecond: flags.throttle, ...session.tracked }
   const { value: checked, forecast } = await session.forecast(() => admin.reassign(file, { ...options, dryRun: true }))
   const due = checked.filter(({ status }) => status !== 'unchanged')
   const names = new Set(checked.map(({ topic }) => topic))
-  const [surveyed, running] = await Promise.all([survey(session), admin.listReassignments([...names], call)])
+  const running = await admin.listReassignments([...names], call)
   session.show([
     ...charts(surveyed, due, due.length > 0 ? forecast : NOTHING_TO_COPY),
     '',
     summaryOf(due, running),
+    ...factorLines(due),
     ...(due.length > 0 ? copyLines(forecast) : []),
   ])
   const clusterId = surveyed.cluster.id
@@ -61,6 +64,25 @@ export async function reassign(session: Session, path: string, flags: Flags): Pr
   const reordersLeaders = due.some(({ replicas, from = [] }) => replicas[0] !== from[0])
   const advice = reordersLeaders ? ['To let their first replicas lead, run the command elect.'] : []
   session.result(results, isRebalance ? ['Their preferred replicas lead.'] : advice)
+}
+
+/**
+ * Kafka puts a cancelled move back on its old brokers, but in another order. That must stop neither the plan nor its way
+ * back, for which those brokers are the target.
+ */
+function allowingForCancellations(file: MoveFile, topics: Api.Topic[]): MoveFile {
+  const current = new Map<string, number[]>()
+  for (const { name, partitions } of topics)
+    for (const { id, replicas } of partitions) current.set(partitionKey({ topic: name, partition: id }), replicas)
+  const allow = <M extends Api.Move>(move: M): M => {
+    // The library has yet to check it.
+    const now = Array.isArray(move?.from) && Array.isArray(move.replicas) && current.get(partitionKey(move))
+    if (!now || now.join() === move.replicas.join()) return move
+    return sameBrokers(now, move.from ?? []) || sameBrokers(now, move.replicas) ? { ...move, from: now } : move
+  }
+  return 'moves' in file
+    ? { ...file, moves: file.moves.map(allow) }
+    : { ...file, partitions: file.partitions.map(allow) }
 }
 
 function withoutDryRun({ dryRun: _, ...result }: Api.MoveResult): Api.MoveResult {

@@ -1,15 +1,15 @@
 // rebalance: plans the moves, and runs or saves them.
 import { writeFileSync } from 'node:fs'
+import type * as Api from '../../../../index'
 import { inFile } from '../../config/file'
 import { safe } from '../output'
 import { electIfDue } from './elect'
 import { count } from './format'
-import { charts, type Survey, survey } from './load'
-import { planText } from './move-files'
+import { charts, loadOf, type Survey, survey } from './load'
+import { planText, refuseUnlessPlanOrFree } from './move-files'
 import { type Picking, selectorOf } from './picking'
 import { copyLines, NOTHING_TO_COPY, summaryOf } from './preview'
 import type { Session } from './session'
-import { refuseToOverwrite } from './sources'
 
 interface Flags extends Picking {
   by?: 'count' | 'bytes'
@@ -24,7 +24,7 @@ const UNEVEN = { times: 1.2, bytes: 1 << 20 }
 export async function rebalance(session: Session, names: string[], flags: Flags): Promise<void> {
   const { admin, call } = session
   const { by, drain, out } = flags
-  if (out !== undefined) await refuseToOverwrite(out, [])
+  if (out !== undefined) refuseUnlessPlanOrFree(out)
   const picked = names.length > 0 || flags.match || flags.internal ? selectorOf(names, flags) : undefined
   // The topics that the plan may move. A rerun cannot tell which of them an earlier run has moved, so it elects in all.
   const scope = picked ?? { internal: drain !== undefined }
@@ -37,11 +37,13 @@ export async function rebalance(session: Session, names: string[], flags: Flags)
   const options = { throttleBytesPerSecond: flags.throttle, ...session.tracked }
   const isEmpty = plan.moves.length === 0
   const { forecast, failure } = await session.preview(() => admin.reassign(plan, { ...options, dryRun: true }))
+  if (failure?.code === 'INVALID_ARGUMENT') throw failure
   session.show([
     ...charts(surveyed, plan.moves, isEmpty ? NOTHING_TO_COPY : forecast),
     '',
     summaryOf(plan.moves, running),
     ...(isEmpty ? adviceOnBytes(surveyed, flags) : copyLines(forecast)),
+    ...leftOnDrained(surveyed, plan.moves, drain),
   ])
   // Whoever runs a saved plan may be another user.
   if (failure && !(out !== undefined && failure.code === 'NOT_AUTHORIZED')) throw failure
@@ -61,6 +63,12 @@ export async function rebalance(session: Session, names: string[], flags: Flags)
   session.done(`Moved ${count(moves.length, 'partition')}.`)
   await admin.electPreferredLeaders(scope, call)
   session.result({ ...plan, moves }, ['Their preferred replicas lead.'])
+}
+
+/** A drain of some topics must not pass for one after which the broker can be stopped. */
+function leftOnDrained({ topics }: Survey, moves: Api.Move[], drain: number[] = []): string[] {
+  const left = [...loadOf(topics, moves)].filter(([id]) => drain.includes(id))
+  return left.map(([id, { replicas }]) => `Broker ${id} keeps ${count(replicas, 'replica')} of other topics.`)
 }
 
 function adviceOnBytes({ cluster }: Survey, { by, drain }: Flags): string[] {

@@ -3,7 +3,7 @@ import { renameSync, statSync, writeFileSync } from 'node:fs'
 import type * as Api from '../../../../index'
 import { inFile } from '../../config/file'
 import type { Source } from '../../files/read'
-import { partitionKey } from '../results'
+import { partitionKey, sameBrokers } from '../results'
 import { kafkaText, readMoveFile } from './move-files'
 
 export interface Rollback {
@@ -19,7 +19,7 @@ export interface Reassigning {
   clusterId: string | null
   /** From the dry run. */
   moves: Api.MoveResult[]
-  /** The partitions that are moving already, whose old order Kafka no longer shows. */
+  /** The partitions that are moving already. */
   running: Set<string>
 }
 
@@ -75,12 +75,13 @@ function earlierWayBack(path: string, { clusterId, moves }: Reassigning): Api.Mo
 function merge(earlier: Api.Move[], { clusterId, moves, running }: Reassigning): string | undefined {
   const wayBack = new Map(earlier.map((back) => [partitionKey(back), back]))
   for (const move of moves) {
-    const { topic, partition, replicas, from, status } = move
-    const isKept = running.has(partitionKey(move)) && wayBack.has(partitionKey(move))
-    // A plan still knows where the partitions were that are in place by now.
-    const isKnown =
-      from && from.join() !== replicas.join() && (status !== 'unchanged' || !wayBack.has(partitionKey(move)))
-    if (isKnown && !isKept) wayBack.set(partitionKey(move), { topic, partition, replicas: from, from: replicas })
+    const { topic, partition, replicas, from = replicas, status } = move
+    const known = wayBack.get(partitionKey(move))
+    // Only the first run has seen the old order, which Kafka forgets once a move has started.
+    const hasStarted = status === 'unchanged' || running.has(partitionKey(move))
+    if (known && (hasStarted || sameBrokers(known.replicas, from))) continue
+    if (from.join() !== replicas.join())
+      wayBack.set(partitionKey(move), { topic, partition, replicas: from, from: replicas })
   }
   const text = kafkaText(clusterId, [...wayBack.values()])
   return text === kafkaText(clusterId, earlier) && earlier.length > 0 ? undefined : text

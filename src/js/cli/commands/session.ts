@@ -27,6 +27,8 @@ export type Preview<T> = { forecast?: Forecast } & (
 
 const INTERRUPTED = 130
 const TO_FINISH = 'Moves that have started go on. Run the same command again to finish.'
+/** After these the same command would fail again, or start what someone has cancelled. */
+const NOT_FOR_A_RERUN: Api.ErrorCode[] = ['STALE_PLAN', 'TOPIC_NOT_FOUND', 'INVALID_ASSIGNMENT']
 const OUTCOMES = { 'not-applied': 'not done', applied: 'written, not confirmed', unknown: 'may or may not be done' }
 
 export class Session {
@@ -206,7 +208,8 @@ export class Session {
     printError(...loginHints(results?.find(({ error }) => error)?.error ?? { code, message }))
     if (results && this.#steps && code === 'ABORTED') printError(TO_FINISH)
     if (results || !outcome) return
-    if (outcome === 'applied') printError(`The change was written, in whole or in part. ${TO_FINISH}`)
+    const advice = NOT_FOR_A_RERUN.includes(code) ? '' : ` ${TO_FINISH}`
+    if (outcome === 'applied') printError(`The change was written, in whole or in part.${advice}`)
     else if (outcome === 'unknown')
       printError('The change may or may not have been written. Look before you run it again.')
     else if (code === 'ABORTED')

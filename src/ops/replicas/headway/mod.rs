@@ -84,6 +84,10 @@ impl Headway {
 }
 
 async fn warn_if_stalled(context: &Context, before: &Sample, after: &Sample) -> bool {
+    if let Some((at, reason)) = after.blocked.iter().find(|(at, _)| before.blocked.contains_key(at)) {
+        context.warn(WarningCode::MoveStalled, Some(&at.topic), reason);
+        return true;
+    }
     if !stall::is_possible(before, after) {
         return false;
     }

@@ -3,6 +3,7 @@
 use crate::brokers::Brokers;
 use crate::engine::{Bytes, Context, optional};
 use crate::model::moves::{Move, PartitionRef};
+use crate::model::topic::{Cluster, Partition};
 use crate::model::{Attempt, BrokerId, Setback};
 use crate::ops::replicas::check::{by_name, find_partition, topics_of};
 use crate::route::Detail;
@@ -14,6 +15,8 @@ use tokio::time::{Instant, timeout};
 pub struct Sample {
     pub taken: Instant,
     pub moves: BTreeMap<PartitionRef, Copying>,
+    /// Why a move cannot go on at any rate.
+    pub blocked: BTreeMap<PartitionRef, String>,
 }
 
 pub struct Copying {
@@ -50,22 +53,24 @@ pub async fn try_sample(context: &Context, moves: &[Move]) -> Attempt<Sample> {
         tokio::join!(context.route().cluster(), context.route().topics(topics_of(moves), Detail::State));
     let topics = by_name(found.into_iter().flatten().flatten().collect());
     let (mut led, mut questions) = (Vec::new(), BTreeMap::<BrokerId, Vec<PartitionRef>>::new());
+    let (cluster, mut blocked) = (cluster?, BTreeMap::new());
     for step in moves {
         let Ok(partition) = find_partition(&topics, step) else { continue };
+        blocked.extend(blockage(step, partition, &cluster).map(|reason| (step.at(), reason)));
         let Some(leader) = partition.leader else { continue };
         for broker in step.added().filter(|id| !partition.isr.contains(id)).chain([leader]) {
             questions.entry(broker).or_default().push(step.at());
         }
         led.push((step, partition, leader));
     }
-    let sizes = ask(&context.route().brokers(&*cluster?).await?, questions).await;
+    let sizes = ask(&context.route().brokers(&cluster).await?, questions).await;
     if let Some(Err(refusal)) = sizes.values().next()
         && sizes.values().all(|size| matches!(size, Err(Setback::Failed(_))))
     {
         return Err(refusal.clone());
     }
 
-    let mut sample = Sample { taken: Instant::now(), moves: BTreeMap::new() };
+    let mut sample = Sample { taken: Instant::now(), moves: BTreeMap::new(), blocked };
     for (step, partition, leader) in led {
         let Some(&Ok(size)) = sizes.get(&(leader, step.at())) else { continue };
         let copy_on = |broker| {
@@ -84,6 +89,17 @@ pub async fn try_sample(context: &Context, moves: &[Move]) -> Attempt<Sample> {
         }
     }
     Ok(sample)
+}
+
+fn blockage(step: &Move, partition: &Partition, cluster: &Cluster) -> Option<String> {
+    let mut awaited = step.added().filter(|id| partition.replicas.contains(id) && !partition.isr.contains(id));
+    let reason = match awaited.find(|id| !cluster.is_live(*id) || partition.offline_replicas.contains(id)) {
+        Some(id) if cluster.is_live(id) => format!("its log directory on broker {id} has failed"),
+        Some(id) => format!("broker {id} is down"),
+        None if partition.leader.is_none() => "it has no leader".to_owned(),
+        None => return None,
+    };
+    Some(format!("The move of {} makes no headway: {reason}. Mend that, or cancel the move.", step.at()))
 }
 
 /// Without the brokers that are down or silent.

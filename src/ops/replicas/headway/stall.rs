@@ -97,7 +97,7 @@ mod tests {
     fn sample(taken: Instant, size: i64, behind: i64, followers: usize) -> Sample {
         let copies = vec![NewReplica { broker: 2, bytes_behind: Some(behind) }];
         let copying = Copying { leader: 1, size, followers, copies };
-        Sample { taken, moves: BTreeMap::from([(PartitionRef::new(&name(), 0), copying)]) }
+        Sample { taken, moves: BTreeMap::from([(PartitionRef::new(&name(), 0), copying)]), blocked: BTreeMap::new() }
     }
 
     #[test]

@@ -28,6 +28,7 @@ pub fn obstacles(layout: &Layout, name_of: impl Fn(usize) -> Option<PartitionRef
         }
         let is_short = held.bytes < share.bytes;
         let cause = match share.limit {
+            Some(Limit::Pinned | Limit::Giant(_)) if held.bytes < shares.even => None,
             Some(limit @ (Limit::Disk | Limit::Pinned | Limit::Giant(_))) => Some(Cause::Limit(limit)),
             limit if share.tolerated.contains(&held.bytes) => limit.map(Cause::Limit),
             _ if is_short && held.replicas >= limits.most_replicas => Some(Cause::ManyReplicas),
