@@ -15,6 +15,7 @@ use tokio::time::{Instant, sleep};
 
 /// Kafka deletes the files of a dropped replica after `log.segment.delete.delay.ms`, which is a minute by default.
 const DELETION_PATIENCE: Duration = Duration::from_secs(180);
+const SILENT_WAIT: Duration = Duration::from_secs(5);
 const DELETION_POLL: Duration = Duration::from_secs(1);
 
 /// The waves for `fresh`, once the `running` moves have ended.
@@ -52,7 +53,7 @@ pub async fn check_again(
     freed: &BTreeSet<BrokerId>,
 ) -> Result<Vec<Vec<Move>>> {
     let awaits_deletion = wave.iter().flat_map(Move::added).any(|id| freed.contains(&id));
-    let since = Instant::now();
+    let (since, mut has_warned) = (Instant::now(), false);
     loop {
         let survey = Survey::take(context, &[], wave).await?;
         warn_of_unchecked(context, &survey, wave);
@@ -62,6 +63,10 @@ pub async fn check_again(
         };
         if !awaits_deletion || since.elapsed() > DELETION_PATIENCE {
             return Err(shortage);
+        }
+        if since.elapsed() > SILENT_WAIT && !std::mem::replace(&mut has_warned, true) {
+            let message = format!("The next wave waits for Kafka to delete the replicas that were dropped. {shortage}");
+            context.warn(WarningCode::MoveStalled, None, message);
         }
         let _suspension = context.deadline().suspend();
         if context.deadline().guard(sleep(DELETION_POLL)).await.is_err() {
