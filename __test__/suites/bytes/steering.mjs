@@ -22,6 +22,8 @@ import {
 import { followsChange, interpose, relayFor } from '../../support/proxy.mjs'
 import { produceSteadily, sizedTopic } from '../../support/sizes.mjs'
 
+/** A move under a throttle that a failed test has left would take half an hour. */
+const timeoutMs = 90_000
 const RATE = 'leader.replication.throttled.rate'
 
 export function steering(context) {
@@ -63,7 +65,7 @@ export function steering(context) {
     // The leader sends what is written twice, so the throttle would be enough for the new replica alone.
     const stopProducing = await produceSteadily(t, witness, topic, 400)
     const moving = settle(
-      admin.reassign([{ topic, partition: 0, replicas: [1, 4] }], { throttleBytesPerSecond: '500KB' }),
+      admin.reassign([{ topic, partition: 0, replicas: [1, 4] }], { throttleBytesPerSecond: '500KB', timeoutMs }),
     )
     await untilMoving(context, topic, 3)
     const stalled = new RegExp(`${topic}-0 makes no headway: the throttle of 488.3 KiB a second on broker 1 is below`)
@@ -92,7 +94,7 @@ export function steering(context) {
     await assertRate(1, 10_000)
     const plan = await admin.planRebalance({ topics: [named, other] })
     assert.deepEqual(plan.moves.map(({ topic }) => topic).sort(), [named, other].sort())
-    await admin.reassign(plan, { throttleBytesPerSecond: '100MB' })
+    await admin.reassign(plan, { throttleBytesPerSecond: '100MB', timeoutMs })
     assert.deepEqual(await stage.stored(named), { replicas: [[2]], config: {} })
     await assertBrokerConfigs(context)
   })

@@ -142,7 +142,11 @@ impl Broker for MemoryBroker {
     }
 
     async fn sizes(&self, partitions: &[PartitionRef]) -> Vec<Attempt<i64>> {
-        self.answer_each(partitions, |metadata, at| Ok(self.held_bytes(self.held_topic(metadata, at)?, at)))
+        // Kafka just leaves out the logs that it lacks.
+        let no_log = |at: &PartitionRef| Setback::not_yet(format!("{} has no log for {at}.", self.address));
+        self.answer_each(partitions, |metadata, at| {
+            Ok(self.held_bytes(self.held_topic(metadata, at).map_err(|_| no_log(at))?, at))
+        })
     }
 
     async fn disk(&self) -> Attempt<Disk> {
