@@ -80,9 +80,11 @@ export function likeness({ cluster, admin: real }) {
   test('a topic in memory has Kafka’s config keys, order, defaults and sources', async () => {
     const name = await sharedTopic()
     const [inMemory, onKafka] = await onBoth((admin) => admin.describeTopicConfig(name))
-    // The test brokers set this one in their properties file.
+    // The test brokers set these two in their properties file.
     assert.deepEqual(onKafka['segment.index.bytes'], { value: '65536', source: 'static' })
     onKafka['segment.index.bytes'] = { value: '10485760', source: 'default' }
+    assert.deepEqual(onKafka['file.delete.delay.ms'], { value: '2000', source: 'static' })
+    onKafka['file.delete.delay.ms'] = { value: '60000', source: 'default' }
     assert.deepEqual(Object.entries(inMemory), Object.entries(onKafka))
   })
 
