@@ -61,7 +61,8 @@ struct Planner {
     by: Measure,
     /// The running moves that the plan waits for.
     running: Vec<Move>,
-    everybodys: Vec<Moving>,
+    /// Every running move, whoever started it, since their copies take space too.
+    all_running: Vec<Moving>,
 }
 
 struct Planned {
@@ -74,7 +75,7 @@ pub async fn plan_rebalance(context: &Context, options: RebalanceOptions) -> Res
     let cluster = context.cluster().await?;
     let mut topics = moves::topics_with_moves(context, &Selector::everything()).await?;
     refuse_strangers(context, &drain, &cluster, &topics).await?;
-    let everybodys: Vec<Moving> = topics
+    let all_running: Vec<Moving> = topics
         .iter()
         .flat_map(|topic| &topic.partitions)
         .filter_map(|found| found.moving.as_deref().cloned())
@@ -101,7 +102,7 @@ pub async fn plan_rebalance(context: &Context, options: RebalanceOptions) -> Res
         warn_of_down_brokers(context, &cluster, &drain, &topics);
     }
     let partitions = topics.iter().map(|topic| topic.partitions.len()).sum();
-    let planner = Planner { staying, drain, topics, movable, by, running, everybodys };
+    let planner = Planner { staying, drain, topics, movable, by, running, all_running };
     let Planned { mut moves, obstacles } = compute(context, partitions, move || planner.plan(reading)).await?;
     for obstacle in obstacles {
         context.warn(WarningCode::Unbalanced, None, obstacle);
@@ -143,14 +144,15 @@ fn warn_of_down_brokers(context: &Context, cluster: &Cluster, drain: &[BrokerId]
 }
 
 impl Planner {
+    /// A plan that counts on several volumes of a broker may not fit, and is then made for the fullest alone.
     fn plan(self, reading: Reading) -> Result<Planned> {
-        let survey = Survey::new(reading, self.everybodys.clone(), &self.topics);
+        let survey = Survey::new(reading, self.all_running.clone(), &self.topics);
         self.plan_with(&survey, Outlook::Hopeful).or_else(|_| self.plan_with(&survey, Outlook::Safe))
     }
 
     /// Fails if the moves would not fit.
     fn plan_with(&self, survey: &Survey, outlook: Outlook) -> Result<Planned> {
-        let model = ClusterModel::new(self.staying.clone(), &self.topics).with_rooms(&survey.rooms(survey), outlook);
+        let model = ClusterModel::new(self.staying.clone(), &self.topics).with_rooms(&survey.rooms(), outlook);
         let may_move = |name: &TopicName| self.movable.contains(name);
         let Rebalance { moves: fresh, obstacles } =
             rebalance::plan(model, &self.topics, &self.drain, may_move, self.by)?;
@@ -209,7 +211,7 @@ async fn unfinished_moves(context: &Context, topics: Vec<&Topic>, drain: &[Broke
 async fn without_others_throttled(context: &Context, mut moves: Vec<Move>) -> Vec<Move> {
     let claims = ledgers::claims_if_prompt(context).await;
     let lists = ledgers::lists_of(context, topics_of(&moves)).await.unwrap_or_default();
-    moves.retain(|step| ledgers::may_be_rebalances(&step.at(), &claims, &lists));
+    moves.retain(|step| ledgers::may_belong_to_rebalance(&step.at(), &claims, &lists));
     moves
 }
 

@@ -20,7 +20,7 @@ const DELETION_POLL: Duration = Duration::from_secs(1);
 
 /// The waves for `fresh`, once the `running` moves have ended.
 pub fn waves(survey: &Survey, running: &[Move], fresh: &[Move]) -> Result<Vec<Vec<Move>>> {
-    let mut rooms = survey.rooms(survey);
+    let mut rooms = survey.rooms();
     for step in running {
         step.removed().for_each(|id| rooms.release(id, &step.at()));
     }
@@ -36,7 +36,7 @@ pub fn check(
     wait: bool,
 ) -> Result<Vec<Vec<Move>>> {
     let planned = waves(survey, running, fresh)?;
-    if !wait && let Err(mut error) = schedule::check_at_once(&survey.transfers(fresh), &survey.rooms(survey)) {
+    if !wait && let Err(mut error) = schedule::check_at_once(&survey.transfers(fresh), &survey.rooms()) {
         error.message += " With wait: true the moves fit, one wave after another.";
         return Err(error);
     }
@@ -57,7 +57,7 @@ pub async fn check_again(
     loop {
         let survey = Survey::take(context, &[], wave).await?;
         warn_of_unchecked(context, &survey, wave);
-        let shortage = match schedule::waves(&survey.transfers(wave), survey.rooms(first)) {
+        let shortage = match schedule::waves(&survey.transfers(wave), survey.rooms_since(first)) {
             Ok(parts) => return Ok(parts),
             Err(shortage) => shortage,
         };

@@ -66,8 +66,12 @@ impl Survey {
         held.unwrap_or(0).min(self.source_of(step).size.unwrap_or(0))
     }
 
-    /// `first` is the survey with which the call began, which may be this one.
-    pub fn rooms(&self, first: &Self) -> Rooms<'_> {
+    pub fn rooms(&self) -> Rooms<'_> {
+        Rooms::of(&self.reading.disks, &self.running)
+    }
+
+    /// With the reserves of the `first` survey of the call.
+    pub fn rooms_since(&self, first: &Self) -> Rooms<'_> {
         Rooms::since(&first.reading.disks, &self.reading.disks, &self.running)
     }
 
@@ -137,8 +141,8 @@ async fn try_take(context: &Context, running: &[Move], fresh: &[Move]) -> Attemp
     let mut reading = disks::try_read(context, &asked, patience).await?;
 
     // After the disks, so that a move which starts in between is counted.
-    let everybodys = if reading.disks.show_free_space() { context.route().moving(None).await? } else { Vec::new() };
-    let arriving = everybodys.iter().filter(|moving| moving.adding.iter().flatten().any(|id| asked.contains(id)));
+    let all_running = if reading.disks.show_free_space() { context.route().moving(None).await? } else { Vec::new() };
+    let arriving = all_running.iter().filter(|moving| moving.adding.iter().flatten().any(|id| asked.contains(id)));
     let mut others: BTreeSet<BrokerId> = arriving.flat_map(Moving::origin).collect();
     // A leader that is too sick to answer may be the very reason for the move.
     for step in &moves {
@@ -153,7 +157,7 @@ async fn try_take(context: &Context, running: &[Move], fresh: &[Move]) -> Attemp
         reading.disks.0.extend(disks.0);
         reading.missing.extend(missing);
     }
-    let survey = Survey::new(reading, everybodys, topics.values());
+    let survey = Survey::new(reading, all_running, topics.values());
     survey.try_require_answers(fresh, context.try_capabilities().await?.server)?;
     Ok(survey)
 }

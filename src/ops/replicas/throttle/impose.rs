@@ -63,8 +63,9 @@ pub async fn take_over(context: &Context, moves: Vec<Move>, topics: &Topics, rat
     refuse_hidden_rates(&brokers)?;
     let (claims, lists) =
         (ledgers::claims_in(brokers.values()), ledgers::lists_of(context, topics_of(&throttle.moves)).await?);
-    throttle.taken_over =
-        Some(throttle.partitions().into_iter().filter(|at| ledgers::may_be_rebalances(at, &claims, &lists)).collect());
+    throttle.taken_over = Some(
+        throttle.partitions().into_iter().filter(|at| ledgers::may_belong_to_rebalance(at, &claims, &lists)).collect(),
+    );
     rehearse(context, &mut throttle, Stage::Running).await?;
     impose(context, &throttle, Stage::Running).await
 }

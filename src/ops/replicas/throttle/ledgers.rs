@@ -90,7 +90,7 @@ pub(super) fn claims_in<'a>(brokers: impl IntoIterator<Item = &'a Settings>) -> 
 }
 
 /// Whether a running move has a rebalance's throttle, or none at all.
-pub fn may_be_rebalances(at: &PartitionRef, claims: &Claims, lists: &BTreeMap<TopicName, Lists>) -> bool {
+pub fn may_belong_to_rebalance(at: &PartitionRef, claims: &Claims, lists: &BTreeMap<TopicName, Lists>) -> bool {
     match claims.get(at) {
         Some(claim) => claim.by_rebalance,
         None => lists.get(&at.topic).is_none_or(|lists| lists.of(at.partition).next().is_none()),
