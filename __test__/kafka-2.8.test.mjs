@@ -1,6 +1,7 @@
-import { dropIn, subcommands } from './suites/cli.mjs'
+import { subcommands } from './suites/cli.mjs'
 import { creating } from './suites/creating.mjs'
 import { guest } from './suites/guest.mjs'
+import { dropIn } from './suites/kafka-topics.mjs'
 import { lifecycle } from './suites/lifecycle.mjs'
 import { runOnCall } from './suites/on-call/index.mjs'
 import { readiness } from './suites/readiness.mjs'

@@ -1,8 +1,9 @@
 // What runs on the newest Kafka, and so on the cluster in memory too.
 import { brokerRoute } from './brokers.mjs'
-import { dropIn, subcommands } from './cli.mjs'
+import { subcommands } from './cli.mjs'
 import { creating, racing } from './creating.mjs'
 import { declaring } from './declaring.mjs'
+import { dropIn } from './kafka-topics.mjs'
 import { brokerDown, lifecycle } from './lifecycle.mjs'
 import { arriving } from './migrating.mjs'
 import { planProblems } from './plan-problems.mjs'
