@@ -88,7 +88,7 @@ test('imports point one way', () => {
     for (const path of found(read(file), /(?:from |import\()'(\.[^']*)'/g))
       assert.match(
         join(dirname(file), path),
-        /^(src\/js\/(cli|config)\/|index$|src\/js\/(index|text|admin|files\/read)$)/,
+        /^(src\/js\/(cli|config)\/|index$|src\/js\/(index|error|text|admin|files\/read)$)/,
         file,
       )
   }

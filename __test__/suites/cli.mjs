@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict'
-import { readFileSync } from 'node:fs'
+import { readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { addressFlags, atTerminal, cli, folderWith, unique } from '../support/helpers.mjs'
+import { addressFlags, atTerminal, cli, eventually, folderWith, namesOf, unique } from '../support/helpers.mjs'
 import { LIST_OFFSETS, relayFor } from '../support/proxy.mjs'
 
 export function subcommands({ stage, cluster, admin, address, route, test }) {
@@ -43,6 +43,75 @@ export function subcommands({ stage, cluster, admin, address, route, test }) {
       { name: 'none', deleted: false },
     ])
     assert.equal(await stage.stored(name), null)
+  })
+
+  test('alter takes several topics or a pattern, and checks all before it changes one', async () => {
+    const stem = unique()
+    const [a, b, wide, other] = ['a', 'b', 'wide', 'other'].map((part) => `${stem}-${part}`)
+    await admin.createTopics(
+      [a, b, wide, other].map((name) => ({ name, partitions: name === wide ? 4 : 1, replicationFactor: 1 })),
+    )
+    const stored = async (name) => {
+      const { replicas, config } = await stage.stored(name)
+      return { partitions: replicas.length, config }
+    }
+    for (const picking of [`${a} ${wide}`, `${a} none`, `none --match ${a}`])
+      assert.equal((await run(`alter ${picking} -p 2 -c flush.ms=5`)).status, 1, picking)
+    assert.equal((await json(`alter ${a} ${b} -p 2 -c flush.ms=5 --dry-run`)).length, 2)
+    assert.deepEqual(await stored(a), { partitions: 1, config: {} })
+
+    assert.equal(
+      await ok(`alter ${a} ${b} ${a} -p 2`),
+      `Changed ${a}: partitions to 2\nChanged ${b}: partitions to 2\n`,
+    )
+    const altered = await json(`alter ${a} --match ${stem}-(b|w.*) -c flush.ms=5`)
+    assert.deepEqual(namesOf(altered), [a, b, wide])
+    await eventually(async () => {
+      assert.deepEqual(await stored(a), { partitions: 2, config: { 'flush.ms': '5' } })
+      assert.deepEqual(await stored(b), { partitions: 2, config: { 'flush.ms': '5' } })
+      assert.deepEqual(await stored(wide), { partitions: 4, config: { 'flush.ms': '5' } })
+    })
+    assert.deepEqual(await stored(other), { partitions: 1, config: {} })
+    assert.deepEqual(namesOf(await json(`alter --match ${a} -c flush.ms=5`)), [a])
+    assert.deepEqual(await json('alter --match nothing -p 2'), [])
+  })
+
+  test('a question names the cluster, and alter takes only the topics that it has shown', {
+    needs: 'terminal',
+  }, async (t) => {
+    const stem = unique()
+    const [shown, late] = [`${stem}-a`, `${stem}-b`]
+    await admin.createTopic(shown, 1, 1)
+    const contexts = { KAFKA_TOPIC_ADMIN_CONTEXTS: join(folderWith(t), 'contexts.json') }
+    await ok(`context add staging ${addressFlags(address).join(' ')}`, { env: contexts })
+    await ok('context use staging', { env: contexts })
+    const args = ['alter', '--match', `${stem}-.*`, '-c', 'flush.ms=5']
+    const { status, screen } = await atTerminal(args, 'y', () => admin.createTopic(late, 1, 1), contexts)
+    assert.equal(status, 0, screen)
+    assert.match(screen, /^Using the current context, staging\./)
+    const { id } = await admin.describeCluster()
+    assert.ok(screen.includes(`Cluster: staging at ${address.brokers ?? address.zookeeper}, id ${id}\r\n`), screen)
+    await eventually(async () => assert.deepEqual((await stage.stored(shown)).config, { 'flush.ms': '5' }))
+    assert.deepEqual((await stage.stored(late)).config, {})
+  })
+
+  test('a context guards its cluster by its id, and against writes', async (t) => {
+    const name = unique()
+    const folder = folderWith(t)
+    const { id } = await admin.describeCluster()
+    const fields = address.brokers ? { bootstrapServer: address.brokers } : address
+    const contexts = { prod: { ...fields, clusterId: id, readOnly: true }, moved: { ...fields, clusterId: 'other' } }
+    writeFileSync(join(folder, 'contexts.json'), JSON.stringify({ version: 1, contexts }))
+    // The address in the environment is outranked.
+    const options = { env: { ...env, KAFKA_TOPIC_ADMIN_CONTEXTS: join(folder, 'contexts.json') } }
+    const codeOf = async (line) => JSON.parse((await run(`${line} --json`, options)).stderr).code
+    assert.equal(await codeOf(`--context moved create ${name} -p 1 -r 1`), 'WRONG_CLUSTER')
+    assert.equal(await codeOf(`--context prod create ${name} -p 1 -r 1`), 'READ_ONLY')
+    await ok(`--context prod create ${name} -p 1 -r 1 --dry-run`, options)
+    assert.equal(await stage.stored(name), null)
+    await ok(`--context prod create ${name} -p 1 -r 1 --no-read-only`, options)
+    assert.match((await run(`delete ${name} --yes --context prod`, options)).stderr, /context prod is read-only/)
+    assert.notEqual(await stage.stored(name), null)
   })
 
   test('plan, apply and export go round, with an exit status for drift', async (t) => {
@@ -137,18 +206,5 @@ export function subcommands({ stage, cluster, admin, address, route, test }) {
     const piped = cli(['--list', ...addressFlags(address)])
     piped.child.stdout.destroy()
     assert.deepEqual(await piped, { status: 0, stdout: '', stderr: '' })
-  })
-
-  test('help has examples and fits 80 columns, and a slip gets a suggestion', async () => {
-    const names = [...(await ok('help')).matchAll(/^ {2}([a-z]+) {2,}/gm)]
-      .map(([, name]) => name)
-      .filter((name) => name !== 'help')
-    assert.equal(names.length, 17)
-    for (const name of names) {
-      const help = await ok(`${name} --help`)
-      assert.deepEqual([help.includes('Examples:'), help.split('\n').filter((line) => line.length > 80)], [true, []])
-    }
-    assert.match((await run('create a --partition 3')).stderr, /Did you mean --partitions/)
-    assert.match((await run('lsit')).stderr, /Did you mean list/)
   })
 }

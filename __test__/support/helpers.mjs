@@ -71,12 +71,15 @@ export function folderWith(t, files = {}) {
   return folder
 }
 
-/** Runs a program without this machine's Kafka variables. The promise has the process as `child`. */
+/** A developer's current context may well be a production cluster. */
+const NO_CONTEXTS = { KAFKA_TOPIC_ADMIN_CONTEXTS: join(ROOT, 'dist/no-such-folder/contexts.json') }
+
+/** Runs a program without this machine's Kafka variables and contexts. The promise has the process as `child`. */
 export function exec(program, args, { env, input, inWorker, ...options } = {}) {
   const clean = Object.fromEntries(
     Object.entries(process.env).filter(([name]) => !/^(KAFKA_|GITHUB_|NODE_TEST|npm_|FORCE_COLOR|NO_COLOR)/.test(name)),
   )
-  const settings = { cwd: ROOT, env: { ...clean, ...env }, timeout: 180_000, ...options }
+  const settings = { cwd: ROOT, env: { ...clean, ...NO_CONTEXTS, ...env }, timeout: 180_000, ...options }
   const child = inWorker ? spawnWorker(args, { ...settings, input }) : spawn(program, args, settings)
   const output = { stdout: '', stderr: '' }
   for (const stream of ['stdout', 'stderr']) {
@@ -117,13 +120,18 @@ export const cli = (args, options) => execNode(process.execPath, [join(ROOT, 'di
 export const addressFlags = ({ zookeeper, brokers }) =>
   zookeeper ? ['--zookeeper', zookeeper] : ['--bootstrap-server', brokers]
 
-/** Runs the command line on a terminal of 80 columns. At its question `meanwhile` runs, and then `answer` is typed. */
-export async function atTerminal(args, answer, meanwhile = () => {}) {
-  const command = [process.execPath, join(ROOT, 'dist/cli/main.js'), ...args]
+/** As `exec`, on a terminal of 80 columns. The screen is its standard output. */
+export function onTerminal(command, options) {
   const quoted = command.map((word) => `'${word.replaceAll("'", "'\\''")}'`).join(' ')
   const line = `stty cols 80; exec ${quoted}`
   const flags = process.platform === 'darwin' ? ['-q', '/dev/null', 'sh', '-c', line] : ['-qec', line, '/dev/null']
-  const running = exec('script', flags, { input: null, env: { NO_COLOR: '1' } })
+  return exec('script', flags, { input: null, ...options })
+}
+
+/** Runs the command line on a terminal. At its question `meanwhile` runs, and then `answer` is typed. */
+export async function atTerminal(args, answer, meanwhile = () => {}, env = {}) {
+  const command = [process.execPath, join(ROOT, 'dist/cli/main.js'), ...args]
+  const running = onTerminal(command, { env: { NO_COLOR: '1', ...env } })
   if (answer !== undefined) {
     await eventually(() => assert.match(running.output.stdout, /\[y\/N\]/), 20_000)
     await meanwhile()

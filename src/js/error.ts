@@ -13,6 +13,8 @@ const SYSTEM_REASONS: Record<string, string> = {
   ELOOP: 'its links lead in a circle',
   EROFS: 'its disk is read-only',
   ENOSPC: 'its disk is full',
+  EDQUOT: 'this user has used up the quota of its disk',
+  EFBIG: 'it has reached the limit on the size of a file',
   EMFILE: 'too many files are open',
   ERR_INVALID_ARG_VALUE: 'its path holds a NUL character',
   ECONNREFUSED: 'it refused the connection',

@@ -1,4 +1,5 @@
-// Java, Maven, Go, Kerberos and Kafka's jars: found on this machine, or fetched once into a cache outside the repository.
+// Java, Maven, Go, Kerberos, shells and Kafka's jars: found on this machine, or fetched once into a cache outside the
+// repository.
 import { execFileSync, spawnSync } from 'node:child_process'
 import { existsSync, mkdirSync, mkdtempSync, renameSync, rmSync, writeFileSync } from 'node:fs'
 import { homedir } from 'node:os'
@@ -84,6 +85,17 @@ export function kerberosPath() {
   if (!['krb5kdc', 'kadmin.local', 'kinit'].every(isThere))
     conda(own, 'krb5', "Install MIT's KDC and its tools: on Debian, krb5-kdc, krb5-admin-server and krb5-user.")
   return folders.join(delimiter)
+}
+
+/**
+ * A shell for the tests of completion.
+ * @param {'bash' | 'zsh' | 'fish'} name
+ */
+export function shell(name) {
+  const own = join(CACHE, name, 'bin', name)
+  if (has(name)) return name
+  if (!existsSync(own)) conda(join(CACHE, name), name, `Install ${name}: it has to be on the PATH.`)
+  return own
 }
 
 /** The file to preload, for a process that is to run on jemalloc. */

@@ -1,5 +1,6 @@
 import type * as Api from '../../../index'
-import { Admin } from '../index'
+import type { ClientFile } from '../config/client'
+import { invalidArgument } from '../error'
 import { type JavaSettings, javaSettings } from './kafka-opts'
 import { printError } from './output'
 
@@ -12,12 +13,24 @@ export interface Connecting {
   zkTlsConfigFile?: string
 }
 
-/** Flags outrank the properties file, which outranks `defaults` and the environment. */
-export function connect(
-  flags: Connecting,
-  defaults: Api.AdminOptions = {},
-  overrides: Api.AdminOptions = {},
-): Api.Admin {
+/** By path. A file may be a pipe, as in `--command-config <(vault …)`, and can then be read only once. */
+const clientFiles = new Map<string, ClientFile>()
+
+export function clientFile(path: string): ClientFile {
+  const { ClientFile } = require('../config/client') as typeof import('../config/client')
+  const file = clientFiles.get(path) ?? new ClientFile(path)
+  clientFiles.set(path, file)
+  return file
+}
+
+/** The address that an `Admin` takes when its options have none. */
+export function addressInEnvironment(): string | undefined {
+  const { KAFKA_BOOTSTRAP_SERVERS, KAFKA_BROKERS, KAFKA_ZOOKEEPER_CONNECT } = process.env
+  return KAFKA_BOOTSTRAP_SERVERS ?? KAFKA_BROKERS ?? KAFKA_ZOOKEEPER_CONNECT
+}
+
+/** Flags outrank the properties file. What neither says is left to the environment. */
+export function adminOptions(flags: Connecting): Api.AdminOptions {
   const java = javaSettings(flags.jaasFile)
   // The Kerberos library takes its settings from the environment.
   if (java.krb5Config !== undefined) process.env.KRB5_CONFIG = java.krb5Config
@@ -29,7 +42,7 @@ export function connect(
     // A token only travels in the clear when a properties file or the environment says so.
     if (!environmentNamesProtocol(options)) options.tls ??= true
   }
-  return new Admin({ ...defaults, ...options, ...overrides })
+  return options
 }
 
 function withZooKeeperFlag(flags: Connecting, java: JavaSettings): Api.AdminOptions {
@@ -49,17 +62,16 @@ function withoutZooKeeperFlag(flags: Connecting, java: JavaSettings): Api.AdminO
   if (flags.bootstrapServer === undefined && options.brokers === undefined && environmentNamesOnlyZooKeeper())
     return { ...options, ...zookeeperSecurity(flags, java) }
   // Passing over these would leave the connection less secure than the user believes.
-  if (flags.zkTlsConfigFile !== undefined) throw new Error('--zk-tls-config-file needs --zookeeper.')
+  if (flags.zkTlsConfigFile !== undefined) throw invalidArgument('--zk-tls-config-file needs --zookeeper.')
   if (flags.jaasFile !== undefined && !options.sasl)
-    throw new Error('--jaas-file needs --zookeeper, or a --command-config whose security.protocol has SASL.')
+    throw invalidArgument('--jaas-file needs --zookeeper, or a --command-config whose security.protocol has SASL.')
   return options
 }
 
 function fromCommandConfig(flags: Connecting, { jaasFile }: JavaSettings): Api.AdminOptions {
   const { bootstrapServer, commandConfig, tokenCommand } = flags
   if (commandConfig === undefined) return {}
-  const { clientOptions } = require('../config/client') as typeof import('../config/client')
-  return clientOptions(commandConfig, { bootstrapServer, hasTokenCommand: tokenCommand !== undefined, jaasFile })
+  return clientFile(commandConfig).options({ bootstrapServer, hasTokenCommand: tokenCommand !== undefined, jaasFile })
 }
 
 /** `undefined` where nothing is said of it. */
@@ -73,7 +85,7 @@ function zookeeperSecurity(flags: Connecting, { jaasFile, properties }: JavaSett
       : read.zookeeperTlsInFile(flags.zkTlsConfigFile)
   if (zookeeperSasl || zookeeperTls !== undefined) return { zookeeperSasl, zookeeperTls }
   if (flags.jaasFile !== undefined && !properties.has('zookeeper.sasl.client'))
-    throw new Error(`${flags.jaasFile} has no section Client, for ZooKeeper.`)
+    throw invalidArgument(`${flags.jaasFile} has no section Client, for ZooKeeper.`)
   return undefined
 }
 

@@ -1,6 +1,11 @@
+import { fstatSync, writeFileSync } from 'node:fs'
+
 const STEERS_TERMINAL = /[\p{Cc}\p{Bidi_Control}]/gu
 /** The runner takes a line that starts with `::`, or holds `##[`, for a command. */
 const STEERS_GITHUB = /:(?<=^\s*:)(?=:)|#(?=#\[)/g
+
+/** In a worker thread it has no descriptor. */
+type Output = NodeJS.WriteStream & { fd?: number }
 
 export function isInGitHubActions(): boolean {
   return process.env.GITHUB_ACTIONS === 'true'
@@ -20,13 +25,26 @@ export function print(...lines: string[]): void {
   printAll(lines)
 }
 
-export function printAll(lines: string[], stream: NodeJS.WriteStream = process.stdout): void {
-  if (lines.length > 0) stream.write(`${lines.join('\n')}\n`)
+export function printAll(lines: string[], stream: Output = process.stdout): void {
+  if (lines.length > 0) write(`${lines.join('\n')}\n`, stream)
+}
+
+/** A failure is an `error` event of the stream, and then goes to `done`. */
+export function write(text: string, stream: Output, done?: (error?: Error | null) => void): void {
+  if (stream.fd === undefined || !fstatSync(stream.fd).isFile()) return void stream.write(text, done)
+  // Node's own stream drops the rest, without an error, when a disk has room for only a part of the text.
+  try {
+    writeFileSync(stream.fd, text)
+    done?.()
+  } catch (error) {
+    stream.emit('error', error)
+    done?.(error as Error)
+  }
 }
 
 /** For output without an end. It waits for a slow reader, and resolves with `false` once that has gone. */
 export function printAndDrain(lines: string[]): Promise<boolean> {
-  return new Promise((resolve) => process.stdout.write(`${lines.join('\n')}\n`, (error) => resolve(!error)))
+  return new Promise((resolve) => write(`${lines.join('\n')}\n`, process.stdout, (error) => resolve(!error)))
 }
 
 export function printError(...lines: string[]): void {
@@ -36,6 +54,10 @@ export function printError(...lines: string[]): void {
 /** JSON escapes only some control characters by itself. */
 export function toJson(value: unknown): string {
   return JSON.stringify(value, null, 2).split('\n').map(safe).join('\n')
+}
+
+export function toJsonLine(value: unknown): string {
+  return safe(JSON.stringify(value))
 }
 
 export function version(): string {

@@ -26,20 +26,36 @@ const SECRETS = ['password', 'clientSecret', 'key']
 
 export const readClientConfig: typeof Api.readClientConfig = async (path) => {
   if (typeof path !== 'string' || path === '') throw invalidArgument('path must be the path of a properties file.')
-  const options = clientOptions(path)
+  const options = new ClientFile(path).options()
   for (const holder of [options.tls, options.sasl]) if (typeof holder === 'object') hideSecrets(holder)
   return options
 }
 
-export function clientOptions(file: string, surroundings: Surroundings = {}): Api.AdminOptions {
-  return inFile(file, () => toOptions(readProperties(file), surroundings))
+export class ClientFile {
+  readonly #properties: Settings
+
+  constructor(readonly path: string) {
+    this.#properties = inFile(path, () => readProperties(path))
+  }
+
+  get brokers(): string | undefined {
+    return brokersIn(this.#properties)
+  }
+
+  options(surroundings: Surroundings = {}): Api.AdminOptions {
+    return inFile(this.path, () => toOptions(this.#properties, surroundings))
+  }
+}
+
+function brokersIn(properties: Settings): string | undefined {
+  return properties.get('bootstrap.servers') ?? properties.get('metadata.broker.list')
 }
 
 function toOptions(
   properties: Settings,
   { bootstrapServer, hasTokenCommand, jaasFile }: Surroundings,
 ): Api.AdminOptions {
-  const brokers = properties.get('bootstrap.servers') ?? properties.get('metadata.broker.list')
+  const brokers = brokersIn(properties)
   // No other scheme stands in for `security.protocol`, so that no login goes in the clear unasked.
   const saysTls = impliesTls(bootstrapServer ?? brokers)
   const stated = properties.raw('security.protocol')?.toUpperCase()

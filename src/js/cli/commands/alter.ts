@@ -1,72 +1,93 @@
-// alter: a plan for one topic, so that it gets the order and the checks of apply.
+// alter: picks the topics, shows what would change, and checks every change before it makes the first.
 import type * as Api from '../../../../index'
-import { planStepsOnly } from '../../admin'
+import { invalidArgument } from '../../error'
 import { safe } from '../output'
+import { type Alteration, type Change, changesFor, foreseen, prepare } from './alteration'
 import type { Shape } from './create'
 import { diff } from './diff'
-import { amount } from './format'
+import { amount, count } from './format'
 import { pin } from './identity'
 import { copyLines } from './preview'
 import type { Session } from './session'
 
-/** What the flags ask of a topic. */
-interface Request extends Omit<Shape, 'config'> {
-  topic: Api.Topic
-  patch: Record<string, string | null>
+interface Flags extends Shape {
+  match?: RegExp
+  deleteConfig?: string[]
   throttle?: string
 }
 
-/** One call of the library, and what it changes. */
-interface Change {
-  subjects: string[]
-  isPlan?: boolean
-  isGrowth?: boolean
-  run(dryRun: boolean): Promise<unknown>
-}
-
-/** Plans leave these keys out, since they belong to moves. */
-const THROTTLE_LIST = /^(leader|follower)\.replication\.throttled\.replicas$/
-
-export async function alter(
-  session: Session,
-  name: string,
-  { config, deleteConfig = [], ...flags }: Shape & { deleteConfig?: string[]; throttle?: string },
-): Promise<void> {
-  const contested = deleteConfig.find((key) => Object.hasOwn(config ?? {}, key))
-  if (contested)
-    throw new Error(`${contested} is both set and deleted. Pass one of --config and --delete-config for it.`)
-  const patch = { ...config, ...Object.fromEntries(deleteConfig.map((key) => [key, null])) }
-  if (Object.keys(patch).length === 0 && flags.partitions === undefined && flags.replicationFactor === undefined)
-    throw new Error('Nothing to change: pass --config, --delete-config, --partitions or --replication-factor.')
-  const request = { ...flags, patch, topic: await session.admin.describeTopic(name, session.call) }
-  const plan = await planFor(session, request)
-  const changes = plan ? plannedChanges(session, request, plan) : directChanges(session, request)
-  if (session.isTerminal) session.note(...(plan ? diff(plan.steps) : unratedDiff(request)))
+export async function alter(session: Session, names: string[], flags: Flags): Promise<void> {
+  const { match, partitions, replicationFactor, placement, throttle } = flags
+  if (names.length === 0 && !match) throw invalidArgument('Name the topics to alter, or pass --match.')
+  const patch = patchOf(flags)
+  const topics = await pick(session, names, match)
+  if (topics.length === 0) return session.result([], ['No topic matches.'])
+  const alterations = await prepare(session, topics, { patch, partitions, replicationFactor, placement, throttle })
+  const changes = changesFor(session, alterations)
+  if (session.isTerminal) session.note(...previewOf(alterations))
 
   const { dryRun = false } = session.flags
-  const asks = session.canAsk && !dryRun && (!plan || plan.steps.some(({ risk }) => risk))
+  const isRisky = alterations.some(({ plan }) => !plan || plan.steps.some(({ risk }) => risk))
+  // Whoever has typed a pattern has yet to see which topics it takes.
+  const asks = session.canAsk && !dryRun && (isRisky || match !== undefined)
   // A plan checks for itself which topic it changes. The library's other calls go by the name.
-  const refuseNamesake = changes.some(({ isPlan }) => !isPlan) ? await pin(session, [request.topic]) : undefined
+  const byName = new Set(changes.flatMap(({ topic }) => topic ?? []))
+  const refuseNamesakes = await pin(
+    session,
+    topics.filter(({ name }) => byName.has(name)),
+  )
   if (dryRun || asks || changes.length > 1) {
     const { forecast } = await session.forecast(async () => {
-      for (const change of changes) await rehearse(change, request)
+      for (const change of changes) await rehearse(change, flags)
     })
     if (dryRun || asks) session.show(copyLines(forecast))
   }
-  if (asks) await session.confirm(`Alter ${name}?`)
+  if (asks) await session.confirm(`Alter ${topics.length === 1 ? topics[0]?.name : count(topics.length, 'topic')}?`)
   for (const change of changes) {
-    if (!dryRun && !change.isPlan) await refuseNamesake?.()
+    if (!dryRun && change.topic !== undefined) await refuseNamesakes([change.topic])
     if (!dryRun) await change.run(false)
-    for (const subject of change.subjects) session.done(`${dryRun ? 'Would change' : 'Changed'} ${name}: ${subject}`)
+    for (const subject of change.subjects) session.done(`${dryRun ? 'Would change' : 'Changed'} ${subject}`)
   }
   if (!session.flags.json) return
-  session.result(
-    dryRun ? await foreseen(session, request, plan) : await session.admin.describeTopic(name, session.call),
-    [],
+  const results = await resultsOf(session, alterations)
+  session.result(names.length === 1 && !match ? results[0] : results, [])
+}
+
+function patchOf({ config, deleteConfig = [], partitions, replicationFactor }: Flags): Alteration['patch'] {
+  const contested = deleteConfig.find((key) => Object.hasOwn(config ?? {}, key))
+  if (contested)
+    throw invalidArgument(`${contested} is both set and deleted. Pass one of --config and --delete-config for it.`)
+  const patch = { ...config, ...Object.fromEntries(deleteConfig.map((key) => [key, null])) }
+  if (Object.keys(patch).length === 0 && partitions === undefined && replicationFactor === undefined)
+    throw invalidArgument('Nothing to change: pass --config, --delete-config, --partitions or --replication-factor.')
+  return patch
+}
+
+/** Sorted by name. A topic that is named has to exist, also beside a pattern. */
+async function pick({ admin, call }: Session, names: string[], match: RegExp | undefined): Promise<Api.Topic[]> {
+  const [named, matching] = await Promise.all([
+    Promise.all([...new Set(names)].map((name) => admin.describeTopic(name, call))),
+    match ? admin.describeTopics({ include: match }, call) : [],
+  ])
+  const others = matching.filter(({ name, markedForDeletion }) => !markedForDeletion && !names.includes(name))
+  return [...named, ...others].sort((a, b) => (a.name < b.name ? -1 : 1))
+}
+
+function previewOf(alterations: Alteration[]): string[] {
+  const planned = alterations.flatMap(({ plan }) => plan ?? [])
+  const unrated = alterations.flatMap((alteration) => (alteration.plan ? [] : unratedDiff(alteration)))
+  return [...(planned.length > 0 ? diff(planned.flatMap(({ steps }) => steps)) : []), ...unrated]
+}
+
+async function resultsOf(session: Session, alterations: Alteration[]): Promise<unknown[]> {
+  if (session.flags.dryRun) return Promise.all(alterations.map((alteration) => foreseen(session, alteration)))
+  return session.admin.describeTopics(
+    alterations.map(({ topic }) => topic.name),
+    session.call,
   )
 }
 
-async function rehearse(change: Change, { replicationFactor }: Request): Promise<void> {
+async function rehearse(change: Change, { replicationFactor }: Flags): Promise<void> {
   try {
     await change.run(true)
   } catch (error) {
@@ -76,96 +97,7 @@ async function rehearse(change: Change, { replicationFactor }: Request): Promise
   }
 }
 
-/** Nothing for a topic that no plan may hold: one of Kafka's own, or one whose config this user may not read. */
-async function planFor(session: Session, request: Request): Promise<Api.Plan | undefined> {
-  const { topic, patch, partitions, replicationFactor } = request
-  if (topic.internal || topic.config === null) return undefined
-  const config = Object.fromEntries(
-    Object.entries(patch).flatMap(([key, value]) => (value === null ? [] : [[key, value]])),
-  )
-  const spec = { name: topic.name, partitions, replicationFactor, config }
-  // Pruning yields a step for every other override too. Those are dropped below, so no dry run may count on them.
-  const plan = await planStepsOnly(session.admin, [spec], { prune: { config: true }, ...session.call })
-  if (plan.steps.some(({ action }) => action === 'create')) throw new Error(`Topic '${topic.name}' is being deleted.`)
-  return { ...plan, steps: plan.steps.filter((step) => !('key' in step) || Object.hasOwn(patch, step.key)) }
-}
-
-function plannedChanges(session: Session, request: Request, plan: Api.Plan): Change[] {
-  // A plan cannot say where new partitions go. They come last in a plan too.
-  const isPlaced = ({ action }: Api.Step) => action === 'add-partitions' && request.placement === 'balanced'
-  const steps = [...plan.steps.filter((step) => !isPlaced(step)), ...stepsDoneAlready(request, plan)]
-  const patch = Object.fromEntries(Object.entries(request.patch).filter(([key]) => !hasStepFor(steps, key)))
-  const partitions = plan.steps.some(isPlaced) ? request.partitions : undefined
-  // Even with nothing to move, it removes the throttle of an earlier run.
-  const replicationFactor = plan.steps.length === 0 ? request.replicationFactor : undefined
-  const rest = directChanges(session, { ...request, patch, partitions, replicationFactor })
-
-  // Only the risks that were shown are allowed, so one that arises later stops the run.
-  const allow = steps.flatMap(({ risk }) => risk ?? [])
-  const options = { allow, throttleBytesPerSecond: request.throttle, ...session.tracked }
-  const isLeftToRest = (subject: string) => rest.some(({ subjects }) => subjects.includes(subject))
-  const subjects = directChanges(session, request).flatMap((change) => change.subjects)
-  const run = (dryRun: boolean) => session.apply({ ...plan, steps }, { ...options, dryRun })
-  return [{ subjects: subjects.filter((subject) => !isLeftToRest(subject)), isPlan: true, run }, ...rest]
-}
-
-/**
- * Steps for what is as asked already. `apply` skips them, but finishes what a killed run may have left undone: telling
- * the brokers of a config, and removing a throttle. A plan without steps does not say which topic it is about.
- */
-function stepsDoneAlready({ topic, patch, replicationFactor: factor }: Request, { steps }: Api.Plan): Api.Step[] {
-  const [first] = steps
-  if (!first) return []
-  const subject = { topic: topic.name, incarnation: first.incarnation, risk: null }
-  const done: Api.Step[] = []
-  for (const [key, to] of Object.entries(patch)) {
-    if (THROTTLE_LIST.test(key) || hasStepFor(steps, key)) continue
-    done.push({
-      ...subject,
-      action: to === null ? 'unset-config' : 'set-config',
-      key,
-      from: topic.config?.[key] ?? null,
-      to,
-    })
-  }
-  if (factor !== undefined && !steps.some(({ action }) => action === 'set-replication-factor'))
-    done.push({ ...subject, action: 'set-replication-factor', from: factor, to: factor })
-  return done
-}
-
-function hasStepFor(steps: Api.Step[], key: string): boolean {
-  return steps.some((step) => 'key' in step && step.key === key)
-}
-
-/** In the order of a plan, so that `min.insync.replicas` is never above the replication factor. */
-function directChanges({ admin, call, tracked }: Session, request: Request): Change[] {
-  const { topic, patch, partitions, replicationFactor: factor, placement, throttle: throttleBytesPerSecond } = request
-  const changes: Change[] = []
-  if (Object.keys(patch).length > 0) {
-    changes.push({
-      subjects: ['config'],
-      run: (dryRun) => admin.alterTopicConfig(topic.name, patch, { dryRun, ...call }),
-    })
-  }
-  if (factor !== undefined) {
-    const change: Change = {
-      subjects: [`replication factor to ${factor}`],
-      run: (dryRun) => admin.setReplicationFactor(topic.name, factor, { dryRun, throttleBytesPerSecond, ...tracked }),
-    }
-    if (factor < topic.replicationFactor) changes.push(change)
-    else changes.unshift(change)
-  }
-  if (partitions !== undefined && partitions !== topic.partitions.length) {
-    changes.push({
-      subjects: [`partitions to ${partitions}`],
-      isGrowth: true,
-      run: (dryRun) => admin.increasePartitions(topic.name, partitions, { dryRun, placement, ...call }),
-    })
-  }
-  return changes
-}
-
-function unratedDiff({ topic, patch, partitions, replicationFactor }: Request): string[] {
+function unratedDiff({ topic, patch, partitions, replicationFactor }: Alteration): string[] {
   const from = (key: string) => (topic.config ? amount(key, topic.config[key]) : '?')
   return [
     `~ ${topic.name}`,
@@ -177,15 +109,4 @@ function unratedDiff({ topic, patch, partitions, replicationFactor }: Request): 
     '',
     topic.internal ? "Any change of one of Kafka's own topics is risky." : 'Without its config, the risk is unknown.',
   ]
-}
-
-/** The topic as the dry run of the last change shows it. */
-async function foreseen(session: Session, request: Request, plan: Api.Plan | undefined): Promise<unknown> {
-  // By itself, a lower factor would be refused for the `min.insync.replicas` that the same plan lowers.
-  const lowersBoth =
-    plan &&
-    'min.insync.replicas' in request.patch &&
-    (request.replicationFactor ?? Infinity) < request.topic.replicationFactor
-  const last = directChanges(session, lowersBoth ? { ...request, replicationFactor: undefined } : request).at(-1)
-  return last ? last.run(true) : { ...request.topic, dryRun: true }
 }

@@ -3,15 +3,19 @@ import { writeFileSync } from 'node:fs'
 import type * as Api from '../../../../index'
 import { planWithReview, type Review } from '../../admin'
 import { inFile } from '../../config/file'
+import { AdminError, invalidArgument } from '../../error'
 import type { Source } from '../../files/read'
 import { printAll, safe, toJson } from '../output'
 import { diff, leftAlone } from './diff'
+import { ProblemsFound } from './failure'
 import { count } from './format'
 import { type Comment, markdown } from './markdown'
 import { copyLines } from './preview'
 import { annotations, problemLine } from './problems'
 import type { Session } from './session'
 import { refuseToOverwrite, savedPlanIn, sourcesOf } from './sources'
+
+export const RISKS: Api.Risk[] = ['data-loss', 'key-remap', 'data-movement', 'topic-deletion']
 
 const FAILED = 1
 const DRIFT = 2
@@ -36,7 +40,8 @@ type Planned = { problems: Api.Problem[] } & (
 
 export async function validate(session: Session, paths: string[], flags: Reading & Api.ReleaseOptions): Promise<void> {
   const options = { ...readOptions(flags), release: flags.release }
-  const { specs, problems } = await reader().validate(await sourcesOf(paths), options)
+  const { specs, problems: found } = await reader().validate(await sourcesOf(paths), options)
+  const problems = reworded(session, found)
   session.status = problems.length > 0 ? FAILED : 0
   const verdict =
     problems.length > 0 ? count(problems.length, 'problem') : `No problems in ${count(specs.length, 'topic')}`
@@ -56,10 +61,12 @@ export async function plan(
   const planning = session.forecast(async () => planFrom(session, await sourcesOf(paths), flags))
   const { value: planned, forecast } = await planning.catch((error) => {
     // The pull request should say that its check has failed.
-    if (format === 'markdown') printComment({ problems: [{ code: error.code, message: error.message }] })
+    if (format === 'markdown')
+      printComment({ problems: [{ code: error.code, message: session.reword(error.message) }] })
     throw error
   })
-  const { plan, review, problems } = planned
+  const { plan, review } = planned
+  const problems = reworded(session, planned.problems)
   const copies = copyLines(forecast, { takesThrottle: false })
   if (plan && out) inFile(out, () => writeFileSync(out, `${toJson(plan)}\n`))
   if (format === 'markdown') {
@@ -71,7 +78,7 @@ export async function plan(
     session.show(annotations(problems))
   }
   session.status = plan?.steps.length ? DRIFT : 0
-  if (problems.length > 0) fail(session, problems)
+  if (problems.length > 0) throw new ProblemsFound(problems)
 }
 
 export async function apply(
@@ -80,14 +87,14 @@ export async function apply(
   flags: Planning & { allow?: Api.Risk[]; throttle?: string },
 ): Promise<void> {
   const sources = await sourcesOf(paths)
-  const { plan, review, problems } = (await savedPlan(sources, flags)) ?? (await planFrom(session, sources, flags))
+  const planned = (await savedPlan(sources, flags)) ?? (await planFrom(session, sources, flags))
+  const { plan, review } = planned
+  const problems = reworded(session, planned.problems)
   if (plan) session.show(diff(plan.steps, review))
   if (review) session.note(...leftAlone(review))
   if (!plan || problems.length > 0) {
     session.show(annotations(problems))
-    fail(session, problems)
-    if (plan) session.note('Nothing was changed.')
-    return
+    throw new ProblemsFound(problems, plan && 'Nothing was changed.')
   }
   const { dryRun = false } = session.flags
   const options = { allow: flags.allow, throttleBytesPerSecond: flags.throttle, dryRun, ...session.tracked }
@@ -111,15 +118,17 @@ export async function apply(
   session.result(steps, [`${dryRun ? 'Would apply' : 'Applied'} ${count(applied, 'step')}${rest}.`])
 }
 
-function fail(session: Session, problems: Api.Problem[]): void {
-  for (const problem of problems) session.note(`error: ${problemLine(problem)}`)
-  session.status = FAILED
+function reworded(session: Session, problems: Api.Problem[]): Api.Problem[] {
+  return problems.map((problem) => ({ ...problem, message: session.reword(problem.message) }))
 }
 
 function refuseRisks(steps: Api.Step[], allowed: Api.Risk[]): void {
   const risks = new Set(steps.flatMap(({ risk }) => (risk && !allowed.includes(risk) ? [risk] : [])))
   if (risks.size > 0)
-    throw new Error(`Nothing was changed. To accept the risks, pass --allow ${safe([...risks, ...allowed].join())}`)
+    throw new AdminError(
+      'UNSAFE_CHANGE',
+      `Nothing was changed. To accept the risks, pass --allow ${safe([...risks, ...allowed].join())}`,
+    )
 }
 
 /** Loaded only here, since the YAML parser would slow every other command's start. */
@@ -136,7 +145,7 @@ async function savedPlan([source, ...others]: Source[], flags: Planning): Promis
   const plan = source && others.length === 0 ? await savedPlanIn(source) : undefined
   const { replicationFactor, pruneConfig, pruneTopics, env, strimziCluster } = flags
   if (plan && [replicationFactor, pruneConfig, pruneTopics, env, strimziCluster].some((flag) => flag !== undefined)) {
-    throw new Error(
+    throw invalidArgument(
       'A saved plan is applied as it is. Pass --env, --strimzi-cluster, --replication-factor and the --prune flags to plan.',
     )
   }

@@ -1,6 +1,6 @@
 // purge and delete: what is destroyed is what was shown, however long the question waited.
 import type * as Api from '../../../../index'
-import { AdminError } from '../../index'
+import { AdminError, invalidArgument } from '../../error'
 import { safe } from '../output'
 import { consumerTable, count, paint, table, UNKNOWN } from './format'
 import { pin } from './identity'
@@ -38,7 +38,7 @@ export async function remove(
   flags: Picking & { ifExists?: boolean; ifUnused?: boolean },
 ): Promise<void> {
   const { admin, call } = session
-  if (names.length === 0 && !flags.match) throw new Error('Name the topics to delete, or pass --match.')
+  if (names.length === 0 && !flags.match) throw invalidArgument('Name the topics to delete, or pass --match.')
   const wanted = flags.match ? await admin.listTopics(selectorOf(names, flags), call) : names
   const options = { ifExists: flags.ifExists, ifUnused: flags.ifUnused, ...call }
   const checked = await admin.deleteTopics(wanted, { dryRun: true, ...options })

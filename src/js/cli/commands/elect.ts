@@ -29,6 +29,7 @@ export async function electIfDue(session: Session, scope: Api.Selector, topics: 
   session.show([`${count(due, 'partition')} not led by the preferred replica.`])
   if (session.flags.dryRun) return
   // Without a terminal or --yes, an empty plan is a success that changes nothing.
+  if (session.isReadOnly) return
   if (!session.mayWrite) return session.note('To let the preferred replicas lead, pass --yes.')
   await session.confirm('Let the preferred replicas lead?')
   await session.admin.electPreferredLeaders(scope, session.call)

@@ -1,22 +1,28 @@
 // Tells the topics that a command has shown from later ones of the same names.
 import type * as Api from '../../../../index'
+import { AdminError } from '../../error'
 import type { Session } from './session'
 
 /**
- * Returns a check that throws if one of these topics has been replaced since. Brokers before Kafka 2.8 tell nothing of
- * a topic but its replicas, which with `byReplicas` have to do: that is for a command that moves none itself.
+ * Returns a check that throws if one of these topics, or of those that it is given, has been replaced since. Brokers
+ * before Kafka 2.8 tell nothing of a topic but its replicas. With `byReplicas` those are compared instead, which suits
+ * a command that moves none itself.
  */
 export async function pin(
   session: Session,
   topics: Api.Topic[],
   { byReplicas = false } = {},
-): Promise<() => Promise<void>> {
+): Promise<(names?: string[]) => Promise<void>> {
   const pinned = await identify(session, topics, byReplicas)
-  return async () => {
-    const now = await session.admin.describeTopics({ include: [...pinned.keys()] }, { config: false, ...session.call })
+  return async (names = [...pinned.keys()]) => {
+    const now = await session.admin.describeTopics({ include: names }, { config: false, ...session.call })
     for (const [name, identity] of await identify(session, now, byReplicas)) {
       if (identity !== pinned.get(name))
-        throw new Error(`Topic '${name}' was replaced by another of its name meanwhile, which is left as it is.`)
+        throw new AdminError(
+          'STALE_PLAN',
+          `Topic '${name}' was replaced by another of its name meanwhile, which is left as it is.`,
+          { topic: name },
+        )
     }
   }
 }

@@ -1,7 +1,7 @@
 // health and watch.
 import type * as Api from '../../../../index'
 import { isUnavailable, isUnderReplicated, observersIn, PLACEMENT_CONSTRAINTS } from '../health'
-import { printAndDrain, safe } from '../output'
+import { printAndDrain, safe, toJsonLine } from '../output'
 import { amount, joinIfFits, paint, shapeOf } from './format'
 import { type Picking, selectorOf } from './picking'
 import type { Session } from './session'
@@ -31,7 +31,7 @@ export async function watch(
   const options = { config: flags.config, intervalMs: flags.interval, ...session.call }
   session.repeatsWarnings = true
   for await (const event of session.admin.watchTopics(selectorOf(names, flags), options)) {
-    const lines = session.flags.json ? [safe(JSON.stringify(event))] : linesOf(event)
+    const lines = session.flags.json ? [toJsonLine(event)] : linesOf(event)
     if (!(await printAndDrain(lines))) return
   }
   session.noteInterruption()

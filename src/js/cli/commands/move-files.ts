@@ -2,6 +2,7 @@
 import { statSync } from 'node:fs'
 import type * as Api from '../../../../index'
 import { inFile, readBytes } from '../../config/file'
+import { invalidArgument } from '../../error'
 import type { Source } from '../../files/read'
 import { decodeText } from '../../text'
 
@@ -35,7 +36,7 @@ function parse(text: string): Record<string, unknown> | null {
 
 /** Anything else that is there may be somebody's only copy, as a way back is. */
 export function refuseUnlessPlanOrFree(out: string): void {
-  if (out === '-') throw new Error('--out takes a file. To print the plan, pass --json and --dry-run.')
+  if (out === '-') throw invalidArgument('--out takes a file. To print the plan, pass --json and --dry-run.')
   const found = inFile(out, () => statSync(out, { throwIfNoEntry: false }))
   if (!found?.isFile() || found.size === 0) return
   try {
@@ -43,7 +44,7 @@ export function refuseUnlessPlanOrFree(out: string): void {
   } catch {
     // It is no file of moves at all.
   }
-  throw new Error(`--out ${out} exists, and is not a saved rebalance. Save the plan under another name.`)
+  throw invalidArgument(`--out ${out} exists, and is not a saved rebalance. Save the plan under another name.`)
 }
 
 export function planText({ clusterId, moves }: Api.RebalancePlan): string {

@@ -2,7 +2,8 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import type * as Api from '../../../../index'
 import { type InspectedMove, steering } from '../../admin'
-import { printAndDrain, safe } from '../output'
+import { AdminError, invalidArgument } from '../../error'
+import { printAndDrain, safe, toJsonLine } from '../output'
 import { partitionKey } from '../results'
 import { count, heightOf, paint, size, table, UNKNOWN } from './format'
 import { selectorOf } from './picking'
@@ -22,7 +23,7 @@ const WATCH_INTERVAL_MS = 1000
 export async function moves(session: Session, names: string[], flags: Flags): Promise<void> {
   const selector = selectorOf(names, { match: flags.match, internal: true })
   if (flags.clearThrottles && (names.length > 0 || flags.match))
-    throw new Error('--clear-throttles sweeps the whole cluster, and takes no topics.')
+    throw invalidArgument('--clear-throttles sweeps the whole cluster, and takes no topics.')
   // A slip in a name must not pass for a topic that is not moving.
   if (names.length > 0) await session.admin.describeTopics(names, { config: false, ...session.call })
   if (flags.cancel) return cancel(session, selector)
@@ -64,11 +65,13 @@ async function cancel(session: Session, selector: Api.Selector): Promise<void> {
   }
   const moves = shown.map(({ topic, partition, replicas }) => ({ topic, partition, replicas }))
   const cancelled = session.mayWrite ? await steering.cancel(admin, selector, moves, call) : []
+  if (cancelled.length > 0) session.noteChange()
   session.result(cancelled, [shown.length > 0 ? `Cancelled ${count(cancelled.length, 'move')}.` : 'Nothing is moving.'])
   // A rebalance may start its next wave while the question stands.
   const others = await admin.listReassignments(selector, call)
   if (others.length > 0)
-    throw new Error(
+    throw new AdminError(
+      'REASSIGNMENT_IN_PROGRESS',
       `Still running: ${count(others.length, 'move')} that began meanwhile. To cancel all, run this again.`,
     )
 }
@@ -82,7 +85,7 @@ async function watch(session: Session, selector: Api.Selector): Promise<void> {
     const running = await steering.inspect(session.admin, selector, session.call)
     // One look without moves may have fallen between two waves.
     if (running.length > 0 || !wasMoving) {
-      const lines = session.flags.json ? [safe(JSON.stringify(running))] : linesOf(running, tally, isLive)
+      const lines = session.flags.json ? [toJsonLine(running)] : linesOf(running, tally, isLive)
       const wipe = isLive && drawn > 0 ? `\x1b[${drawn}A\x1b[J` : ''
       const gap = !isLive && !session.flags.json && drawn > 0 ? '\n' : ''
       if (!(await printAndDrain([wipe + gap + lines.join('\n')])) || running.length === 0) return

@@ -1,274 +1,124 @@
-// The subcommands' flags and help.
-import { Command, CommanderError, Option } from 'commander'
-import { HEALTH_FILTERS } from '../health'
-import { safe } from '../output'
-import { alter } from './alter'
-import { duration, offsets, oneEnvironment, pair, pastTime, pattern, patternOrNames, whole, words } from './arguments'
-import { cluster } from './cluster'
-import { create } from './create'
-import * as declared from './declared'
-import { describe } from './describe'
-import * as destroy from './destroy'
-import { elect } from './elect'
-import { exportTopics } from './export'
-import { list, SORT_KEYS } from './list'
-import * as monitor from './monitor'
-import { moves } from './moves'
-import { reassign } from './reassign'
-import { rebalance } from './rebalance'
+// Turns the table of subcommands into a parser with help, and runs what it finds.
+import { Command, CommanderError, Help, type Option } from 'commander'
+import { invalidArgument } from '../../error'
+import { DROP_IN } from '../advice'
+import { print, printError, safe, toJsonLine, write } from '../output'
 import { Session } from './session'
+import { CONNECTING, type Family, JSON_OUTPUT, SUBCOMMANDS, type Subcommand } from './subcommands'
 
 const NAME = 'kafka-topic-admin'
+const HELP_FLAGS = ['-h', '--help']
+/** These may also stand before the subcommand, so that an alias can hold them. */
+const LEADING = [...CONNECTING, JSON_OUTPUT]
 
-const option = (flags: string, about: string, parse?: (text: string, earlier: never) => unknown) =>
-  parse ? new Option(flags, about).argParser(parse as (text: string) => unknown) : new Option(flags, about)
+const CLOSING_HELP = `
+Name the cluster with -b <host:port>, -z <zookeeper> or --context <name>, before
+or after the subcommand. Otherwise it is the one in KAFKA_BOOTSTRAP_SERVERS or
+KAFKA_ZOOKEEPER_CONNECT, the current context, or localhost.
 
-const DRY_RUN = option('--dry-run', 'check everything, and change nothing')
-const YES = option('-y, --yes', 'do not ask')
-const MATCH = option('--match <regexp>', 'topics whose whole name matches', pattern)
-const PICKING = [MATCH, option('--internal', "Kafka's own topics too")]
-const ONLY = option('--only <filters>', HEALTH_FILTERS.join(', '), words)
-const IF_UNUSED = option('--if-unused', 'refuse while a group has a member on it')
-const THROTTLE = option('--throttle <size>', 'bytes a second per broker, such as 10MB')
-const SHAPE = [
-  option('-p, --partitions <count>', 'the number of partitions', whole),
-  option('-r, --replication-factor <count>', 'replicas of each partition', whole),
-  option('-c, --config <key=value>', 'an override; may be repeated', pair),
-  option('--placement <how>', 'where replicas go').choices(['default', 'balanced']),
-]
-const READING = [
-  option('-e, --env <name>', "one of the files' environments", oneEnvironment),
-  option('--strimzi-cluster <name>', 'only the manifests for this cluster'),
-  option('--strict', 'refuse a file that may hold unread topics'),
-]
-const PLANNING = [
-  ...READING,
-  option('-r, --replication-factor <count>', "in place of the files' own", whole),
-  option('--prune-config', 'remove overrides that are not declared'),
-  option('--prune-topics <regexp>', 'delete undeclared topics that match', patternOrNames),
-]
-const CONNECTING = [
-  option('-b, --bootstrap-server <hosts>', 'or KAFKA_BOOTSTRAP_SERVERS'),
-  option('-z, --zookeeper <hosts>', 'or KAFKA_ZOOKEEPER_CONNECT'),
-  option('--command-config <file>', 'client properties, for TLS and SASL'),
-  option('--token-command <command>', 'prints an OAUTHBEARER token'),
-  option('--jaas-file <file>', 'logins; or the one in KAFKA_OPTS'),
-  option('--zk-tls-config-file <file>', 'properties for TLS to ZooKeeper'),
-  option('--cluster-id <id>', 'refuse any other cluster'),
-  option('--timeout <seconds>', 'give up without progress (default: 30)', whole),
-]
+  ${NAME} <subcommand> --help  its flags, and examples
+  ${NAME} help ${DROP_IN}    using the flags of kafka-topics.sh
+  ${NAME} --version`
 
-interface Subcommand {
-  usage: string
-  about: string
-  options: Option[]
-  examples: string[]
-  /** It takes no flags for connecting. */
-  isOffline?: boolean
-  handler: (session: Session, ...args: never[]) => Promise<void>
+/** Whether the arguments are for this form of the command line, and not flags of kafka-topics.sh. */
+export function takes(args: string[]): boolean {
+  const [first] = withoutLeadingFlags(args)
+  // Flags that both forms have, with no action, fail as they do in Kafka's tool.
+  if (first === undefined) return !args.some((arg) => /^--(bootstrap-server|zookeeper)\b/.test(arg))
+  return HELP_FLAGS.includes(first) || !first.startsWith('-')
 }
 
-const SUBCOMMANDS: Subcommand[] = [
-  {
-    usage: 'create <topics...>',
-    about: 'create topics, and wait until usable',
-    options: [...SHAPE, option('--if-not-exists', 'accept a topic that exists'), DRY_RUN],
-    examples: ['orders -p 12 -c retention.ms=7d', 'a b c --if-not-exists'],
-    handler: create,
-  },
-  {
-    usage: 'list [topics...]',
-    about: 'list topics',
-    options: [
-      ...PICKING,
-      option('-l, --long', 'with size, last write, groups and health'),
-      option('--sort <key>', 'the largest or newest first').choices(SORT_KEYS),
-      option('--idle <duration>', 'without a newer record, such as 30d', duration),
-      option('--broker <id>', 'with a replica there; sizes count only those', whole),
-      ONLY,
-    ],
-    examples: ['-l --sort size --broker 2', '--idle 30d --only no-consumers', "--match 'orders-.*' --json"],
-    handler: list,
-  },
-  {
-    usage: 'describe [topics...]',
-    about: 'show partitions, sizes, configs and consumers',
-    options: [...PICKING, option('--all-configs', 'the inherited ones too'), ONLY],
-    examples: ['orders', '--only under-replicated,unavailable'],
-    handler: describe,
-  },
-  {
-    usage: 'health [topics...]',
-    about: 'say what is wrong, by cause; exit 2 if anything is',
-    options: [MATCH],
-    examples: ['-b localhost:9092', 'orders payments --json'],
-    handler: monitor.health,
-  },
-  {
-    usage: 'watch [topics...]',
-    about: 'print changes to topics as they come',
-    options: [
-      ...PICKING,
-      option('--config', 'changes of their configs too'),
-      option('--interval <duration>', 'between two looks (default: 1s)', duration),
-    ],
-    examples: ['--config', "--match 'orders-.*' --json"],
-    handler: monitor.watch,
-  },
-  {
-    usage: 'alter <topic>',
-    about: 'change configs, partitions or replicas',
-    options: [...SHAPE, option('--delete-config <keys>', 'overrides to remove', words), THROTTLE, DRY_RUN, YES],
-    examples: ['orders -c retention.ms=30d', 'orders -r 3 --throttle 50MB'],
-    handler: alter,
-  },
-  {
-    usage: 'purge <topic>',
-    about: 'drop all records or the older ones, and keep the topic',
-    options: [
-      option('--older-than <duration>', 'only those, such as 3d', duration).conflicts(['before', 'beforeOffsets']),
-      option('--before <time>', 'only those before 2026-03-01T14:30Z, say', pastTime).conflicts('beforeOffsets'),
-      option('--before-offsets <list>', 'only those before partition:offset,…', offsets),
-      IF_UNUSED,
-      DRY_RUN,
-      YES,
-    ],
-    examples: ['orders', 'orders --older-than 3d --dry-run', 'orders --before-offsets 0:100,1:250'],
-    handler: destroy.purge,
-  },
-  {
-    usage: 'delete [topics...]',
-    about: 'delete topics',
-    options: [MATCH, option('--if-exists', 'accept a topic that is missing'), IF_UNUSED, DRY_RUN, YES],
-    examples: ['orders', "--match 'test-.*' --yes"],
-    handler: destroy.remove,
-  },
-  {
-    usage: 'cluster',
-    about: 'show the brokers, their load and their disks',
-    options: [],
-    examples: ['-b localhost:9092'],
-    handler: cluster,
-  },
-  {
-    usage: 'validate <paths...>',
-    about: 'check topic files, without a cluster',
-    options: [...READING, option('--release <version>', 'the Kafka release that they are for')],
-    examples: ['topics/', 'topics/ --env prod --release 4.0'],
-    isOffline: true,
-    handler: declared.validate,
-  },
-  {
-    usage: 'plan <paths...>',
-    about: 'compare topic files with the cluster; exit 2 on drift',
-    options: [
-      ...PLANNING,
-      option('-o, --out <file>', 'save the plan'),
-      option('--format <format>', 'of the output').choices(['text', 'markdown']).conflicts('json'),
-    ],
-    examples: ['topics/ --out plan.json', 'topics/ --env prod --format markdown', '- < topics.yaml'],
-    handler: declared.plan,
-  },
-  {
-    usage: 'apply <paths...>',
-    about: 'apply topic files or a saved plan',
-    options: [
-      ...PLANNING,
-      option('--allow <risks>', 'data-loss, key-remap, data-movement, topic-deletion', words),
-      THROTTLE,
-      DRY_RUN,
-      YES,
-    ],
-    examples: ['plan.json --allow key-remap', 'topics/ -r 1 --yes'],
-    handler: declared.apply,
-  },
-  {
-    usage: 'export [topics...]',
-    about: 'print topics as a topic file',
-    options: [MATCH, option('--release <version>', 'tidy, and without what this Kafka refuses')],
-    examples: ['> topics.yaml', '--release 4.0 > topics.yaml'],
-    handler: exportTopics,
-  },
-  {
-    usage: 'rebalance [topics...]',
-    about: 'even out the brokers, or empty some',
-    options: [
-      ...PICKING,
-      option('--by <measure>', 'what to even out (default: count)').choices(['count', 'bytes']),
-      option('--drain <ids>', 'brokers to empty', (text, earlier: number[] = []) => [
-        ...earlier,
-        ...words(text).map(whole),
-      ]),
-      THROTTLE,
-      option('-o, --out <file>', 'save the plan, and move nothing'),
-      DRY_RUN,
-      YES,
-    ],
-    examples: ['--by bytes --dry-run', '--drain 4 --throttle 50MB', '--by bytes --out plan.json'],
-    handler: rebalance,
-  },
-  {
-    usage: 'reassign <file>',
-    about: "run a saved rebalance, or a file of Kafka's own tool",
-    options: [
-      THROTTLE,
-      option('--rollback <file>', 'the way back (default: beside the file)'),
-      option('--no-rollback', 'do not save the way back'),
-      DRY_RUN,
-      YES,
-    ],
-    examples: ['plan.json --throttle 50MB', 'plan.rollback.json'],
-    handler: reassign,
-  },
-  {
-    usage: 'moves [topics...]',
-    about: 'show, throttle or cancel the running moves',
-    options: [
-      MATCH,
-      option('-w, --watch', 'follow them until they have ended'),
-      option('--throttle <size>', 'change their bytes a second per broker'),
-      option('--cancel', 'put them back').conflicts(['watch', 'throttle', 'clearThrottles']),
-      option('--clear-throttles', 'first remove those that no move needs'),
-      YES,
-    ],
-    examples: ['--watch', '--throttle 100MB', 'orders --cancel', '--clear-throttles'],
-    handler: moves,
-  },
-  {
-    usage: 'elect [topics...]',
-    about: 'let the preferred replicas lead',
-    options: [...PICKING, DRY_RUN, YES],
-    examples: ['--dry-run', 'orders'],
-    handler: elect,
-  },
-]
+function withoutLeadingFlags(args: string[]): string[] {
+  const rest = [...args]
+  for (let option = optionIn(LEADING, rest[0]); option; option = optionIn(LEADING, rest[0])) {
+    rest.splice(0, takesNextWord(option, rest[0]) ? 2 : 1)
+  }
+  return rest
+}
+
+export function takesNextWord({ required, long, short }: Option, word: string | undefined): boolean {
+  return required && (word === long || word === short)
+}
+
+/** The option that a word starts, as `--zookeeper`, `--zookeeper=host`, `-z` and `-zhost:2181` do. */
+export function optionIn(options: readonly Option[], word = ''): Option | undefined {
+  const isAttached = (short: string) => word.startsWith(short) && /[:\d]/.test(word) && !word.includes('=')
+  return options.find(
+    ({ long, short, required }) =>
+      word.split('=')[0] === long || word === short || (required && short !== undefined && isAttached(short)),
+  )
+}
 
 export async function run(args: string[]): Promise<number> {
-  let status = 0
-  const program = new Command(NAME)
-    .description('Create and manage Kafka topics, without a JVM.')
-    .addHelpText('after', `\nIt also takes the flags of kafka-topics.sh: ${NAME} --help`)
-    .configureOutput({ outputError: (text, write) => write(text.split('\n').map(safe).join('\n')) })
-    .configureHelp({ subcommandTerm: (command) => command.name() })
-    .exitOverride()
-  for (const { usage, about, options, examples, isOffline, handler } of SUBCOMMANDS) {
-    const command = program.command(usage).description(about)
-    for (const flag of [...options, option('--json', 'print JSON, for programs')]) command.addOption(flag)
-    for (const flag of isOffline ? [] : CONNECTING) command.addOption(flag.helpGroup('Connecting:'))
-    command.addHelpText(
-      'after',
-      ['', 'Examples:', ...examples.map((line) => `  ${NAME} ${command.name()} ${line}`)].join('\n'),
-    )
-    command.action(async (...values) => {
-      const session = new Session(command.opts())
-      status = await session.run(() => handler(session, ...(values as never[])))
-    })
+  const [first, second] = withoutLeadingFlags(args)
+  if (first === 'help' && second?.replace(/\.sh$/, '') === DROP_IN) {
+    print(...(require('../dropin/flags') as typeof import('../dropin/flags')).usage())
+    return 0
   }
+  let status = 0
+  const program = parser(args.includes('--json'), async (session, command) => {
+    status = await session.run(command)
+  })
   try {
-    await program.parseAsync(args, { from: 'user' })
+    await program.parseAsync(args.length === 0 ? ['--help'] : args, { from: 'user' })
     return status
   } catch (error) {
     if (error instanceof CommanderError) return error.exitCode
     throw error
   }
+}
+
+type Runner = (session: Session, command: () => Promise<void>) => Promise<void>
+
+export function parser(wantsJson: boolean, runner: Runner): Command {
+  const program = new Command(NAME)
+    .usage('<subcommand> [flags]')
+    .description('Create and manage Kafka topics, without a JVM.')
+    .addHelpText('after', CLOSING_HELP)
+    .helpCommand(false)
+    .enablePositionalOptions()
+    .configureOutput({
+      writeOut: (text) => write(text, process.stdout),
+      outputError: (text) => reportMistake(text, wantsJson),
+    })
+    .configureHelp({ subcommandTerm: (command) => command.name(), visibleOptions })
+    .exitOverride()
+  for (const flag of LEADING) program.addOption(flag)
+  for (const [heading, entries] of Object.entries(SUBCOMMANDS)) {
+    program.commandsGroup(heading)
+    for (const entry of entries) {
+      if ('members' in entry) addFamily(program, entry, runner)
+      else addSubcommand(program, entry, runner)
+    }
+  }
+  return program.helpCommand('help [subcommand]', 'show the flags of a subcommand')
+}
+
+/** None for the program itself, whose help is to start with the subcommands. */
+function visibleOptions(this: Help, command: Command): Option[] {
+  return command.parent ? Help.prototype.visibleOptions.call(this, command) : []
+}
+
+function reportMistake(text: string, wantsJson: boolean): void {
+  const lines = text.trimEnd().split('\n')
+  if (wantsJson) printError(toJsonLine(invalidArgument(lines.join(' ').replace(/^error: /, ''))))
+  else printError(...lines.map(safe))
+}
+
+function addFamily(parent: Command, { name, about, members }: Family, runner: Runner): void {
+  const family = parent.command(name).description(about)
+  for (const member of members) addSubcommand(family, member, runner)
+}
+
+function addSubcommand(parent: Command, subcommand: Subcommand, runner: Runner): void {
+  const { usage, about, options, examples, isOffline, handler } = subcommand
+  const command = parent.command(usage).description(about)
+  for (const flag of [...options, JSON_OUTPUT]) command.addOption(flag)
+  for (const flag of isOffline ? [] : CONNECTING) command.addOption(flag.helpGroup('Connecting:'))
+  const typed = [parent.parent?.name(), parent.name(), command.name()].filter(Boolean).join(' ')
+  command.addHelpText('after', ['', 'Examples:', ...examples.map((line) => `  ${typed} ${line}`)].join('\n'))
+  command.action((...values) => {
+    const session = new Session(command.name(), { ...(parent.parent ?? parent).opts(), ...command.opts() })
+    return runner(session, () => handler(session, ...(values as never[])))
+  })
 }

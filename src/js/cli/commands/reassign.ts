@@ -1,5 +1,6 @@
 // reassign: runs a saved rebalance, or a file of kafka-reassign-partitions.sh.
 import type * as Api from '../../../../index'
+import { invalidArgument } from '../../error'
 import { safe } from '../output'
 import { partitionKey, sameBrokers } from '../results'
 import { electIfDue } from './elect'
@@ -20,7 +21,7 @@ interface Flags {
 export async function reassign(session: Session, path: string, flags: Flags): Promise<void> {
   const [source = path] = await sourcesOf([path])
   const saved = readMoveFile(source)
-  if (flags.rollback === '') throw new Error('The path of --rollback is empty. Is its variable set?')
+  if (flags.rollback === '') throw invalidArgument('The path of --rollback is empty. Is its variable set?')
   const { admin, call } = session
   const surveyed = await survey(session)
   const file = allowingForCancellations(saved, surveyed.topics)

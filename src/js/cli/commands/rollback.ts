@@ -2,6 +2,7 @@
 import { renameSync, statSync, writeFileSync } from 'node:fs'
 import type * as Api from '../../../../index'
 import { inFile } from '../../config/file'
+import { AdminError, invalidArgument } from '../../error'
 import type { Source } from '../../files/read'
 import { partitionKey, sameBrokers } from '../results'
 import { kafkaText, readMoveFile } from './move-files'
@@ -30,7 +31,7 @@ export function planRollback(reassigning: Reassigning, wanted: string | undefine
     const earlier = earlierWayBack(path, reassigning)
     if (earlier) return { path, text: merge(earlier, reassigning), isNew: earlier.length === 0 }
     if (wanted !== undefined)
-      throw new Error(`--rollback ${path} exists, and is not the way back from these moves. Choose another name.`)
+      throw invalidArgument(`--rollback ${path} exists, and is not the way back from these moves. Choose another name.`)
   }
 }
 
@@ -46,7 +47,10 @@ export function saveRollback({ path, text, isNew }: Rollback): void {
     })
   } catch (error) {
     const advice = 'Pass --rollback with another path, or --no-rollback.'
-    throw new Error(`Nothing was changed: the way back cannot be saved. ${(error as Error).message} ${advice}`)
+    throw new AdminError(
+      'INVALID_FILE',
+      `Nothing was changed: the way back cannot be saved. ${(error as Error).message} ${advice}`,
+    )
   }
 }
 

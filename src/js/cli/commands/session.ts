@@ -3,20 +3,18 @@ import { subscribe, unsubscribe } from 'node:diagnostics_channel'
 import { createInterface } from 'node:readline'
 import type * as Api from '../../../../index'
 import { FORECASTS, type Forecast } from '../../admin'
-import { AdminError } from '../../index'
-import { type Connecting, connect } from '../connect'
-import { loginHints } from '../login-hints'
+import { AdminError } from '../../error'
+import { inUsersTerms } from '../advice'
 import { printAll, printError, safe, toJson } from '../output'
-import { labelOf } from './diff'
+import { type Circumstances, failureAsJson, failureLines } from './failure'
 import { sumOf } from './preview'
 import { Pace, progressLine } from './progress'
+import { Target, type TargetFlags } from './target'
 
-export interface CommonFlags extends Connecting {
+export interface CommonFlags extends TargetFlags {
   json?: boolean
   yes?: boolean
   dryRun?: boolean
-  timeout?: number
-  clusterId?: string
 }
 
 /** What a dry run has come to. It may foresee its copies, and then fail a later check. */
@@ -26,14 +24,10 @@ export type Preview<T> = { forecast?: Forecast } & (
 )
 
 const INTERRUPTED = 130
-const TO_FINISH = 'Moves that have started go on. Run the same command again to finish.'
-/** After these the same command would fail again, or start what someone has cancelled. */
-const NOT_FOR_A_RERUN: Api.ErrorCode[] = ['STALE_PLAN', 'TOPIC_NOT_FOUND', 'INVALID_ASSIGNMENT']
-const OUTCOMES = { 'not-applied': 'not done', applied: 'written, not confirmed', unknown: 'may or may not be done' }
 
 export class Session {
   readonly #abort = new AbortController()
-  #admin: Api.Admin | undefined
+  #target: Target | undefined
   #isDrawing = false
   #hasChanged = false
   /** A command may check a change and then make it, and each warning is shown once. */
@@ -45,16 +39,27 @@ export class Session {
   /** For a command that runs for long, and in which a warning that comes again is news. */
   repeatsWarnings = false
 
-  constructor(readonly flags: CommonFlags) {}
+  constructor(
+    readonly command: string,
+    readonly flags: CommonFlags,
+  ) {}
+
+  /** Chosen on first use, so that a command without a cluster reads no context. */
+  get target(): Target {
+    if (this.#target) return this.#target
+    this.#target = new Target(this.flags)
+    // Nothing on the command line shows this choice.
+    const { context } = this.#target
+    if (context && !this.flags.context && process.stderr.isTTY) this.note(`Using the current context, ${context}.`)
+    return this.#target
+  }
 
   get admin(): Api.Admin {
-    const { timeout, clusterId } = this.flags
-    this.#admin ??= connect(
-      this.flags,
-      {},
-      { expectedClusterId: clusterId, ...(timeout && { timeoutMs: timeout * 1000 }) },
-    )
-    return this.#admin
+    return this.target.admin
+  }
+
+  get isReadOnly(): boolean {
+    return this.target.isReadOnly
   }
 
   get isTerminal(): boolean {
@@ -68,7 +73,7 @@ export class Session {
 
   /** Whether `confirm` can succeed. */
   get mayWrite(): boolean {
-    return this.isTerminal || Boolean(this.flags.yes)
+    return !this.isReadOnly && (this.isTerminal || Boolean(this.flags.yes))
   }
 
   /** Those that have been shown so far. */
@@ -115,6 +120,16 @@ export class Session {
     return preview
   }
 
+  /** Turns the library's options in a message into this command's flags. */
+  reword(message: string): string {
+    return inUsersTerms(message, this.command)
+  }
+
+  /** So that a later failure does not deny it. */
+  noteChange(): void {
+    this.#hasChanged ||= !this.flags.dryRun
+  }
+
   /** For a command that Ctrl-C ends in the normal way, and that so has nothing to report. */
   noteInterruption(): void {
     this.status = INTERRUPTED
@@ -133,10 +148,10 @@ export class Session {
       await command()
       return this.status
     } catch (error) {
-      this.#report(error as Api.AdminError)
+      this.#report(error)
       return this.#abort.signal.aborted ? INTERRUPTED : 1
     } finally {
-      await this.#admin?.close()
+      await this.#target?.admin.close()
     }
   }
 
@@ -152,9 +167,9 @@ export class Session {
     printAll(lines, this.flags.json ? process.stderr : process.stdout)
   }
 
-  /** Says that one of a command's several changes is made, so that a later failure does not deny it. */
+  /** Says that one of a command's several changes is made. */
   done(line: string): void {
-    this.#hasChanged ||= !this.flags.dryRun
+    this.noteChange()
     this.show([line])
   }
 
@@ -164,8 +179,10 @@ export class Session {
   }
 
   async confirm(question: string): Promise<void> {
+    if (this.isReadOnly) throw new AdminError('READ_ONLY', this.target.whyReadOnly)
     if (this.flags.yes) return
-    if (!this.isTerminal) throw new Error('Nothing was changed: without a terminal, pass --yes.')
+    if (!this.isTerminal) throw new AdminError('UNSAFE_CHANGE', 'Nothing was changed: without a terminal, pass --yes.')
+    this.note(`Cluster: ${safe(await this.target.name(this.call))}`)
     const terminal = createInterface({ input: process.stdin, output: process.stderr })
     const answer = await new Promise<string>((resolve) => {
       terminal.on('close', () => resolve('')).question(`${question} [y/N] `, resolve)
@@ -177,13 +194,13 @@ export class Session {
     })
     terminal.close()
     if (this.#abort.signal.aborted) throw new AdminError('ABORTED', 'Interrupted.')
-    if (!/^y(es)?$/i.test(answer.trim())) throw new Error('Nothing was changed.')
+    if (!/^y(es)?$/i.test(answer.trim())) throw new AdminError('ABORTED', 'Nothing was changed.')
   }
 
   #warn(warning: Api.Warning): void {
-    const { message } = warning
+    const message = this.reword(warning.message)
     if (!this.#warned.has(message)) this.note(`warning: ${safe(message)}`)
-    if (!this.repeatsWarnings) this.#warned.set(message, warning)
+    if (!this.repeatsWarnings) this.#warned.set(message, { ...warning, message })
   }
 
   #wipe(): void {
@@ -191,28 +208,17 @@ export class Session {
     this.#isDrawing = false
   }
 
-  #report(failure: Api.AdminError): void {
-    const sole = failure.results?.length === 1 ? failure.results[0]?.error : undefined
-    const { code, message, outcome, results } = sole ?? failure
-    const failed = results?.filter(({ error }) => error).length
-    const headline = results ? `${failed} of ${results.length} failed.` : safe(message)
-    this.note(code === 'ABORTED' ? 'Interrupted.' : `error: ${headline}`)
-    for (const [index, { name, value, error }] of (results ?? []).entries()) {
-      const step = this.#steps?.[index]
-      const reason = error && error.code !== 'ABORTED' ? ` (${safe(error.message)})` : ''
-      const wasOnlyChecked = (value as Api.Changed<object> | undefined)?.dryRun
-      printError(
-        `  ${safe(step ? labelOf(step) : name)}: ${error ? OUTCOMES[error.outcome] : wasOnlyChecked ? 'not done' : 'done'}${reason}`,
-      )
+  #report(thrown: unknown): void {
+    const circumstances: Circumstances = {
+      wasInterrupted: this.#abort.signal.aborted,
+      hasChanged: this.#hasChanged,
+      steps: this.#steps,
+      explain: ({ code, message }) => (code === 'READ_ONLY' ? this.target.whyReadOnly : this.reword(message)),
     }
-    printError(...loginHints(results?.find(({ error }) => error)?.error ?? { code, message }))
-    if (results && this.#steps && code === 'ABORTED') printError(TO_FINISH)
-    if (results || !outcome) return
-    const advice = NOT_FOR_A_RERUN.includes(code) ? '' : ` ${TO_FINISH}`
-    if (outcome === 'applied') printError(`The change was written, in whole or in part.${advice}`)
-    else if (outcome === 'unknown')
-      printError('The change may or may not have been written. Look before you run it again.')
-    else if (code === 'ABORTED')
-      printError(this.#hasChanged ? 'Only what is listed above was changed.' : 'Nothing was changed.')
+    this.#wipe()
+    printAll(
+      this.flags.json ? [failureAsJson(thrown, circumstances)] : failureLines(thrown, circumstances),
+      process.stderr,
+    )
   }
 }

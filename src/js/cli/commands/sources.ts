@@ -4,6 +4,7 @@ import { readFile, realpath, stat } from 'node:fs/promises'
 import { sep } from 'node:path'
 import { buffer } from 'node:stream/consumers'
 import type * as Api from '../../../../index'
+import { invalidArgument } from '../../error'
 import type { Source } from '../../files/read'
 import { readTopicFiles } from '../../index'
 import { decodeText } from '../../text'
@@ -14,7 +15,7 @@ const OWN_SECTION = /^(topics|rules|environments):|"(topics|rules|environments)"
 
 /** A pipe can be read only once, and may be looked at as a plan and then as topic files. */
 export async function sourcesOf(paths: string[]): Promise<Source[]> {
-  if (paths.includes('')) throw new Error('A path is empty. Is the variable that it comes from set?')
+  if (paths.includes('')) throw invalidArgument('A path is empty. Is the variable that it comes from set?')
   const sources: Source[] = []
   for (const path of new Set(paths)) {
     const found = await stat(path).catch(() => undefined)
@@ -46,7 +47,7 @@ export async function refuseToOverwrite(out: string, paths: string[]): Promise<v
     (source) => target === source || (target.startsWith(source + sep) && /\.ya?ml$/i.test(target)),
   )
   if (isSource || (found.size > 0 && (await isTopicFile(out))))
-    throw new Error(`--out ${out} would overwrite a topic file. Save the plan under another name.`)
+    throw invalidArgument(`--out ${out} would overwrite a topic file. Save the plan under another name.`)
 }
 
 async function isTopicFile(file: string): Promise<boolean> {

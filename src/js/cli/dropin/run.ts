@@ -1,6 +1,7 @@
 import type * as Api from '../../../../index'
-import { connect } from '../connect'
-import { loginHints } from '../login-hints'
+import { Admin } from '../../index'
+import { DROP_IN, inUsersTerms } from '../advice'
+import { adminOptions } from '../connect'
 import { print, printError, safe, version } from '../output'
 import { ACTIONS } from './actions'
 import { type Action, Flags, UsageError, usage } from './flags'
@@ -26,7 +27,10 @@ export async function run(args: string[]): Promise<number> {
     action = flags.action()
     admin = open(flags)
   } catch (error) {
-    printError(safe((error as Error).message), ...(error instanceof UsageError ? ['See --help.'] : []))
+    printError(
+      safe(inUsersTerms((error as Error).message, DROP_IN)),
+      ...(error instanceof UsageError ? ['See --help.'] : []),
+    )
     return 1
   }
   if (flags.has('delete-config') && !flags.viaZooKeeper)
@@ -35,10 +39,10 @@ export async function run(args: string[]): Promise<number> {
     await ACTIONS[action](admin, flags)
     return 0
   } catch (thrown) {
-    const { code, message } = thrown as Api.AdminError
+    const { code } = thrown as Api.AdminError
+    const message = inUsersTerms((thrown as Error).message, DROP_IN)
     if (flags.viaZooKeeper && code === 'CONNECTION_FAILED') printError(safe(message))
     else print(`Error while executing topic command : ${safe(message)}`)
-    printError(...loginHints({ code, message }))
     return 1
   } finally {
     await admin.close()
@@ -54,5 +58,8 @@ function open(flags: Flags): Api.Admin {
     jaasFile: flags.text('jaas-file'),
     zkTlsConfigFile: flags.text('zk-tls-config-file'),
   }
-  return connect(connecting, { timeoutMs: PATIENCE_MS[flags.viaZooKeeper ? 'zookeeper' : 'brokers'] })
+  return new Admin({
+    timeoutMs: PATIENCE_MS[flags.viaZooKeeper ? 'zookeeper' : 'brokers'],
+    ...adminOptions(connecting),
+  })
 }
