@@ -15,7 +15,7 @@ import { filesIn, found, read } from './support/source.mjs'
 const declarations = read('index.d.ts')
 const pages = ['README.md', 'CONTRIBUTING.md', 'CHANGELOG.md', ...filesIn('docs', '.md')]
 
-test('import and require give what index.d.ts declares, and the README’s table has every operation', () => {
+test('import and require give what index.d.ts declares, and the compatibility table has every operation', () => {
   const declared = found(declarations, /^export (?:function|class) (\w+)/gm)
   const required = createRequire(import.meta.url)('kafka-topic-admin')
   assert.deepEqual(Object.keys(required).sort(), declared)

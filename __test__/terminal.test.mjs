@@ -152,3 +152,12 @@ test('output that a disk has no room for, in whole or in part, is a failure', as
   assert.equal((await limited(100, '--help')).status, 0)
   assert.equal(readFileSync(file, 'utf8'), (await cli(['--help'])).stdout)
 })
+
+test('the README’s plan and the manual’s failure are what the commands print', async (t) => {
+  const block = (page, language) => new RegExp(`\`\`\`${language}\\n(?:\\$ .*\\n)?([^]*?)\`\`\``).exec(read(page))[1]
+  const cluster = new MemoryCluster()
+  await new Admin(cluster.options).createTopic('orders', 12, 3, { config: { 'retention.ms': '7d' } })
+  const folder = folderWith(t, { 'topics.yaml': block('README.md', 'yaml') })
+  assert.equal((await cli(['plan', folder, '-b', cluster.options.brokers])).stdout, block('README.md', 'console'))
+  assert.equal((await run('describe nope --json')).stderr, block('docs/cli.md', 'console'))
+})

@@ -15,7 +15,7 @@ const NOTICE_LIFETIME_MS = 5000
 export class Stage {
   /** How a suite declares a test. A real cluster has all that a test `needs`, and Node passes over that option. */
   test = test
-  /** The rows of the README's table that this server lacks, whatever its release. */
+  /** The rows of the compatibility table that this server lacks, whatever its release. */
   unsupported = []
   /** When each notice under /config/changes was first listed. */
   #notices = new Map()

@@ -302,7 +302,7 @@ const SET_UP: (Subcommand | Family)[] = [
     usage: 'completion <shell>',
     about: `print the completion script for ${SHELLS.join(', ')}`,
     options: [],
-    examples: ['bash >> ~/.bashrc', 'zsh >> ~/.zshrc', 'fish > ~/.config/fish/conf.d/kafka.fish'],
+    examples: ['bash >> ~/.bashrc', 'zsh >> ~/.zshrc', 'fish >> ~/.config/fish/config.fish'],
     isOffline: true,
     handler: completion,
   },
