@@ -10,6 +10,8 @@ import { parseArgs } from 'node:util'
 import { ROOT, runTogether } from './run.mjs'
 
 const WITHOUT_JAVA = [
+  'api-errors',
+  'api-examples',
   'client-config',
   'files',
   'layout',

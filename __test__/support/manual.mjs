@@ -1,10 +1,14 @@
 // Examples from the manual. Each of those in docs/testing.md is a test file.
 import assert from 'node:assert/strict'
-import { readFileSync } from 'node:fs'
 import { exec } from './helpers.mjs'
+import { read } from './source.mjs'
 
-const PAGE = readFileSync(new URL('../../docs/testing.md', import.meta.url), 'utf8')
-const EXAMPLES = [...PAGE.matchAll(/```js\n(.*?)```/gs)].map(([, source]) => source)
+/** The code blocks of a page that are in this language. */
+export function blocksOfPage(page, language) {
+  return [...read(page).matchAll(new RegExp(`\`\`\`${language}\\n(.*?)\`\`\``, 'gs'))].map(([, block]) => block)
+}
+
+const EXAMPLES = blocksOfPage('docs/testing.md', 'js')
 
 export const UNIT_EXAMPLES = EXAMPLES.filter((source) => source.includes('MemoryCluster'))
 export const INTEGRATION_EXAMPLES = EXAMPLES.filter((source) => !UNIT_EXAMPLES.includes(source))
@@ -21,6 +25,6 @@ export async function assertExamplesPass(sources, env) {
 
 /** The YAML examples of a page whose first line is a comment with their path. */
 export function filesOfPage(page) {
-  const text = readFileSync(new URL(`../../${page}`, import.meta.url), 'utf8')
-  return Object.fromEntries([...text.matchAll(/```yaml\n(# (\S+)\n.*?)```/gs)].map(([, file, path]) => [path, file]))
+  const files = blocksOfPage(page, 'yaml').map((text) => [/^# (\S+)\n/.exec(text)?.[1], text])
+  return Object.fromEntries(files.filter(([path]) => path !== undefined))
 }
