@@ -7,7 +7,7 @@ import { join } from 'node:path'
 import { test } from 'node:test'
 import { inspect } from 'node:util'
 import { Admin, readClientConfig } from 'kafka-topic-admin'
-import { clientOptions } from '../dist/config/client.js'
+import { ClientFile } from '../dist/config/client.js'
 import { zookeeperSasl, zookeeperTlsInFile, zookeeperTlsInProperties } from '../dist/config/zookeeper.js'
 import { awsTokens } from '../dist/tokens/aws.js'
 import { endpointTokens } from '../dist/tokens/endpoint.js'
@@ -210,7 +210,7 @@ test('a file’s own login outranks a JAAS file', (t) => {
     'sasl.password=p',
   )
   const jaasFile = { path: fileWith(t, `KafkaClient { ${KERBEROS}; };`), properties: new Map() }
-  assert.equal(clientOptions(file, { jaasFile }).sasl.username, 'u')
+  assert.equal(new ClientFile(file).options({ jaasFile }).sasl.username, 'u')
 })
 
 test('the options can be copied, and do not show their secrets when they are logged', async (t) => {

@@ -10,6 +10,7 @@ import { fieldNames, optionNames } from '../dist/records.js'
 import { ROOT } from '../tools/run.mjs'
 import { ROUTE_TABLE } from './suites/table.mjs'
 import { exec, folderWith } from './support/helpers.mjs'
+import { blocksOfPage } from './support/manual.mjs'
 import { filesIn, found, read } from './support/source.mjs'
 
 const declarations = read('index.d.ts')
@@ -97,13 +98,9 @@ test('generated files are up to date, and both manifests have one version', asyn
   assert.equal(/^version = "(.*)"/m.exec(read('Cargo.toml'))[1], JSON.parse(read('package.json')).version)
 })
 
-test('every example in the docs type-checks or reads, and every link leads somewhere', async (t) => {
+test('every example in the docs type-checks or reads', async (t) => {
   const blocks = (language) =>
-    pages
-      .filter((page) => page !== 'docs/api.md')
-      .flatMap((page) =>
-        [...read(page).matchAll(new RegExp(`\`\`\`${language}\\n([^]*?)\`\`\``, 'g'))].map((match) => match[1]),
-      )
+    pages.filter((page) => page !== 'docs/api.md').flatMap((page) => blocksOfPage(page, language))
   const programs = Object.fromEntries(blocks('js').map((code, index) => [`example-${index}.mts`, code]))
   const compilerOptions = {
     strict: true,
@@ -129,8 +126,29 @@ test('every example in the docs type-checks or reads, and every link leads somew
   // The files of a folder start with their path, and the suite `teams` runs them.
   for (const text of blocks('yaml').filter((text) => !/^# \S+\n/.test(text)))
     assert.notEqual((await imported.readTopicFiles(folderWith(t, { 'a.yaml': text }))).length, 0)
-  for (const page of pages) {
-    for (const link of found(read(page), /\]\(([^):#]+)[^)]*\)/g))
-      assert.ok(existsSync(join(ROOT, dirname(page), link)), `${link} in ${page}`)
+})
+
+test('every link leads to a heading or a file that is in node_modules too', () => {
+  const shipped = [...JSON.parse(read('package.json')).files, 'README.md', 'LICENSE']
+  const prose = (page) => read(page).replace(/```.*?```/gs, '')
+  const anchorOf = (heading) =>
+    heading
+      .toLowerCase()
+      .replace(/[^\w -]/g, '')
+      .replaceAll(' ', '-')
+  for (const page of [...pages, 'index.d.ts', 'testing.d.ts']) {
+    for (const link of found(prose(page), /\]\(([^):]+)\)/g)) {
+      const [path, anchor] = link.split('#')
+      const file = path === '' ? page : join(dirname(page), path)
+      assert.ok(existsSync(join(ROOT, file)), `${link} in ${page}`)
+      assert.ok(shipped.includes(file.split('/')[0]), `${link} in ${page} is not in the package`)
+      if (anchor)
+        assert.ok(
+          found(prose(file), /^#+ (.*)/gm)
+            .map(anchorOf)
+            .includes(anchor),
+          `${link} in ${page}`,
+        )
+    }
   }
 })

@@ -8,6 +8,7 @@ import { MemoryCluster } from 'kafka-topic-admin/testing'
 import { inUsersTerms } from '../dist/cli/advice.js'
 import { ROOT } from '../tools/run.mjs'
 import { cli, exec, folderWith } from './support/helpers.mjs'
+import { blocksOfPage } from './support/manual.mjs'
 import { filesIn, found, read } from './support/source.mjs'
 
 const MAIN = join(ROOT, 'dist/cli/main.js')
@@ -154,10 +155,10 @@ test('output that a disk has no room for, in whole or in part, is a failure', as
 })
 
 test('the README’s plan and the manual’s failure are what the commands print', async (t) => {
-  const block = (page, language) => new RegExp(`\`\`\`${language}\\n(?:\\$ .*\\n)?([^]*?)\`\`\``).exec(read(page))[1]
+  const outputIn = (page) => blocksOfPage(page, 'console')[0].replace(/^\$ .*\n/, '')
   const cluster = new MemoryCluster()
   await new Admin(cluster.options).createTopic('orders', 12, 3, { config: { 'retention.ms': '7d' } })
-  const folder = folderWith(t, { 'topics.yaml': block('README.md', 'yaml') })
-  assert.equal((await cli(['plan', folder, '-b', cluster.options.brokers])).stdout, block('README.md', 'console'))
-  assert.equal((await run('describe nope --json')).stderr, block('docs/cli.md', 'console'))
+  const folder = folderWith(t, { 'topics.yaml': blocksOfPage('README.md', 'yaml')[0] })
+  assert.equal((await cli(['plan', folder, '-b', cluster.options.brokers])).stdout, outputIn('README.md'))
+  assert.equal((await run('describe nope --json')).stderr, outputIn('docs/cli.md'))
 })
