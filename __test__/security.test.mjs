@@ -7,6 +7,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { inspect } from 'node:util'
 import { Admin } from 'kafka-topic-admin'
 import { enrolUsers, LOGIN_MS, startSecure, tokenFor } from '../tools/cluster/secure.mjs'
+import { acls, aclsBesideZooKeeper } from './suites/logins/acls.mjs'
 import { kerberos } from './suites/logins/kerberos.mjs'
 import { msk } from './suites/logins/msk.mjs'
 import { oauth } from './suites/logins/oauth.mjs'
@@ -161,8 +162,7 @@ for (const release of ['3.9.2', '4.4.0']) {
         await refused(describer.deleteTopic(name, { ifUnused: true }), 'NOT_AUTHORIZED', reason)
       }
       // Kafka lists this user no group at all, and without an error.
-      await assertUnknown(/Describe permission on the cluster/)
-      await refused(describer.describeCluster({ disks: true }), 'NOT_AUTHORIZED', /./)
+      await assertUnknown(/needs the ACL Describe on the cluster/)
       // Allow Describe to that user: first on the cluster, and then on the groups.
       const entry = { principal: 'User:describer', host: '*', operation: 8, permissionType: 3, resourcePatternType: 3 }
       const acls = [
@@ -172,7 +172,7 @@ for (const release of ['3.9.2', '4.4.0']) {
       const broker = await witness.broker(1)
       t.after(() => broker.deleteAcls({ filters: acls }))
       await broker.createAcls({ acl: [acls[0]] })
-      await eventually(() => assertUnknown(/request for group 'group-/))
+      await eventually(() => assertUnknown(/needs the ACL Describe on group 'group-/))
       await broker.createAcls({ acl: [acls[1]] })
       await eventually(() => refused(describer.deleteTopic(name, { ifUnused: true }), 'TOPIC_IN_USE'))
     })
@@ -180,8 +180,8 @@ for (const release of ['3.9.2', '4.4.0']) {
     test('a dry run is refused for the permission that the real run lacks', async () => {
       const { name } = await via('PLAINTEXT').createTopic(unique(), 1, 1)
       const describer = via('SASL_SSL', { tls: { ca }, sasl: login('describer') })
-      await refused(describer.deleteTopic(name, { dryRun: true }), 'NOT_AUTHORIZED', /Delete permission/)
-      await refused(describer.purgeTopic(name, { dryRun: true }), 'NOT_AUTHORIZED', /Delete permission/)
+      await refused(describer.deleteTopic(name, { dryRun: true }), 'NOT_AUTHORIZED', /needs the ACL Delete on topic/)
+      await refused(describer.purgeTopic(name, { dryRun: true }), 'NOT_AUTHORIZED', /needs the ACL Delete on topic/)
       assert.equal((await via('PLAINTEXT').deleteTopic(name, { dryRun: true })).deleted, true)
     })
 
@@ -191,7 +191,10 @@ for (const release of ['3.9.2', '4.4.0']) {
       const plan = await describer.plan([spec])
       assert.equal(plan.problems, undefined)
       assert.equal(seen.length, 1)
-      assert.match(seen[0].message, /Could not check .* this user may not ask/)
+      assert.match(
+        seen[0].message,
+        /Could not check .* this user may not ask.* Create on topic 't-\d+' or on the cluster/,
+      )
       await describer.plan([{ ...spec, replicationFactor: 9 }])
       assert.match(seen.at(-1).message, /9 replicas, and only/)
       assert.equal((await via('PLAINTEXT').apply(plan))[0].status, 'applied')
@@ -360,6 +363,8 @@ for (const release of ['3.9.2', '4.4.0']) {
       }
     })
 
+    describe('a missing ACL', () => acls(secure))
+
     describe('settings as people have them', () => settings(secure))
 
     // Most of these wait for something to expire, so they run side by side.
@@ -371,6 +376,20 @@ for (const release of ['3.9.2', '4.4.0']) {
 
     describe('a ZooKeeper with Kerberos', () => {
       lockedZooKeeper(secure, (user) => withKeytab(secure.accounts[user]))
+      aclsBesideZooKeeper(secure, () => ({
+        zookeeper: portsOf(secure).plain,
+        zookeeperSasl: withKeytab(secure.accounts.kafka),
+      }))
+
+      test('a missing ACL on a znode is named with its permission', async () => {
+        const { name } = await via('PLAINTEXT').createTopic(unique(), 1, 1)
+        const stranger = new Admin({ zookeeper: portsOf(secure).plain })
+        const needs = (call, permission) => refused(call, 'NOT_AUTHORIZED', new RegExp(`permission ${permission}\\.`))
+        await needs(stranger.createTopic(unique(), 1, 1), 'CREATE on /admin')
+        await needs(stranger.deleteTopic(name), 'CREATE on /admin/delete_topics')
+        await needs(stranger.increasePartitions(name, 2), `WRITE on /brokers/topics/${name}`)
+        await needs(stranger.alterTopicConfig(name, { 'flush.ms': 1 }), `WRITE on /config/topics/${name}`)
+      })
 
       test('ZooKeeper’s own certificate may be the one that is trusted, and ours may be in a pfx', async () => {
         const zookeeper = portsOf(secure).tls

@@ -3,6 +3,7 @@
 use super::convert::wire_name;
 use super::{kafka_error, log_dirs};
 use crate::bail;
+use crate::model::acl::Privilege;
 use crate::model::{Attempt, BrokerId, Code, Error, TopicName};
 use crate::wire::{Access, ConnectionPool};
 use kafka_protocol::messages::metadata_request::MetadataRequestTopic;
@@ -67,7 +68,7 @@ pub async fn may_alter_cluster(broker: &ConnectionPool) -> Attempt<Option<bool>>
 pub async fn require_sight_of_groups(broker: &ConnectionPool) -> Attempt<()> {
     match may_describe_cluster(broker).await? {
         Some(true) => Ok(()),
-        Some(false) => bail!(NotAuthorized, "Seeing every group needs the Describe permission on the cluster."),
+        Some(false) => bail!(NotAuthorized, "Seeing every group needs {}.", Privilege::ListGroups),
         None => bail!(Unsupported, "The server at {} does not say whether this user sees every group.", broker.address),
     }
 }
@@ -101,7 +102,8 @@ async fn describe_cluster(broker: &ConnectionPool) -> Attempt<Option<DescribeClu
         Err(setback) if setback.has_code(Code::Unsupported) => return Ok(None),
         reply => reply?.body,
     };
-    kafka_error::check(reply.error_code, reply.error_message.as_ref(), || "the cluster".to_owned())?;
+    let words = reply.error_message.as_ref();
+    kafka_error::check(reply.error_code, words, Privilege::DescribeCluster, || "the cluster".to_owned())?;
     Ok(Some(reply))
 }
 

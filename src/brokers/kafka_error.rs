@@ -1,6 +1,7 @@
 //! Kafka's error codes in our vocabulary.
 
-use crate::model::config::{catalogue, find_key, hints, releases};
+use crate::model::acl::Privilege;
+use crate::model::config::{Resource, catalogue, find_key, hints, releases};
 use crate::model::{Attempt, Code, Error, Outcome, Setback};
 use kafka_protocol::protocol::StrBytes;
 
@@ -10,16 +11,36 @@ pub const FACTOR_ADVICE: &str = " Lower the factor, or start more brokers.";
 /// The most of a broker's own words that go into a message.
 const LONGEST_REASON: usize = 2000;
 
-/// Fails if a reply's `code` is an error. `subject` reads as "topic 'orders'".
-pub fn check(code: i16, words: Option<&StrBytes>, subject: impl FnOnce() -> String) -> Attempt<()> {
-    match Kafka::try_from_code(code) {
-        Some(kafka) => Err(setback(kafka, words.map_or("", |words| words), &subject())),
-        None => Ok(()),
+/// Fails if a reply's `code` is an error. `needs` is what the request asks of the user's ACLs, and `subject` reads as
+/// "topic 'orders'".
+pub fn check(code: i16, words: Option<&StrBytes>, needs: Privilege, subject: impl FnOnce() -> String) -> Attempt<()> {
+    let Some(kafka) = Kafka::try_from_code(code) else { return Ok(()) };
+    Err(setback(kafka, words.map_or("", |words| words), &subject()).map_error(|mut error| {
+        if error.code == Code::NotAuthorized {
+            error.message += &format!(" {}", missing_privilege(kafka, needs).advice());
+        }
+        error
+    }))
+}
+
+pub fn check_topic(code: i16, words: Option<&StrBytes>, needs: Privilege, topic: &str) -> Attempt<()> {
+    check(code, words, needs, || format!("topic '{topic}'")).map_err(|setback| setback.topic(topic))
+}
+
+pub fn check_config(code: i16, words: Option<&StrBytes>, needs: Privilege, resource: &Resource) -> Attempt<()> {
+    match resource {
+        Resource::Topic(name) => check_topic(code, words, needs, name),
+        Resource::Broker(id) => check(code, words, needs, || format!("the config of broker {id}")),
     }
 }
 
-pub fn check_topic(code: i16, words: Option<&StrBytes>, topic: &str) -> Attempt<()> {
-    check(code, words, || format!("topic '{topic}'")).map_err(|setback| setback.topic(topic))
+/// Two requests can be refused for another kind of resource than their own, which the error's code shows.
+fn missing_privilege(kafka: Kafka, needs: Privilege) -> Privilege {
+    match (kafka, needs) {
+        (Kafka::ClusterAuthorizationFailed, Privilege::CreateTopic(_)) => Privilege::CreateAnyTopic,
+        (Kafka::TopicAuthorizationFailed, Privilege::DescribeGroup(id)) => Privilege::DescribeTopicsOfGroup(id),
+        _ => needs,
+    }
 }
 
 /// What Kafka's error means to us. The message keeps the broker's own `words`, which may be empty.
@@ -112,7 +133,7 @@ fn classify(kafka: Kafka, words: &str) -> (Code, &'static str) {
         Kafka::PolicyViolation if says("xcessively large") => (Code::LimitExceeded, ""),
         Kafka::PolicyViolation => (Code::PolicyViolation, ""),
         Kafka::TopicAuthorizationFailed | Kafka::GroupAuthorizationFailed | Kafka::ClusterAuthorizationFailed => {
-            (Code::NotAuthorized, " This user needs an ACL that allows it.")
+            (Code::NotAuthorized, "")
         }
         Kafka::ReassignmentInProgress => (Code::ReassignmentInProgress, " Wait for that move, or cancel it."),
         Kafka::TopicDeletionDisabled => (Code::DeletionDisabled, " Set delete.topic.enable=true on the cluster."),
@@ -143,12 +164,27 @@ mod tests {
 
     #[test]
     fn an_unexplained_server_error_is_tried_again_and_leaves_the_outcome_open() {
-        let unexplained = check_topic(-1, None, "t").unwrap_err();
+        let unexplained = check_topic(-1, None, Privilege::CreateTopic("t"), "t").unwrap_err();
         assert!(unexplained.may_pass());
         assert_eq!(unexplained.outcome(), Outcome::Unknown);
         let words = StrBytes::from_static_str("Invalid value 0 for configuration segment.ms");
-        let explained = check_topic(-1, Some(&words), "t").unwrap_err();
+        let explained = check_topic(-1, Some(&words), Privilege::CreateTopic("t"), "t").unwrap_err();
         assert!(!explained.may_pass());
         assert!(explained.has_code(Code::InvalidConfig));
+    }
+
+    #[test]
+    fn a_refusal_names_the_acl_on_the_kind_of_resource_that_was_refused() {
+        let (create, describe) = (Privilege::CreateTopic("t"), Privilege::DescribeGroup("g"));
+        let cases = [
+            (Kafka::TopicAuthorizationFailed, create, "Create on topic 't' or on the cluster"),
+            (Kafka::ClusterAuthorizationFailed, create, "Create on the cluster"),
+            (Kafka::GroupAuthorizationFailed, describe, "Describe on group 'g'"),
+            (Kafka::TopicAuthorizationFailed, describe, "Describe on each topic that group 'g' reads"),
+        ];
+        for (kafka, needs, acl) in cases {
+            let message = check(kafka.code(), None, needs, || "it".to_owned()).unwrap_err().to_string();
+            assert!(message.ends_with(&format!("failed. It needs the ACL {acl}.")), "{message}");
+        }
     }
 }

@@ -3,6 +3,7 @@
 use super::convert::{by_topic, fan_out};
 use super::kafka_error;
 use crate::bail;
+use crate::model::acl::Privilege;
 use crate::model::disk::{Disk, LogDirectory, Volume};
 use crate::model::moves::PartitionRef;
 use crate::model::{Attempt, Setback, TopicName};
@@ -71,7 +72,7 @@ pub(super) async fn local_directories(
     let access = partitions.map_or(Access::ReadAll, |partitions| Access::Read(partitions.len()));
     let request = DescribeLogDirsRequest::default().with_topics(partitions.map(request_topics));
     let mut reply = broker.send(access, request).await?;
-    kafka_error::check(reply.error_code, None, || "the sizes of logs".to_owned())?;
+    kafka_error::check(reply.error_code, None, Privilege::ReadLogDirs, || "the sizes of logs".to_owned())?;
     // Older versions of the reply have no error code, and refuse by listing no directory.
     if reply.results.is_empty() {
         return refusal();
@@ -87,5 +88,5 @@ fn request_topics(partitions: &[PartitionRef]) -> Vec<DescribableLogDirTopic> {
 }
 
 fn refusal<T>() -> Attempt<T> {
-    bail!(NotAuthorized, "Reading sizes needs the Describe permission on the cluster.")
+    bail!(NotAuthorized, "Reading sizes needs {}.", Privilege::ReadLogDirs)
 }

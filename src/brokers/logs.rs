@@ -4,6 +4,7 @@ use super::convert::{by_topic, fan_out};
 use super::kafka_error::{self, Kafka};
 use super::{Edge, Endpoint, Search};
 use crate::bail;
+use crate::model::acl::Privilege;
 use crate::model::moves::PartitionRef;
 use crate::model::usage::Stamp;
 use crate::model::{Attempt, Code, Setback, TopicName};
@@ -83,7 +84,7 @@ fn stamps_in(broker: &ConnectionPool, reply: ListOffsetsResponse) -> Vec<(Partit
         for partition in topic.partitions {
             let at = PartitionRef::new(&name, partition.partition_index);
             let stamp = Stamp { offset: partition.offset, timestamp: partition.timestamp };
-            let checked = check_partition(broker, partition.error_code, &at);
+            let checked = check_partition(broker, partition.error_code, Privilege::DescribeTopic(&name), &at);
             stamps.push((at, checked.map(|()| stamp)));
         }
     }
@@ -136,7 +137,7 @@ pub async fn drop_records(broker: &ConnectionPool, before: &[(PartitionRef, i64)
         let name = TopicName::listed(&topic.name);
         for partition in topic.partitions {
             let at = PartitionRef::new(&name, partition.partition_index);
-            let dropped = check_partition(broker, partition.error_code, &at);
+            let dropped = check_partition(broker, partition.error_code, Privilege::DropRecords(&name), &at);
             answers.insert(at, dropped);
         }
     }
@@ -145,9 +146,9 @@ pub async fn drop_records(broker: &ConnectionPool, before: &[(PartitionRef, i64)
 }
 
 /// We ask a broker only about partitions that it is said to have, so one that does not know them has not caught up yet.
-fn check_partition(broker: &ConnectionPool, code: i16, at: &PartitionRef) -> Attempt<()> {
+fn check_partition(broker: &ConnectionPool, code: i16, needs: Privilege, at: &PartitionRef) -> Attempt<()> {
     let address = &broker.address;
-    match kafka_error::check(code, None, || format!("partition {at} at {address}")) {
+    match kafka_error::check(code, None, needs, || format!("partition {at} at {address}")) {
         Ok(()) => Ok(()),
         Err(setback) if setback.has_code(Code::TopicNotFound) => {
             Err(Setback::not_yet(format!("{address} does not know {at} yet.")))

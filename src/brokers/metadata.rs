@@ -4,6 +4,7 @@ use super::convert::{fan_out, ids, wire_name};
 use super::endpoint::Listing;
 use super::{Endpoint, kafka_error};
 use crate::error;
+use crate::model::acl::Privilege;
 use crate::model::address::Address;
 use crate::model::error::excerpt;
 use crate::model::moves::PartitionRef;
@@ -128,7 +129,7 @@ async fn fetch(broker: &Endpoint, wanted: Wanted<'_>) -> Attempt<MetadataRespons
 fn accept(broker: &Endpoint, Reply { body: reply, version }: Reply<MetadataRequest>) -> Attempt<MetadataResponse> {
     // A reply that is refused must not leave an earlier one standing.
     *broker.last_listing.lock() = None;
-    kafka_error::check(reply.error_code, None, || "the cluster's metadata".to_owned())?;
+    kafka_error::check(reply.error_code, None, Privilege::DescribeCluster, || "the cluster's metadata".to_owned())?;
     let address = &broker.connections.address;
     if reply.brokers.is_empty() {
         return Err(Setback::Retry(error!(ConnectionFailed, "The broker at {address} knows of no live broker yet.")));
@@ -179,7 +180,7 @@ fn read_broker(broker: &MetadataResponseBroker) -> BrokerInfo {
 }
 
 fn read_topic(name: &TopicName, topic: &MetadataResponseTopic, live: &HashSet<BrokerId>) -> Attempt<Option<Topic>> {
-    match kafka_error::check_topic(topic.error_code, None, name) {
+    match kafka_error::check_topic(topic.error_code, None, Privilege::DescribeTopic(name), name) {
         Err(setback) if setback.has_code(Code::TopicNotFound) => return Ok(None),
         checked => checked?,
     }

@@ -2,6 +2,7 @@
 
 use super::convert::ids;
 use super::{CONTROLLER_MS, Endpoint, kafka_error};
+use crate::model::acl::Privilege;
 use crate::model::moves::{Moving, PartitionRef};
 use crate::model::{Attempt, BrokerId, TopicName};
 use crate::wire::Access;
@@ -11,7 +12,8 @@ use std::sync::Arc;
 pub async fn list(broker: Arc<Endpoint>) -> Attempt<Vec<Moving>> {
     let request = ListPartitionReassignmentsRequest::default().with_timeout_ms(CONTROLLER_MS).with_topics(None);
     let reply = broker.connections.send(Access::ReadAll, request).await?;
-    kafka_error::check(reply.error_code, reply.error_message.as_ref(), || "the running moves".to_owned())?;
+    let words = reply.error_message.as_ref();
+    kafka_error::check(reply.error_code, words, Privilege::ListMoves, || "the running moves".to_owned())?;
     let mut moving = Vec::new();
     for topic in &reply.topics {
         let name = TopicName::listed(&topic.name);

@@ -3,6 +3,7 @@
 use super::convert::{fan_out, resource_type};
 use super::{Endpoint, kafka_error};
 use crate::model::Attempt;
+use crate::model::acl::Privilege;
 use crate::model::config::{Entry, Resource, Scope, Settings, SettingsQuery, Source, catalogue};
 use crate::wire::{Access, text};
 use kafka_protocol::messages::DescribeConfigsRequest;
@@ -73,10 +74,7 @@ impl ResourceKey {
 
 fn read_result(query: &SettingsQuery, result: &DescribeConfigsResult) -> Attempt<Settings> {
     let (code, words) = (result.error_code, result.error_message.as_ref());
-    match &query.resource {
-        Resource::Topic(name) => kafka_error::check_topic(code, words, name)?,
-        Resource::Broker(id) => kafka_error::check(code, words, || format!("the config of broker {id}"))?,
-    }
+    kafka_error::check_config(code, words, Privilege::ReadConfig(&query.resource), &query.resource)?;
     let entries = result
         .configs
         .iter()

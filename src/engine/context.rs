@@ -11,6 +11,7 @@ use parking_lot::{Mutex, MutexGuard};
 use rand::rngs::StdRng;
 use serde::Serialize;
 use std::collections::BTreeSet;
+use std::fmt::Display;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 use tokio_util::sync::CancellationToken;
@@ -85,6 +86,11 @@ impl Call {
     fn new(client: Arc<Client>, caller: Arc<dyn Caller>, warned_before: BTreeSet<Warning>) -> Arc<Self> {
         let (warned, contact, capabilities) = Default::default();
         Arc::new(Self { client, caller, warned, warned_before, contact, capabilities })
+    }
+
+    /// Returns whether the caller has yet to hear of it.
+    fn note_warning(&self, warning: &Warning) -> bool {
+        self.warned.lock().insert(warning.clone()) && !self.warned_before.contains(warning)
     }
 }
 
@@ -203,8 +209,17 @@ impl Context {
 
     pub fn warn(&self, code: WarningCode, topic: Option<&TopicName>, message: impl Into<String>) {
         let warning = Warning { code, message: message.into(), topic: topic.cloned() };
-        if self.call.warned.lock().insert(warning.clone()) && !self.call.warned_before.contains(&warning) {
+        if self.call.note_warning(&warning) {
             self.call.caller.warn(warning);
+        }
+    }
+
+    /// For a trouble that many topics may share. It is given once, with the first `cause` as its example, and also
+    /// stands for a [`warn`](Self::warn) with the bare `summary`.
+    pub fn warn_with_first_cause(&self, code: WarningCode, summary: &str, cause: impl Display) {
+        let bare = Warning { code, message: summary.to_owned(), topic: None };
+        if self.call.note_warning(&bare) {
+            self.call.caller.warn(Warning { message: format!("{summary} {cause}"), ..bare });
         }
     }
 

@@ -48,9 +48,20 @@ pub async fn ask_any_broker<T, F>(context: &Context, question: impl Fn(Arc<dyn B
 where
     F: Future<Output = Attempt<T>>,
 {
+    answer_of_any_broker(context, question).await?.ok()
+}
+
+/// [`ask_any_broker`], with the setback if all that were asked have failed.
+pub async fn answer_of_any_broker<T, F>(
+    context: &Context,
+    question: impl Fn(Arc<dyn Broker>) -> F,
+) -> Option<Attempt<T>>
+where
+    F: Future<Output = Attempt<T>>,
+{
     let mut candidates: Vec<Arc<dyn Broker>> = brokers(context).await?.into_values().collect();
     candidates.sort_by_key(|broker| broker.silent_for());
     // One broker's refusal does not speak for the others.
     let ask = |broker| async { question(broker).await.map_err(|setback| Setback::Retry(setback.into_error())) };
-    if_prompt(context, race(candidates.into_iter().take(BROKERS_TO_ASK).map(ask).collect())).await?.ok()
+    if_prompt(context, race(candidates.into_iter().take(BROKERS_TO_ASK).map(ask).collect())).await
 }

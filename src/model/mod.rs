@@ -1,5 +1,6 @@
 //! Names, specs, descriptions, configs and errors. No I/O.
 
+pub mod acl;
 pub mod address;
 pub mod arguments;
 pub mod attempt;

@@ -7,6 +7,7 @@ mod members;
 mod offsets;
 
 use super::{Endpoint, access, kafka_error};
+use crate::model::acl::Privilege;
 use crate::model::error::excerpt;
 use crate::model::usage::{Group, GroupDetail, HiddenMembers, WhyHidden};
 use crate::model::{Attempt, Setback};
@@ -75,7 +76,7 @@ async fn with_members(broker: &ConnectionPool, listed: &[ListedGroup]) -> Attemp
 
 async fn list(broker: &ConnectionPool) -> Attempt<Vec<ListedGroup>> {
     let mut reply = broker.send(Access::ReadAll, ListGroupsRequest::default()).await?;
-    kafka_error::check(reply.error_code, None, || format!("the groups at {}", broker.address))?;
+    kafka_error::check(reply.error_code, None, Privilege::ListGroups, || format!("the groups at {}", broker.address))?;
     reply.groups.retain(|group| &*group.group_state != DEAD);
     Ok(reply.groups)
 }
@@ -102,7 +103,7 @@ impl Protocol {
 }
 
 fn check_group(code: i16, words: Option<&StrBytes>, id: &GroupId) -> Attempt<()> {
-    match kafka_error::check(code, words, || subject(id)) {
+    match kafka_error::check(code, words, Privilege::DescribeGroup(id), || subject(id)) {
         Err(setback) if kafka_error::is(&setback, Kafka::GroupIdNotFound) => Err(changed(id)),
         checked => checked,
     }

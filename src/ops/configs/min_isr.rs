@@ -8,7 +8,7 @@ use crate::model::attempt::single;
 use crate::model::config::{Entry, MIN_ISR, Scope, Settings, SettingsQuery, Source};
 use crate::model::moves::Move;
 use crate::model::topic::{Partition, Topic};
-use crate::model::{Code, Result, TopicName};
+use crate::model::{Attempt, Code, Result, TopicName};
 use crate::ops::lookup::settings;
 use crate::plan::Actual;
 use crate::plan::min_isr::{MinIsrRule, Replication};
@@ -40,10 +40,33 @@ pub async fn in_force(context: &Context, names: Vec<TopicName>) -> Result<BTreeM
 
 /// What the topic has without an override of its own, if a broker tells.
 pub async fn inherited(context: &Context, name: &TopicName) -> Option<usize> {
+    inherited_in(&ask_for_inherited(context, name).await?.ok()?)
+}
+
+pub async fn inherited_or_warn(context: &Context, name: &TopicName) -> Option<usize> {
+    let answer = ask_for_inherited(context, name).await;
+    if let Some(Ok(settings)) = &answer
+        && let Some(minimum) = inherited_in(settings)
+    {
+        return Some(minimum);
+    }
+    let summary = format!("The brokers' {MIN_ISR} cannot be read, and is taken as 1.");
+    match answer {
+        Some(Err(refusal)) if refusal.has_code(Code::NotAuthorized) => {
+            context.warn_with_first_cause(WarningCode::CheckSkipped, &summary, refusal);
+        }
+        _ => context.warn(WarningCode::CheckSkipped, None, summary),
+    }
+    None
+}
+
+async fn ask_for_inherited(context: &Context, name: &TopicName) -> Option<Attempt<Settings>> {
     let query = &SettingsQuery::topic(name, Scope::Inherited);
-    let settings =
-        optional::ask_any_broker(context, |broker| async move { single(broker.settings(vec![query.clone()]).await) })
-            .await?;
+    optional::answer_of_any_broker(context, |broker| async move { single(broker.settings(vec![query.clone()]).await) })
+        .await
+}
+
+fn inherited_in(settings: &Settings) -> Option<usize> {
     let Entry { value, source, inherited } = settings.0.get(MIN_ISR)?;
     let value = if *source == Source::Topic { inherited } else { value };
     value.as_ref()?.trim().parse().ok()
@@ -183,15 +206,6 @@ async fn value_after(context: &Context, name: &TopicName, to: Option<&str>) -> O
         Some(to) => to.trim().parse().ok(),
         None => inherited_or_warn(context, name).await,
     }
-}
-
-pub async fn inherited_or_warn(context: &Context, name: &TopicName) -> Option<usize> {
-    let minimum = inherited(context, name).await;
-    if minimum.is_none() {
-        let message = format!("The brokers' {MIN_ISR} cannot be read, and is taken as 1.");
-        context.warn(WarningCode::CheckSkipped, None, message);
-    }
-    minimum
 }
 
 async fn why_writes_stop(

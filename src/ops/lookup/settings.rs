@@ -65,7 +65,7 @@ pub fn unless_unreadable(context: &Context, name: &TopicName, read: Result<Setti
     match read {
         Ok(settings) => return Ok(Some(settings)),
         Err(error) if error.code == Code::NotAuthorized => {
-            context.warn(WarningCode::CheckSkipped, None, "This user may not read a topic's config.");
+            context.warn_with_first_cause(WarningCode::CheckSkipped, "This user may not read a topic's config.", error);
         }
         Err(error) if error.code == Code::Unsupported => {
             context.warn(WarningCode::CheckSkipped, None, format!("Configs cannot be read. {error}"));

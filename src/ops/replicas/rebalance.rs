@@ -4,6 +4,7 @@ use super::check::topics_of;
 use super::space::{self, Survey};
 use super::throttle::ledgers;
 use crate::engine::{Context, WarningCode, optional};
+use crate::model::acl::Privilege;
 use crate::model::error::listing;
 use crate::model::moves::{Move, Moving};
 use crate::model::selector::Selector;
@@ -122,10 +123,7 @@ fn check_sizes(context: &Context, topics: &[Topic]) -> Result<()> {
     };
     // That is how Redpanda refuses.
     if unknown.leader.is_some() && partitions.all(|(_, partition)| partition.size().is_none()) {
-        bail!(
-            NotAuthorized,
-            "No broker shows the size of any partition. That needs the Describe permission on the cluster."
-        );
+        bail!(NotAuthorized, "No broker shows the size of any partition. That needs {}.", Privilege::ReadLogDirs);
     }
     let message = format!(
         "No broker shows the size of some partitions, such as {name}-{}, so the plan does not count their bytes.",

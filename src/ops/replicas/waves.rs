@@ -12,6 +12,7 @@ use super::throttle::impose::{self, Stage};
 use super::throttle::release::{self, Look};
 use crate::bail;
 use crate::engine::{Context, ProgressCounter, Unit, optional};
+use crate::model::acl::Privilege;
 use crate::model::moves::{Move, PartitionRef};
 use crate::model::{BrokerId, Result};
 use crate::ops::configs::min_isr;
@@ -116,8 +117,8 @@ async fn rehearse(
 async fn check_permission(context: &Context) -> Result<()> {
     match optional::ask_any_broker(context, |broker| async move { broker.may_alter_cluster().await }).await.flatten() {
         Some(true) => {}
-        Some(false) => bail!(NotAuthorized, "Moving replicas needs the Alter permission on the cluster."),
-        None => context.warn_of_skipped_check("this user has the Alter permission on the cluster"),
+        Some(false) => bail!(NotAuthorized, "Moving replicas needs {}.", Privilege::MoveReplicas),
+        None => context.warn_of_skipped_check(&format!("this user has {}", Privilege::MoveReplicas)),
     }
     Ok(())
 }

@@ -2,6 +2,7 @@
 
 use crate::brokers::Broker;
 use crate::engine::{Answer, Condition, Context, Observation, Round, WarningCode, converge};
+use crate::model::acl::Privilege;
 use crate::model::error::listing;
 use crate::model::topic::{Cluster, Topic};
 use crate::model::{Attempt, BrokerId, Setback, TopicName};
@@ -47,8 +48,10 @@ fn warn_of_ending(context: &Context, name: &TopicName, ending: Deletion) {
         );
         context.warn(WarningCode::TopicRecreated, Some(name), message);
     } else if ending == Deletion::Unverified {
-        let message =
-            format!("Topic '{name}' is gone from the brokers, but this user may not check that its name is free.");
+        let message = format!(
+            "Topic '{name}' is gone from the brokers, but this user may not check that its name is free. {}",
+            Privilege::CreateTopic(name).advice()
+        );
         context.warn(WarningCode::CheckSkipped, Some(name), message);
     }
 }

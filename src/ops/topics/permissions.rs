@@ -3,6 +3,7 @@
 
 use crate::engine::{Context, optional};
 use crate::error;
+use crate::model::acl::Privilege;
 use crate::model::attempt::single;
 use crate::model::config::{DELETION_ENABLED, Resource, Scope, SettingsQuery};
 use crate::model::{Error, Result, TopicName};
@@ -21,11 +22,9 @@ impl DeletePermissions {
         match self.0.get(name) {
             Some(true) => {}
             Some(false) => {
-                return Err(
-                    error!(NotAuthorized, "This user needs the Delete permission on topic '{name}'.").topic(name)
-                );
+                return Err(error!(NotAuthorized, "This user needs {}.", Privilege::DeleteTopic(name)).topic(name));
             }
-            None => context.warn_of_skipped_check("this user has the Delete permission"),
+            None => context.warn_of_skipped_check("this user has the ACL Delete"),
         }
         Ok(())
     }

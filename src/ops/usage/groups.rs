@@ -6,6 +6,7 @@
 use crate::brokers::Broker;
 use crate::engine::Context;
 use crate::error;
+use crate::model::acl::Privilege;
 use crate::model::attempt::single;
 use crate::model::error::excerpt;
 use crate::model::moves::PartitionRef;
@@ -79,10 +80,7 @@ async fn try_offsets_topic(context: &Context) -> Attempt<Option<Topic>> {
 }
 
 fn offsets_topic_is_hidden() -> Error {
-    error!(
-        NotAuthorized,
-        "Knowing that no coordinator is down needs the Describe permission on the topic {OFFSETS_TOPIC}."
-    )
+    error!(NotAuthorized, "Knowing that no coordinator is down needs {}.", Privilege::DescribeTopic(OFFSETS_TOPIC))
 }
 
 /// The broker has to lead its partitions before and after, or groups may have moved to one that had answered already.

@@ -5,6 +5,7 @@ use super::discovery::{Discovery, View};
 use crate::brokers::convert::resource_type;
 use crate::brokers::{Broker, BrokerClient, kafka_error};
 use crate::error;
+use crate::model::acl::Privilege;
 use crate::model::attempt::{per_item, single};
 use crate::model::config::{Resource, Settings, SettingsQuery};
 use crate::model::error::Fault;
@@ -172,10 +173,11 @@ fn answer_for(change: &ConfigChange, by_name: &HashMap<&str, &AlterConfigsResour
     let name = change.resource.name();
     let result = by_name.get(name.as_str()).ok_or_else(|| kafka_error::unanswered(&name))?;
     let (code, words) = (result.error_code, result.error_message.as_ref());
+    let answer = kafka_error::check_config(code, words, Privilege::ChangeConfig(&change.resource), &change.resource);
     match change.resource {
-        Resource::Topic(_) => kafka_error::check_topic(code, words, &name).map_err(|setback| {
+        Resource::Topic(_) => answer.map_err(|setback| {
             kafka_error::suggest_key(setback, change.patch.iter().map(|(key, value)| (key, value.as_ref())))
         }),
-        Resource::Broker(id) => kafka_error::check(code, words, || format!("the config of broker {id}")),
+        Resource::Broker(_) => answer,
     }
 }

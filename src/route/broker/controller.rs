@@ -2,6 +2,7 @@
 
 use crate::brokers::BrokerClient;
 use crate::brokers::kafka_error::{self, Kafka};
+use crate::model::acl::Privilege;
 use crate::model::topic::Cluster;
 use crate::model::{Attempt, BrokerId, Code, Outcome, Setback};
 use crate::route::Server;
@@ -47,12 +48,12 @@ impl Controller {
     ///
     /// A controller in ZooKeeper mode answers a bare REQUEST_TIMED_OUT when it has written the change, and has tired of
     /// waiting for it to take effect. A broker that forwards says the same when it has not reached the controller.
-    pub fn check_written(&self, code: i16, words: Option<&StrBytes>, topic: &str) -> Attempt<()> {
+    pub fn check_written(&self, code: i16, words: Option<&StrBytes>, needs: Privilege, topic: &str) -> Attempt<()> {
         let is_bare_timeout = code == Kafka::RequestTimedOut.code() && words.is_none_or(|words| words.is_empty());
         if is_bare_timeout && !self.may_forward() {
             return Ok(());
         }
-        kafka_error::check_topic(code, words, topic)
+        kafka_error::check_topic(code, words, needs, topic)
     }
 
     /// Leaves the outcome open if the write was refused with `made_already`.

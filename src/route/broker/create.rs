@@ -5,6 +5,7 @@ use super::controller::Controller;
 use super::discovery::Discovery;
 use crate::brokers::convert::{wire_ids, wire_name};
 use crate::brokers::{CONTROLLER_MS, kafka_error, setting};
+use crate::model::acl::Privilege;
 use crate::model::attempt::per_item;
 use crate::model::config::{MIN_ISR, Settings, Source};
 use crate::model::runs::by_weight;
@@ -137,7 +138,12 @@ fn request_assignment(assignment: &Assignment) -> Vec<CreatableReplicaAssignment
 
 fn read_result(controller: &Controller, topic: &NewTopic, result: &CreatableTopicResult) -> Attempt<Created> {
     controller
-        .check_written(result.error_code, result.error_message.as_ref(), &topic.name)
+        .check_written(
+            result.error_code,
+            result.error_message.as_ref(),
+            Privilege::CreateTopic(&topic.name),
+            &topic.name,
+        )
         .map_err(|setback| {
             kafka_error::suggest_key(setback, topic.config.iter().map(|(key, value)| (key, Some(value))))
         })

@@ -6,6 +6,7 @@ use super::create::create;
 use super::discovery::Discovery;
 use crate::brokers::convert::wire_name;
 use crate::brokers::{Broker, CONTROLLER_MS, kafka_error};
+use crate::model::acl::Privilege;
 use crate::model::attempt::{per_item, single};
 use crate::model::config::{Config, DELETION_ENABLED, Resource, Scope, SettingsQuery};
 use crate::model::topic::Topic;
@@ -46,9 +47,10 @@ async fn send(controller: &Controller, topics: &[Topic]) -> Attempt<Vec<Attempt<
     let mut answers = Vec::with_capacity(topics.len());
     for topic in topics {
         let result = topic.id.and_then(|id| by_id.get(&id.0)).or(by_name.get(&*topic.name));
+        let needs = Privilege::DeleteTopic(&topic.name);
         answers.push(match result {
             Some(result) => controller
-                .check_written(result.error_code, result.error_message.as_ref(), &topic.name)
+                .check_written(result.error_code, result.error_message.as_ref(), needs, &topic.name)
                 .map_err(|setback| controller.allow_for_resend(setback, Code::TopicNotFound)),
             None => Err(kafka_error::unanswered(&topic.name)),
         });

@@ -4,6 +4,7 @@ use super::controller::Controller;
 use super::discovery::Discovery;
 use crate::brokers::convert::{wire_ids, wire_name};
 use crate::brokers::{CONTROLLER_MS, kafka_error};
+use crate::model::acl::Privilege;
 use crate::model::attempt::per_item;
 use crate::model::{Assignment, Attempt, Code, Error, Setback};
 use crate::route::{Growth, Mode, Server, kraft};
@@ -51,7 +52,8 @@ fn request_topic(growth: &Growth) -> CreatePartitionsTopic {
 }
 
 fn read_result(controller: &Controller, result: &CreatePartitionsTopicResult) -> Attempt<()> {
-    match controller.check_written(result.error_code, result.error_message.as_ref(), &result.name) {
+    let name = &result.name;
+    match controller.check_written(result.error_code, result.error_message.as_ref(), Privilege::GrowTopic(name), name) {
         Ok(()) => Ok(()),
         // Our assignment had the right length for the topic that we saw, so another client has grown it since. The
         // look before the next attempt shows that.

@@ -6,6 +6,7 @@ use super::discovery::Discovery;
 use crate::brokers::CONTROLLER_MS;
 use crate::brokers::convert::{by_topic, wire_ids};
 use crate::brokers::kafka_error::{self, Kafka};
+use crate::model::acl::Privilege;
 use crate::model::attempt::per_item;
 use crate::model::error::Fault;
 use crate::model::moves::{Move, Moving, PartitionRef};
@@ -31,18 +32,24 @@ struct Reassignment {
 }
 
 /// What a reply says about each partition.
-#[derive(Default)]
-struct Answers(HashMap<PartitionRef, Attempt<()>>);
+struct Answers {
+    needs: Privilege<'static>,
+    by_partition: HashMap<PartitionRef, Attempt<()>>,
+}
 
 impl Answers {
+    fn new(needs: Privilege<'static>) -> Self {
+        Self { needs, by_partition: HashMap::new() }
+    }
+
     fn add(&mut self, at: PartitionRef, code: i16, words: Option<&StrBytes>) {
-        let answer = kafka_error::check(code, words, || format!("partition {at}"));
+        let answer = kafka_error::check(code, words, self.needs, || format!("partition {at}"));
         let answer = answer.map_err(|setback| setback.topic(&at.topic));
-        self.0.insert(at, answer);
+        self.by_partition.insert(at, answer);
     }
 
     fn get(&self, at: &PartitionRef) -> Attempt<()> {
-        self.0.get(at).cloned().unwrap_or_else(|| Err(kafka_error::unanswered(&at.to_string())))
+        self.by_partition.get(at).cloned().unwrap_or_else(|| Err(kafka_error::unanswered(&at.to_string())))
     }
 }
 
@@ -115,9 +122,10 @@ async fn send_reassignments(controller: &Controller, changes: &[Reassignment]) -
     });
     let request = AlterPartitionReassignmentsRequest::default().with_timeout_ms(CONTROLLER_MS).with_topics(topics);
     let reply = controller.connections().send(Access::Write(changes.len()), request).await?;
-    kafka_error::check(reply.error_code, reply.error_message.as_ref(), || "moving replicas".to_owned())?;
+    let needs = Privilege::MoveReplicas;
+    kafka_error::check(reply.error_code, reply.error_message.as_ref(), needs, || "moving replicas".to_owned())?;
 
-    let mut answers = Answers::default();
+    let mut answers = Answers::new(needs);
     for topic in &reply.responses {
         let name = TopicName::listed(&topic.name);
         for result in &topic.partitions {
@@ -144,9 +152,10 @@ async fn send_election(controller: &Controller, partitions: &[PartitionRef]) -> 
     });
     let request = ElectLeadersRequest::default().with_timeout_ms(CONTROLLER_MS).with_topic_partitions(Some(topics));
     let reply = controller.connections().send(Access::Write(partitions.len()), request).await?;
-    kafka_error::check(reply.error_code, None, || "a leader election".to_owned())?;
+    let needs = Privilege::ElectLeaders;
+    kafka_error::check(reply.error_code, None, needs, || "a leader election".to_owned())?;
 
-    let mut answers = Answers::default();
+    let mut answers = Answers::new(needs);
     for topic in &reply.replica_election_results {
         let name = TopicName::listed(&topic.topic);
         for result in &topic.partition_result {

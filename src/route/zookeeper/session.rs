@@ -11,7 +11,7 @@ use super::frames::SESSION_TIMEOUT;
 use super::preflight::Greeted;
 use super::queue::{self, Queue};
 use super::relay::{self, Relay, reserving};
-use super::security::{Security, sasl_required};
+use super::security::{Permission, Security, sasl_required};
 use super::{copies, login, nodelay, paths};
 use crate::model::address::Ensemble;
 use crate::model::security::Login;
@@ -132,7 +132,7 @@ impl Session {
         let secret = format!("{username}:{password}").into_bytes();
         let client = self.client.clone();
         let answer = self.ask(Outcome::NotApplied, async move { client.add_auth("digest", secret).await }).await?;
-        answer.map_err(|cause| self.refused(cause, "the login").into())
+        answer.map_err(|cause| self.refused(cause, "the login", None).into())
     }
 
     pub fn is_alive(&self) -> bool {
@@ -205,7 +205,7 @@ impl Session {
             };
             // ZooKeeper masks the hashes from a user who may not administer the znode. A copy would lock Kafka out.
             if entries.iter().any(|entry| entry.scheme == "digest" && entry.id.ends_with(":x")) {
-                return Err(self.refused(ZkError::NoAuth, parent).into());
+                return Err(self.refused(ZkError::NoAuth, parent, Some(Permission::Admin)).into());
             }
             Ok(Acl(entries))
         }
@@ -220,26 +220,28 @@ impl Session {
         };
         let acl = acl.0.clone();
         let sent = check_size(path, &data).map(|()| {
-            self.write(path, NAME_TAKEN, move |client, path| async move { client.create(&path, data, acl, mode).await })
+            self.write(path, Permission::Create, NAME_TAKEN, move |client, path| async move {
+                client.create(&path, data, acl, mode).await
+            })
         });
         async { Ok(sent?.await?.is_some()) }
     }
 
     /// `None` if the znode is gone or no longer at `version`.
     pub fn set(&self, path: &str, data: Vec<u8>, version: i32) -> impl Reply<Option<Stat>> + use<'_> {
-        let sent =
-            check_size(path, &data).map(|()| {
-                self.write(path, CHANGED, move |client, path| async move {
-                    client.set_data(&path, data, Some(version)).await
-                })
-            });
+        let sent = check_size(path, &data).map(|()| {
+            self.write(path, Permission::Write, CHANGED, move |client, path| async move {
+                client.set_data(&path, data, Some(version)).await
+            })
+        });
         async { sent?.await }
     }
 
     /// `false` if the znode is gone or no longer at `version`.
     pub fn delete(&self, path: &str, version: i32) -> impl Reply<bool> + use<'_> {
-        let sent =
-            self.write(path, CHANGED, move |client, path| async move { client.delete(&path, Some(version)).await });
+        let sent = self.write(path, Permission::Delete, CHANGED, move |client, path| async move {
+            client.delete(&path, Some(version)).await
+        });
         sent.map_ok(|done| done.is_some())
     }
 
@@ -265,7 +267,7 @@ impl Session {
                 Err(ZkError::Unimplemented) if self.security.sasl.is_none() && &*path == paths::BROKERS => {
                     Err(sasl_required(&self.place).into())
                 }
-                Err(cause) => Err(self.refused(cause, &path).into()),
+                Err(cause) => Err(self.refused(cause, &path, Some(Permission::Read)).into()),
             }
         }
     }
@@ -274,6 +276,7 @@ impl Session {
     fn write<T, F, R>(
         &self,
         path: &str,
+        needs: Permission,
         races: &'static [ZkError],
         request: R,
     ) -> impl Reply<Option<T>> + use<'_, T, F, R>
@@ -290,7 +293,7 @@ impl Session {
             match answer.await? {
                 Ok(value) => Ok(Some(value)),
                 Err(cause) if races.contains(&cause) => Ok(None),
-                Err(cause) => Err(self.refused(cause, &path).into()),
+                Err(cause) => Err(self.refused(cause, &path, Some(needs)).into()),
             }
         }
     }
@@ -315,10 +318,11 @@ impl Session {
         }
     }
 
-    fn refused(&self, cause: ZkError, subject: &str) -> Error {
+    fn refused(&self, cause: ZkError, subject: &str, needs: Option<Permission>) -> Error {
         let place = &self.place;
         match cause {
-            ZkError::NoAuth | ZkError::InvalidACL => self.security.access_denied(place, subject),
+            ZkError::NoAuth => self.security.access_denied(place, subject, needs),
+            ZkError::InvalidACL => self.security.access_denied(place, subject, None),
             ZkError::AuthFailed => error!(AuthenticationFailed, "ZooKeeper at {place} refused the digest login."),
             _ => error!(ClusterError, "ZooKeeper at {place} answered {cause} for {subject}."),
         }

@@ -89,7 +89,10 @@ pub async fn ensure_topics(
 async fn describe_unmanaged(context: &Context, TopicSpec { name, .. }: TopicSpec) -> Result<Ensured> {
     let topic = match Box::pin(describe_plain(context, &name)).await {
         Err(error) if matches!(error.code, Code::TopicNotFound | Code::NotAuthorized) => {
-            let message = format!("Topic '{name}' has managed: false, and is missing or hidden from this user.");
+            let mut message = format!("Topic '{name}' has managed: false, and is missing or hidden from this user.");
+            if error.code == Code::NotAuthorized {
+                message += &format!(" {error}");
+            }
             context.warn(WarningCode::Drift, Some(&name), message);
             Topic::new(name, None, Vec::new())
         }

@@ -3,6 +3,7 @@
 use super::send::PendingCreate;
 use super::{CreatedTopic, drift};
 use crate::engine::{Context, WarningCode};
+use crate::model::acl::Privilege;
 use crate::model::config::{Config, Patch, Scope, Settings, Source, same_setting};
 use crate::model::spec::TopicSpec;
 use crate::model::topic::{Partition, Topic};
@@ -22,7 +23,7 @@ pub async fn without_waiting(
     let spec = pending.spec;
     let Some(created) = created else {
         let topic = match describe_plain(context, &spec.name).await {
-            Err(error) if error.code == Code::NotAuthorized => undescribed(context, &spec, None),
+            Err(error) if error.code == Code::NotAuthorized => undescribed(context, &spec, None, &error.message),
             topic => topic?,
         };
         return Ok(CreatedTopic { topic, created: false, drift: Vec::new() });
@@ -49,7 +50,8 @@ pub async fn after_waiting(
     let is_ours = created.is_some();
     let Created { id, settings, .. } = created.unwrap_or_default();
     let Some(mut topic) = usable? else {
-        return Ok(CreatedTopic { topic: undescribed(context, &spec, id), created: is_ours, drift: Vec::new() });
+        let topic = undescribed(context, &spec, id, &Privilege::DescribeTopic(&spec.name).advice());
+        return Ok(CreatedTopic { topic, created: is_ours, drift: Vec::new() });
     };
     let mut settings = match settings {
         Some(settings) => Some(settings),
@@ -70,9 +72,10 @@ pub async fn after_waiting(
     Ok(CreatedTopic { topic, created: is_ours, drift })
 }
 
-fn undescribed(context: &Context, spec: &TopicSpec, id: Option<TopicId>) -> Topic {
+fn undescribed(context: &Context, spec: &TopicSpec, id: Option<TopicId>, cause: &str) -> Topic {
     let name = &spec.name;
-    let message = format!("This user may not describe topic '{name}', so it was neither waited for nor read back.");
+    let message =
+        format!("This user may not describe topic '{name}', so it was neither waited for nor read back. {cause}");
     context.warn(WarningCode::CheckSkipped, Some(name), message);
     Topic { replication_factor: spec.factor().unwrap_or(0), ..Topic::new(name.clone(), id, Vec::new()) }
 }

@@ -75,7 +75,10 @@ async fn read_expectations(context: &Context, topics: &[Topic]) -> Vec<Expected>
                 }
             }
             Err(setback) if setback.has_code(Code::TopicNotFound) => {}
-            Err(_) => context.warn(WarningCode::CheckSkipped, None, format!("Some topics' {MIN_ISR} cannot be read.")),
+            Err(setback) => {
+                let summary = format!("Some topics' {MIN_ISR} cannot be read.");
+                context.warn_with_first_cause(WarningCode::CheckSkipped, &summary, setback);
+            }
         }
     }
     // ZooKeeper holds only overrides. The topics without one all inherit the same value, which a broker can tell.

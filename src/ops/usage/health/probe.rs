@@ -15,6 +15,7 @@ use std::time::Duration;
 
 /// A broker that has had less time than this is not called silent.
 const SHORTEST_SILENCE: Duration = Duration::from_millis(150);
+const NOT_ASKED: &str = "Some brokers could not be asked, so their health is only as the cluster's metadata has it.";
 
 /// Each broker that the cluster lists as live.
 pub type BrokerStates = BTreeMap<BrokerId, BrokerState>;
@@ -58,8 +59,7 @@ pub async fn ask_brokers(context: &Context, topics: &[Topic]) -> BrokerStates {
     }
     states.extend(join_all(asking).await);
     if holders.keys().any(|id| matches!(states[id], BrokerState::Unknown)) {
-        let message = "Some brokers could not be asked, so their health is only as the cluster's metadata has it.";
-        context.warn(WarningCode::CheckSkipped, None, message);
+        context.warn(WarningCode::CheckSkipped, None, NOT_ASKED);
     }
     states
 }
@@ -70,6 +70,10 @@ async fn ask(context: &Context, broker: &dyn Broker, name: &TopicName, led: Vec<
         Some(Ok(_)) => {}
         None if broker.silent_for() >= SHORTEST_SILENCE => return BrokerState::Silent,
         Some(Err(setback)) if is_lost(&setback) => return BrokerState::Refuses,
+        Some(Err(setback)) if setback.has_code(Code::NotAuthorized) => {
+            context.warn_with_first_cause(WarningCode::CheckSkipped, NOT_ASKED, setback);
+            return BrokerState::Unknown;
+        }
         _ => return BrokerState::Unknown,
     }
     let asking = async { tokio::join!(broker.caps_min_isr(), broker.confirm_leadership(&led)) };
