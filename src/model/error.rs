@@ -1,5 +1,6 @@
 //! One error vocabulary for every route.
 
+use super::BrokerId;
 use serde::Serialize;
 use serde_json::Value;
 use std::fmt::Display;
@@ -158,6 +159,11 @@ impl Error {
         error!(InternalTopic, "Topic '{name}' belongs to Kafka and is never {action} here.").topic(name)
     }
 
+    pub fn just_grown(name: &str, count: usize) -> Self {
+        error!(InvalidPartitions, "Another client has just grown '{name}': it has {} now.", counted(count, "partition"))
+            .fault(Fault::Overtaken)
+    }
+
     pub fn deletion_disabled() -> Self {
         error!(DeletionDisabled, "This cluster does not delete topics. Set delete.topic.enable=true on its brokers.")
     }
@@ -251,4 +257,31 @@ pub fn excerpt(text: &str) -> String {
 /// `1, 2, 3`
 pub fn listing<T: Display>(items: impl IntoIterator<Item = T>) -> String {
     items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
+}
+
+/// `1 replica`, `2 replicas`. For a noun whose plural takes an s.
+pub fn counted(count: usize, noun: &str) -> String {
+    if count == 1 { format!("1 {noun}") } else { format!("{count} {noun}s") }
+}
+
+/// `broker 1`, `brokers 1, 2`
+pub fn named_brokers(ids: &[BrokerId]) -> String {
+    if let [only] = ids { format!("broker {only}") } else { format!("brokers {}", listing(ids)) }
+}
+
+/// `broker 1`, `one of brokers [1, 2]`
+pub fn one_of_brokers(ids: &[BrokerId]) -> String {
+    if let [only] = ids { format!("broker {only}") } else { format!("one of brokers {ids:?}") }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_one_is_singular() {
+        assert_eq!([0, 1, 2].map(|count| counted(count, "replica")), ["0 replicas", "1 replica", "2 replicas"]);
+        assert_eq!([named_brokers(&[7]), named_brokers(&[7, 8])], ["broker 7", "brokers 7, 8"]);
+        assert_eq!([one_of_brokers(&[7]), one_of_brokers(&[7, 8])], ["broker 7", "one of brokers [7, 8]"]);
+    }
 }

@@ -3,6 +3,7 @@
 use super::address::Address;
 use super::config::Config;
 use super::error::Fault;
+use super::error::{excerpt, listing};
 use super::moves::{Move, Moving};
 use super::usage::Consumer;
 use super::{Assignment, Attempt, BrokerId, Error, Result, TopicId, TopicName};
@@ -256,6 +257,15 @@ impl Cluster {
     pub fn is_live(&self, id: BrokerId) -> bool {
         self.brokers.binary_search_by_key(&id, |broker| broker.id).is_ok()
     }
+
+    /// A sentence for a user who has named some other broker.
+    pub fn name_live_brokers(&self) -> String {
+        const MOST_NAMED: usize = 20;
+        match &self.brokers[..] {
+            [only] => format!("The only live broker is {}.", only.id),
+            all => format!("The live brokers are {}.", listing(all.iter().take(MOST_NAMED).map(|broker| broker.id))),
+        }
+    }
 }
 
 pub fn expect_cluster(expected: Option<&str>, found: Option<&str>, place: impl std::fmt::Display) -> Result<()> {
@@ -263,7 +273,7 @@ pub fn expect_cluster(expected: Option<&str>, found: Option<&str>, place: impl s
         Some(expected) if Some(expected) != found => Err(error!(
             WrongCluster,
             "Expected cluster {expected}, but {place} belongs to {}. Check the address.",
-            found.map_or("a cluster without an id".to_owned(), |id| format!("cluster {}", super::error::excerpt(id)))
+            found.map_or("a cluster without an id".to_owned(), |id| format!("cluster {}", excerpt(id)))
         )),
         _ => Ok(()),
     }

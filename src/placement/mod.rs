@@ -13,7 +13,7 @@ mod tests;
 pub use model::ClusterModel;
 
 use crate::bail;
-use crate::model::error::listing;
+use crate::model::error::{counted, listing};
 use crate::model::input::Input;
 use crate::model::spec::RackMode;
 use crate::model::topic::Cluster;
@@ -95,8 +95,9 @@ impl Brokers {
         if factor > self.count() {
             bail!(
                 InvalidReplicationFactor,
-                "Replication factor {factor} needs {factor} brokers, and only {} can take replicas. Lower the factor, \
-                 or start more brokers.",
+                "Replication factor {factor} needs {}, and only {} can take replicas. Lower the factor, or start more \
+                 brokers.",
+                counted(factor, "broker"),
                 self.count()
             );
         }

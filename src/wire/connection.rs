@@ -168,7 +168,7 @@ impl Connection {
                 error!(ConnectionFailed, "{address} speaks TLS. Pass tls: true, or use a plain listener.").into()
             }
             [b'H', b'T', b'T', b'P'] => self.garbled("HTTP, like a web server"),
-            _ => self.garbled(&format!("an impossible length of {length} bytes")),
+            _ => self.garbled(&format!("an impossible length of {length}")),
         }
     }
 

@@ -6,6 +6,7 @@ use crate::engine::{Answer, Context, WarningCode, optional};
 use crate::error;
 use crate::model::attempt::single;
 use crate::model::config::{Entry, MIN_ISR, Scope, Settings, SettingsQuery, Source};
+use crate::model::error::counted;
 use crate::model::moves::Move;
 use crate::model::topic::{Partition, Topic};
 use crate::model::{Attempt, Code, Result, TopicName};
@@ -122,9 +123,8 @@ pub async fn warn_if_too_few_in_sync(context: &Context, topic: &Topic, settings:
         && let Some(Partition { id, isr, .. }) =
             first_short(rule_of_cluster(context).await.unwrap_or(MinIsrRule::Literal))
     {
-        let (name, in_sync) = (&topic.name, isr.len());
-        let message =
-            format!("{name}-{id} has {in_sync} replicas in sync and {MIN_ISR}={minimum}, so acks=all may be refused.");
+        let (name, in_sync) = (&topic.name, counted(isr.len(), "replica"));
+        let message = format!("{name}-{id} has {in_sync} in sync and {MIN_ISR}={minimum}, so acks=all may be refused.");
         context.warn(WarningCode::TooFewInSync, Some(name), message);
     }
 }
@@ -221,8 +221,10 @@ async fn why_writes_stop(
     let (id, state) =
         first_stopped(topic, minimum, factor_by_then, rule_of_cluster(context).await.unwrap_or(MinIsrRule::Literal))?;
     Some(format!(
-        "With {MIN_ISR}={minimum}, {}-{id} refuses acks=all writes: it would have {} of {} replicas in sync.",
-        topic.name, state.in_sync, state.replicas
+        "With {MIN_ISR}={minimum}, {}-{id} refuses acks=all writes: it would have {} of {} in sync.",
+        topic.name,
+        state.in_sync,
+        counted(state.replicas, "replica")
     ))
 }
 

@@ -115,7 +115,8 @@ fn warn_of_unchecked_factors(context: &Context, cluster: &Cluster, steps: &[Step
             && let Some(factor) = spec.factor().filter(|factor| *factor > brokers)
             && findings.unchecked.values().any(|topics| topics.contains_key(topic))
         {
-            let message = format!("Topic '{topic}' is to have {factor} replicas, and only {brokers} brokers are up.");
+            let up = if brokers == 1 { "1 broker is".to_owned() } else { format!("{brokers} brokers are") };
+            let message = format!("Topic '{topic}' is to have {factor} replicas, and only {up} up.");
             context.warn(WarningCode::CheckSkipped, Some(topic), message);
         }
     }

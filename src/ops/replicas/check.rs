@@ -1,6 +1,6 @@
 //! Whether a move can start, is running, or is done. No I/O.
 
-use crate::model::error::Fault;
+use crate::model::error::{Fault, one_of_brokers};
 use crate::model::moves::{Move, same_brokers};
 use crate::model::topic::{Cluster, Partition, Topic};
 use crate::model::{BrokerId, Error, Result, TopicName};
@@ -78,7 +78,7 @@ fn check_startable(step: &Move, partition: &Partition, cluster: &Cluster, capabi
         );
     }
     if partition.leader.is_none() {
-        bail!(InvalidAssignment, "{at} has no leader to copy from. Start one of its brokers, {now:?}, first.");
+        bail!(InvalidAssignment, "{at} has no leader to copy from. Start {} first.", one_of_brokers(now));
     }
     // A new replica takes the place of one that is dropped, since a move ends only when the new ones are in sync.
     let added = step.replicas.iter().filter(|id| !now.contains(id)).count();

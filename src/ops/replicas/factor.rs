@@ -8,7 +8,7 @@ use crate::engine::Context;
 use crate::error;
 use crate::model::config::MIN_ISR;
 use crate::model::disk::Disks;
-use crate::model::error::Fault;
+use crate::model::error::{Fault, counted};
 use crate::model::moves::Move;
 use crate::model::selector::Selector;
 use crate::model::spec::RackMode;
@@ -168,8 +168,8 @@ fn check_unchanged(before: &Topic, partition: &Partition) -> Result<()> {
     if before.partition(partition.id).is_none_or(|old| old.factor() == count || old.target().len() == count) {
         return Ok(());
     }
-    let error =
-        error!(StalePlan, "Another client has just given {name}-{} {count} replicas. Plan again.", partition.id);
+    let replicas = counted(count, "replica");
+    let error = error!(StalePlan, "Another client has just given {name}-{} {replicas}. Plan again.", partition.id);
     Err(error.topic(name).fault(Fault::Overtaken))
 }
 
@@ -182,7 +182,8 @@ async fn check_lower_factors(context: &Context, resizes: &[Resize<'_>]) -> Resul
         let minimum = min_isr.or(in_force.get(name).copied()).unwrap_or(1);
         if *factor < minimum {
             let message = format!(
-                "Topic '{name}' has {MIN_ISR}={minimum}, so with {factor} replicas acks=all would fail. Lower that first."
+                "Topic '{name}' has {MIN_ISR}={minimum}, so with {} acks=all would fail. Lower that first.",
+                counted(*factor, "replica")
             );
             return Err(Error::new(Code::InvalidReplicationFactor, message).topic(name));
         }

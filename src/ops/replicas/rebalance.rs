@@ -5,7 +5,7 @@ use super::space::{self, Survey};
 use super::throttle::ledgers;
 use crate::engine::{Context, WarningCode, optional};
 use crate::model::acl::Privilege;
-use crate::model::error::listing;
+use crate::model::error::named_brokers;
 use crate::model::moves::{Move, Moving};
 use crate::model::selector::Selector;
 use crate::model::spec::RackMode;
@@ -181,7 +181,7 @@ fn staying_brokers(cluster: &Cluster, drain: &[BrokerId]) -> Result<Brokers> {
     let staying = cluster.brokers.iter().filter(|broker| !drain.contains(&broker.id));
     let staying: Vec<Broker> = staying.map(|broker| Broker { id: broker.id, rack: broker.rack.clone() }).collect();
     if staying.is_empty() {
-        bail!(InvalidReplicationFactor, "Draining brokers {} would leave none. Add a broker first.", listing(drain));
+        bail!(InvalidReplicationFactor, "Draining {} would leave none. Add a broker first.", named_brokers(drain));
     }
     Brokers::new(staying, RackMode::Safe)
 }
@@ -243,9 +243,8 @@ async fn refuse_strangers(context: &Context, drain: &[BrokerId], cluster: &Clust
         if !registered.is_some_and(|registered| registered.contains(id)) {
             bail!(
                 InvalidArgument,
-                "Broker {id} is not in the cluster and holds no replica, so there is nothing to drain. The live \
-                 brokers are {}.",
-                listing(cluster.brokers.iter().take(20).map(|broker| broker.id))
+                "Broker {id} is not in the cluster and holds no replica, so there is nothing to drain. {}",
+                cluster.name_live_brokers()
             );
         }
     }

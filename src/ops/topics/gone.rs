@@ -3,7 +3,7 @@
 use crate::brokers::Broker;
 use crate::engine::{Answer, Condition, Context, Observation, Round, WarningCode, converge};
 use crate::model::acl::Privilege;
-use crate::model::error::listing;
+use crate::model::error::named_brokers;
 use crate::model::topic::{Cluster, Topic};
 use crate::model::{Attempt, BrokerId, Setback, TopicName};
 use crate::route::Deletion;
@@ -96,7 +96,7 @@ impl Condition for Forgotten {
 
 fn still_there(topic: &Topic, cluster: &Cluster) -> Setback {
     let replicas = topic.partitions.iter().flat_map(|partition| &partition.replicas);
-    let down: BTreeSet<&BrokerId> = replicas.filter(|id| !cluster.is_live(**id)).collect();
+    let down: BTreeSet<BrokerId> = replicas.copied().filter(|id| !cluster.is_live(*id)).collect();
     let name = &topic.name;
     if down.is_empty() {
         return Setback::not_yet(format!(
@@ -104,10 +104,9 @@ fn still_there(topic: &Topic, cluster: &Cluster) -> Setback {
              ignore one until delete.topic.enable=true."
         ));
     }
-    Setback::not_yet(format!(
-        "The deletion of '{name}' is waiting for broker {}, which is down. It ends when that is back.",
-        listing(down)
-    ))
+    let ending = if down.len() == 1 { "is down. It ends when that is" } else { "are down. It ends when those are" };
+    let brokers = named_brokers(&Vec::from_iter(down));
+    Setback::not_yet(format!("The deletion of '{name}' is waiting for {brokers}, which {ending} back."))
 }
 
 #[cfg(test)]

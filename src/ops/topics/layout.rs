@@ -3,7 +3,6 @@
 use crate::bail;
 use crate::engine::Context;
 use crate::model::attempt::single;
-use crate::model::error::listing;
 use crate::model::spec::{RackMode, TopicSpec};
 use crate::model::topic::Cluster;
 use crate::model::{Assignment, Attempt, Result, TopicId};
@@ -85,11 +84,8 @@ pub fn check_brokers(assignment: &Assignment, cluster: &Cluster, capabilities: C
         return Ok(());
     }
     if let Some(stranger) = assignment.iter().flatten().find(|id| !cluster.is_live(**id)) {
-        let live = listing(cluster.brokers.iter().take(20).map(|broker| broker.id));
-        bail!(
-            InvalidAssignment,
-            "The assignment names broker {stranger}, which is not up. The live brokers are {live}."
-        );
+        let live = cluster.name_live_brokers();
+        bail!(InvalidAssignment, "The assignment names broker {stranger}, which is not up. {live}");
     }
     Ok(())
 }

@@ -8,7 +8,7 @@ use crate::engine::Context;
 use crate::error;
 use crate::model::acl::Privilege;
 use crate::model::attempt::single;
-use crate::model::error::excerpt;
+use crate::model::error::{excerpt, one_of_brokers};
 use crate::model::moves::PartitionRef;
 use crate::model::topic::Topic;
 use crate::model::usage::{Group, GroupDetail, HiddenMembers, WhyHidden};
@@ -72,8 +72,9 @@ async fn try_offsets_topic(context: &Context) -> Attempt<Option<Topic>> {
     let mut partitions = topic.as_slice().iter().flat_map(|topic| &topic.partitions);
     if let Some(offline) = partitions.find(|partition| partition.leader.is_none()) {
         return Err(Setback::not_yet(format!(
-            "Some groups have no coordinator, since {OFFSETS_TOPIC}-{} has no leader. Start one of brokers {:?}.",
-            offline.id, offline.replicas
+            "Some groups have no coordinator, since {OFFSETS_TOPIC}-{} has no leader. Start {}.",
+            offline.id,
+            one_of_brokers(&offline.replicas)
         )));
     }
     Ok(topic)

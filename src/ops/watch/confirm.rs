@@ -235,7 +235,7 @@ fn agreed_view<'a>(
     listed: usize,
 ) -> std::result::Result<Option<&'a Topic>, String> {
     let Some(&first) = views.values().next().filter(|_| views.len() * 2 > listed) else {
-        return Err(format!("Only {} of the {listed} brokers answer.", views.len()));
+        return Err(format!("Too few brokers answer: {} of {listed}.", views.len()));
     };
     let config_of = |topic: Option<&'a Topic>| topic.map(|topic| &topic.config);
     let agrees = |id: &BrokerId| has_same_state(first, views[id]) && config_of(first) == config_of(views[id]);

@@ -28,10 +28,17 @@ pub fn obstacles(layout: &Layout) -> Vec<String> {
         held[*broker].replicas < replicas / held.len()
             && layout.model.fit(*broker, Some(usual_size)) != Fit::Comfortable
     };
-    let blocked = listing((0..held.len()).filter(is_blocked).map(|broker| layout.model.id_of(broker)));
-    let message =
-        format!("These brokers get less than their share of the replicas, since their disks are too full: {blocked}.");
-    Vec::from_iter((!blocked.is_empty()).then_some(message))
+    let blocked: Vec<BrokerId> = (0..held.len()).filter(is_blocked).map(|broker| layout.model.id_of(broker)).collect();
+    match &blocked[..] {
+        [] => Vec::new(),
+        [only] => {
+            vec![format!("Broker {only} gets less than its share of the replicas, since its disks are too full.")]
+        }
+        several => vec![format!(
+            "These brokers get less than their share of the replicas, since their disks are too full: {}.",
+            listing(several)
+        )],
+    }
 }
 
 pub fn balance_leaders(layout: &mut Layout) {

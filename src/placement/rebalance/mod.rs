@@ -10,6 +10,7 @@ mod layout;
 
 use super::{Brokers, ClusterModel};
 use crate::error;
+use crate::model::error::{counted, one_of_brokers};
 use crate::model::moves::{Move, PartitionRef};
 use crate::model::topic::{Partition, Topic};
 use crate::model::{BrokerId, Result, TopicName};
@@ -85,13 +86,13 @@ fn can_move(brokers: &Brokers, name: &TopicName, partition: &Partition, drain: &
     let obstacle = if partition.moving.is_some() {
         error!(ReassignmentInProgress, "{at} is being moved to {replicas:?}. Wait for that move, or cancel it.")
     } else if partition.leader.is_none() {
-        error!(InvalidAssignment, "{at} has no leader to copy from. Start one of its brokers, {replicas:?}, first.")
+        error!(InvalidAssignment, "{at} has no leader to copy from. Start {} first.", one_of_brokers(replicas))
     } else if replicas.len() > brokers.count() {
         error!(
             InvalidReplicationFactor,
-            "{at} has {} replicas, and only {} brokers would remain. Add a broker, or lower the replication factor.",
-            replicas.len(),
-            brokers.count()
+            "{at} has {}, and only {} would remain. Add a broker, or lower the replication factor.",
+            counted(replicas.len(), "replica"),
+            counted(brokers.count(), "broker")
         )
     } else if let Some(down) = stranded {
         error!(InvalidAssignment, "{at} also has a replica on broker {down}, which is down. Start it, or drain it too.")

@@ -84,7 +84,7 @@ fn an_impossible_drain_says_why() {
     let model = ClusterModel::new(brokers(&[1], 0), &topics);
     let error = rebalance::plan(model, &topics, &[0], |_| true, Measure::Count).err().unwrap();
     assert_eq!(error.code, Code::InvalidReplicationFactor);
-    assert!(error.message.contains("t-0 has 2 replicas, and only 1 brokers would remain"), "{error}");
+    assert!(error.message.contains("t-0 has 2 replicas, and only 1 broker would remain"), "{error}");
 }
 
 #[test]

@@ -5,6 +5,7 @@ use super::metadata::{PartitionState, TopicState};
 use super::state::State;
 use crate::brokers::kafka_error::{self, Kafka};
 use crate::model::config::{Resource, patched};
+use crate::model::error::counted;
 use crate::model::moves::{Move, PartitionRef};
 use crate::model::spec::RackMode;
 use crate::model::topic::Topic;
@@ -111,18 +112,25 @@ impl State {
         let topic = self.metadata.topics.get(name).ok_or_else(|| configs::unknown_topic(name))?;
         let (count, factor) = (topic.partitions.len(), topic.partitions[0].replicas.len());
         if growth.total <= count {
-            return Err(refusal(Kafka::InvalidPartitions, name, &format!("It has {count} partitions already")));
+            return Err(refusal(
+                Kafka::InvalidPartitions,
+                name,
+                &format!("It has {} already", counted(count, "partition")),
+            ));
         }
         let added = growth.total - count;
         kraft::check_growth(name, added)?;
         let assignment = match &growth.assignment {
             // Another client has grown the topic since the caller looked, which its next look shows.
             Some(assignment) if assignment.len() != added => {
-                let words = format!("{added} partitions are to be added, and {} are assigned", assignment.len());
+                let words = format!(
+                    "It is to grow by {added}, and the assignment has {}",
+                    counted(assignment.len(), "partition")
+                );
                 return Err(Setback::Retry(refusal(Kafka::InvalidReplicaAssignment, name, &words).into_error()));
             }
             Some(assignment) if assignment.iter().any(|replicas| replicas.len() != factor) => {
-                let words = format!("Each new partition needs {factor} replicas");
+                let words = format!("Each new partition needs {}", counted(factor, "replica"));
                 return Err(refusal(Kafka::InvalidReplicaAssignment, name, &words));
             }
             Some(assignment) => assignment.clone(),

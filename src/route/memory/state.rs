@@ -82,8 +82,9 @@ impl State {
 
     pub fn require_broker(&self, id: BrokerId) -> Result<()> {
         if !self.metadata.brokers.contains_key(&id) {
-            let known = listing(self.metadata.brokers.keys());
-            bail!(InvalidArgument, "The cluster has no broker {id}. Its brokers are {known}.");
+            let known = &self.metadata.brokers;
+            let subject = if known.len() == 1 { "Its only broker is" } else { "Its brokers are" };
+            bail!(InvalidArgument, "The cluster has no broker {id}. {subject} {}.", listing(known.keys()));
         }
         Ok(())
     }

@@ -5,7 +5,6 @@ use super::manager::ZkContext;
 use super::rewrite::{Overwritten, rewrite};
 use super::session::check_size;
 use super::{paths, read};
-use crate::model::error::Fault;
 use crate::model::topic::Topic;
 use crate::model::{Assignment, Attempt, Error, Outcome, Result};
 use crate::route::{Growth, Mode};
@@ -76,8 +75,7 @@ fn check_extendable(znode: &TopicZnode, topic: &Topic, path: &str) -> Result<()>
     let name = &topic.name;
     let count = znode.partitions.len();
     if count != topic.partitions.len() {
-        let error = error!(InvalidPartitions, "Another client has just grown '{name}': it has {count} partitions now.");
-        return Err(error.verified().fault(Fault::Overtaken));
+        return Err(Error::just_grown(name, count).verified());
     }
     if !znode.partitions.keys().copied().eq(0..count as i32) {
         bail!(ClusterError, "The partitions in {path} are not numbered from 0 without gaps. Repair it in ZooKeeper.");

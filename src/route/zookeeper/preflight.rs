@@ -139,7 +139,7 @@ async fn shake_hands(stream: &mut BufReader<Box<dyn Stream>>, on_silence: OnSile
         _ if asks_for_kafka && stream.read_i32().await.is_ok_and(|id| id == i32::from(PING)) => {
             "Kafka's protocol, like a broker's port (pass it as brokers)".to_owned()
         }
-        _ => format!("an impossible length of {length} bytes"),
+        _ => format!("an impossible length of {length}"),
     }))
 }
 

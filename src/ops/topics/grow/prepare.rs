@@ -5,6 +5,7 @@ use super::{GrowOptions, GrowthRequest, Prepared};
 use crate::bail;
 use crate::engine::{Answer, Batch, Context};
 use crate::model::config::{Scope, Settings};
+use crate::model::error::counted;
 use crate::model::spec::Placement;
 use crate::model::topic::{Cluster, Topic};
 use crate::model::{Assignment, Error, Result, TopicName, limits};
@@ -46,8 +47,8 @@ fn check_growable(topic: &Topic, total: usize) -> Result<()> {
     if total <= count {
         bail!(
             InvalidPartitions,
-            "Topic '{name}' already has {count} partitions, and {total} is no more. Pass the new total; Kafka cannot \
-             remove partitions."
+            "Topic '{name}' already has {}, and {total} is no more. Pass the new total; Kafka cannot remove partitions.",
+            counted(count, "partition")
         );
     }
     limits::check(total * topic.replication_factor, limits::REPLICAS_PER_CALL, "replicas")
@@ -90,7 +91,9 @@ async fn place(
         if assignment.len() != added || assignment[0].len() != factor {
             bail!(
                 InvalidAssignment,
-                "The assignment must list only the {added} new partitions, with {factor} replicas each."
+                "The assignment must list only the {}, with {} per partition.",
+                counted(added, "new partition"),
+                counted(factor, "replica")
             );
         }
         check_brokers(assignment, cluster, capabilities)?;

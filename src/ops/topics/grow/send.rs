@@ -2,7 +2,6 @@
 
 use super::Prepared;
 use crate::engine::{Answer, Batch, BatchChange, Context, Verdict, Writer};
-use crate::error;
 use crate::model::error::Fault;
 use crate::model::runs::by_weight;
 use crate::model::topic::Topic;
@@ -76,8 +75,7 @@ pub fn check_unchanged(expected: &Topic, now: &Topic, total: usize) -> Result<()
     expected.expect_same(now)?;
     let (name, count) = (&now.name, now.partitions.len());
     if count > expected.partitions.len() && count < total {
-        let error = error!(InvalidPartitions, "Another client has just grown '{name}': it has {count} partitions now.");
-        return Err(error.fault(Fault::Overtaken));
+        return Err(Error::just_grown(name, count));
     }
     Ok(())
 }

@@ -12,7 +12,7 @@ use crate::brokers::Edge;
 use crate::engine::{Context, optional};
 use crate::model::attempt::single;
 use crate::model::config::Scope;
-use crate::model::error::listing;
+use crate::model::error::{listing, one_of_brokers};
 use crate::model::moves::PartitionRef;
 use crate::model::topic::Topic;
 use crate::model::{Attempt, Code, Error, Result, Setback, TopicName};
@@ -94,9 +94,8 @@ async fn check_purgeable(context: &Context, topic: &Topic, options: &PurgeOption
     }
     let mut concerned = topic.partitions.iter().filter(|partition| options.concerns(partition.id));
     if let Some(offline) = concerned.find(|partition| partition.leader.is_none()) {
-        let (id, replicas) = (offline.id, &offline.replicas);
-        let message =
-            format!("Partition {name}-{id} has no leader, so nothing was purged. Start one of brokers {replicas:?}.");
+        let (id, broker) = (offline.id, one_of_brokers(&offline.replicas));
+        let message = format!("Partition {name}-{id} has no leader, so nothing was purged. Start {broker}.");
         return Err(Error::new(Code::ClusterError, message).topic(name));
     }
     Ok(())

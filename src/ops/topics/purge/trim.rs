@@ -48,9 +48,11 @@ pub async fn at_time(context: &Context, topic: &Topic, before: i64) -> Result<Of
     if !in_doubt.is_empty() {
         let (name, count) = (&topic.name, in_doubt.len());
         let more = if count > MOST_PARTITIONS_NAMED { ", …" } else { "" };
+        let ending =
+            if count == 1 { "it keeps all its records. Cut it" } else { "they keep all their records. Cut those" };
         let message = format!(
-            "Kafka cannot tell where the older records end in {count} of the partitions of '{name}' ({}{more}), so they \
-             keep all their records. Cut those by offset.",
+            "Kafka cannot tell where the older records end in {count} of the partitions of '{name}' ({}{more}), so \
+             {ending} by offset.",
             listing(in_doubt.iter().take(MOST_PARTITIONS_NAMED))
         );
         context.warn(WarningCode::CheckSkipped, Some(name), message);

@@ -3,7 +3,7 @@
 use crate::brokers::Guess;
 use crate::engine::Observation;
 use crate::error;
-use crate::model::error::listing;
+use crate::model::error::{listing, named_brokers};
 use crate::model::moves::PartitionRef;
 use crate::model::topic::{Partition, Topic};
 use crate::model::{Attempt, BrokerId, Code, Setback, TopicId, TopicName};
@@ -279,8 +279,10 @@ impl Awaited {
         let is_ours = self.new_partitions.is_some();
         match self.concerned(shown).find(|partition| partition.leader.is_none() && (is_ours || partition.starting)) {
             Some(Partition { id, replicas, .. }) => Err(Setback::not_yet(format!(
-                "Partition {}-{id} has no leader. Check the controller, and that brokers {replicas:?} are up.",
-                self.name
+                "Partition {}-{id} has no leader. Check the controller, and that {} {} up.",
+                self.name,
+                named_brokers(replicas),
+                if replicas.len() == 1 { "is" } else { "are" }
             ))),
             None => Ok(()),
         }

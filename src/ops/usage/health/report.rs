@@ -2,6 +2,7 @@
 
 use super::diagnosis::{Cause, Effect, Finding};
 use crate::model::BrokerId;
+use crate::model::error::counted;
 use crate::model::moves::PartitionRef;
 use serde::Serialize;
 use std::collections::{BTreeMap, BTreeSet};
@@ -94,11 +95,8 @@ fn counts_of(cause: &Cause, effects: &Effects) -> String {
         [(short, "under-replicated"), (refusing, "refusing acks=all"), (count_of(Effect::Unavailable), "unavailable")];
     let mut parts = Vec::new();
     for (count, state) in counts.into_iter().filter(|(count, _)| *count > 0) {
-        parts.push(match (parts.is_empty(), count) {
-            (true, 1) => format!("1 partition {state}"),
-            (true, _) => format!("{count} partitions {state}"),
-            (false, _) => format!("{count} {state}"),
-        });
+        let amount = if parts.is_empty() { counted(count, "partition") } else { count.to_string() };
+        parts.push(format!("{amount} {state}"));
     }
     parts.join(", ")
 }
