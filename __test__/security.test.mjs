@@ -196,7 +196,7 @@ for (const release of ['3.9.2', '4.4.0']) {
         /Could not check .* this user may not ask.* Create on topic 't-\d+' or on the cluster/,
       )
       await describer.plan([{ ...spec, replicationFactor: 9 }])
-      assert.match(seen.at(-1).message, /9 replicas, and only/)
+      assert.match(seen.at(-1).message, /9 replicas, and only 1 broker is up/)
       assert.equal((await via('PLAINTEXT').apply(plan))[0].status, 'applied')
     })
 

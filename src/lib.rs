@@ -1,14 +1,17 @@
 //! Kafka topic administration for Node.js. `docs/architecture.md` has the map.
+//!
+//! Only what the binding, the fuzz targets and the benchmark use is public, so that the compiler finds dead code in the
+//! rest.
 
 pub mod api;
 #[cfg(all(feature = "binding", not(test)))]
 mod binding;
-pub mod brokers;
-pub mod engine;
+mod brokers;
+mod engine;
 pub mod model;
-pub mod ops;
+mod ops;
 pub mod placement;
-pub mod plan;
+mod plan;
 pub mod route;
 #[cfg(test)]
 mod simulation;

@@ -19,7 +19,7 @@ const LISTS_PERMISSIONS: i16 = 8;
 const FIRST_OF_KAFKA_3_7: i16 = 1;
 const LISTS_FENCED_BROKERS: i16 = 2;
 
-/// In place of a set of permissions.
+/// What a reply holds where the broker has not worked out the user's permissions.
 const NOT_FILLED_IN: i32 = i32::MIN;
 
 /// Kafka's numbers, each a bit in a set of permissions (KIP-430).
@@ -30,7 +30,7 @@ enum Operation {
     Describe = 8,
 }
 
-/// No request asks for this, so the release is told by the version of another.
+/// No request reports this behaviour, which came with Kafka 3.7. The version of DescribeCluster shows that release.
 pub async fn caps_min_isr(broker: &ConnectionPool) -> Attempt<bool> {
     Ok(broker.connect().await?.of::<DescribeClusterRequest>() >= Some(FIRST_OF_KAFKA_3_7))
 }
@@ -65,7 +65,7 @@ pub async fn may_alter_cluster(broker: &ConnectionPool) -> Attempt<Option<bool>>
 }
 
 /// From Kafka 2.1 on, a user without Describe on the cluster is listed only some groups, and is not told (KIP-231).
-pub async fn require_sight_of_groups(broker: &ConnectionPool) -> Attempt<()> {
+pub async fn require_all_groups_visible(broker: &ConnectionPool) -> Attempt<()> {
     match may_describe_cluster(broker).await? {
         Some(true) => Ok(()),
         Some(false) => bail!(NotAuthorized, "Seeing every group needs {}.", Privilege::ListGroups),

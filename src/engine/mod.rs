@@ -15,9 +15,10 @@ mod validation;
 mod write_log;
 
 pub use batch::{Answer, Batch};
+#[cfg(test)]
 pub use broker_poll::BrokerFacts;
 pub use caller::{Bytes, Caller, Forecast, Progress, Unit, Warning, WarningCode};
-pub use context::{CallOptions, Changed, Client, Context};
+pub use context::{CallOptions, Client, Context};
 pub use converge::{Condition, Observation, Round, converge};
 pub use gate::{BatchChange, Change, Verdict, Writer};
 pub use progress::ProgressCounter;

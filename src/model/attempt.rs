@@ -37,6 +37,10 @@ impl Setback {
             .topic(name)
     }
 
+    pub fn no_controller() -> Self {
+        Self::not_yet("The cluster has no controller.")
+    }
+
     /// Whether another attempt may end differently.
     pub fn may_pass(&self) -> bool {
         !matches!(self, Self::Failed(_))

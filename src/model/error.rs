@@ -164,6 +164,22 @@ impl Error {
             .fault(Fault::Overtaken)
     }
 
+    pub fn being_reassigned(name: &str) -> Self {
+        error!(ReassignmentInProgress, "Topic '{name}' is being reassigned. Wait for that move, or cancel it.")
+    }
+
+    pub fn being_moved(partition: impl Display, to: &[BrokerId]) -> Self {
+        error!(ReassignmentInProgress, "{partition} is being moved to {to:?}. Wait for that move, or cancel it.")
+    }
+
+    pub fn nothing_to_copy_from(partition: impl Display, replicas: &[BrokerId]) -> Self {
+        error!(InvalidAssignment, "{partition} has no leader to copy from. Start {} first.", one_of_brokers(replicas))
+    }
+
+    pub fn broker_down(id: BrokerId) -> Self {
+        error!(ClusterError, "Broker {id} is down.").fault(Fault::Down)
+    }
+
     pub fn deletion_disabled() -> Self {
         error!(DeletionDisabled, "This cluster does not delete topics. Set delete.topic.enable=true on its brokers.")
     }

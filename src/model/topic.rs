@@ -116,10 +116,6 @@ impl Topic {
         error.topic(name).fault(Fault::Overtaken)
     }
 
-    pub fn is_moving(&self) -> bool {
-        self.partitions.iter().any(|partition| partition.moving.is_some())
-    }
-
     pub fn partition(&self, id: i32) -> Option<&Partition> {
         self.partitions.binary_search_by_key(&id, |partition| partition.id).ok().map(|index| &self.partitions[index])
     }

@@ -42,7 +42,7 @@ type ByGroup<T> = HashMap<GroupId, T>;
 /// All of them, or a setback.
 pub async fn read(endpoint: Arc<Endpoint>, detail: GroupDetail) -> Attempt<Vec<Group>> {
     let broker = &endpoint.connections;
-    let (listed, ()) = tokio::try_join!(list(broker), access::require_sight_of_groups(broker))?;
+    let (listed, ()) = tokio::try_join!(list(broker), access::require_all_groups_visible(broker))?;
     let mut groups = with_members(broker, &listed).await?;
     let needing_offsets = |of_share_groups: bool| {
         let needs = |entry: &ListedGroup| detail == GroupDetail::Offsets || groups[&entry.group_id].hidden.is_some();

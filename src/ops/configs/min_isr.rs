@@ -118,7 +118,7 @@ pub async fn warn_if_too_few_in_sync(context: &Context, topic: &Topic, settings:
             !Replication { replicas: replicas.len(), in_sync: isr.len() }.takes_writes(minimum, rule)
         })
     };
-    // What the literal rule allows, the other does too.
+    // The capped rule allows whatever the literal one does, so the brokers are asked for theirs only if it matters.
     if first_short(MinIsrRule::Literal).is_some()
         && let Some(Partition { id, isr, .. }) =
             first_short(rule_of_cluster(context).await.unwrap_or(MinIsrRule::Literal))
@@ -200,7 +200,7 @@ async fn readable_minimums(context: &Context, names: Vec<TopicName>) -> Result<B
     Ok(minimums)
 }
 
-/// `None` for a value that Kafka will refuse anyway, and, with a warning, for a default that is out of sight.
+/// `None` for a value that Kafka will refuse anyway, and, with a warning, for a default that cannot be read.
 async fn value_after(context: &Context, name: &TopicName, to: Option<&str>) -> Option<usize> {
     match to {
         Some(to) => to.trim().parse().ok(),
@@ -214,7 +214,7 @@ async fn why_writes_stop(
     minimum: usize,
     factor_by_then: Option<usize>,
 ) -> Option<String> {
-    // A minimum of 1 asks only for a leader. And what the literal rule allows, the other does too.
+    // A minimum of 1 asks only for a leader. And the capped rule allows whatever the literal one does.
     if minimum <= 1 || first_stopped(topic, minimum, factor_by_then, MinIsrRule::Literal).is_none() {
         return None;
     }

@@ -98,7 +98,8 @@ async fn ask_cluster(context: &Context, cluster: &Cluster, mut run: Run<'_>, fin
     Ok(())
 }
 
-/// For an error that says nothing about the step. Whoever applies the plan may be another user, at another time.
+/// Why the step could not be checked, if the error is about this user or this moment and not about the step. The plan
+/// may be applied by another user, at another time.
 fn reason_to_doubt(error: &Error) -> Option<&'static str> {
     match error.code {
         Code::NotAuthorized => Some("this user may not ask"),
@@ -107,7 +108,8 @@ fn reason_to_doubt(error: &Error) -> Option<&'static str> {
     }
 }
 
-/// Any user can see this much. It is no problem, since a broker that is down for a moment may count too.
+/// Compares the factors of new topics with the live brokers, which needs no ACL. Too high a factor is only a warning,
+/// since the cluster may also count a broker that is down for a moment.
 fn warn_of_unchecked_factors(context: &Context, cluster: &Cluster, steps: &[Step], findings: &Findings) {
     let brokers = cluster.brokers.len();
     for Step { topic, action, .. } in steps {
@@ -122,7 +124,7 @@ fn warn_of_unchecked_factors(context: &Context, cluster: &Cluster, steps: &[Step
     }
 }
 
-/// What the cluster judges as one. A topic's config steps share a request, and so a refusal.
+/// The request in which a step is sent. A topic's config steps share one, so they are refused together.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum Request {
     Config(TopicName),

@@ -12,7 +12,7 @@ use std::pin::pin;
 use std::time::Duration;
 use tokio::time::timeout;
 
-/// For a broker whose answer is needed. It has to look at every log that it has.
+/// How long to wait for a broker whose answer is needed. It can be slow, since it looks at every one of its logs.
 pub const LONG_PATIENCE: Duration = Duration::from_secs(10);
 
 #[derive(Default)]
@@ -23,7 +23,7 @@ pub struct Reading {
     pub missing: BTreeMap<BrokerId, Setback>,
 }
 
-/// For a plan that goes by the disks where it can. The moves are checked before they start.
+/// The disks that are shown soon, for a plan that can do without them: its moves are checked again before they start.
 pub async fn if_prompt(context: &Context, cluster: &Cluster) -> Result<Reading> {
     let live = cluster.brokers.iter().map(|broker| broker.id).collect();
     let context = &context.leaving_time();

@@ -4,7 +4,7 @@
 //! reads the cluster's own record, the controller has to be asked as well.
 
 use super::select;
-use crate::engine::{Answer, Context};
+use crate::engine::Context;
 use crate::model::attempt::per_item;
 use crate::model::moves::{Moving, PartitionRef};
 use crate::model::selector::Selector;
@@ -41,7 +41,7 @@ pub async fn try_moving_partitions(context: &Context, names: &[TopicName]) -> At
     Ok(context.route().moving(Some(names)).await?.iter().map(Moving::at).collect())
 }
 
-/// Those of `names` that have a running move. None where the release or the user's permissions hide moves.
+/// Those of `names` that have a running move. Empty where the release or the user's permissions hide moves.
 pub async fn seen_moving(context: &Context, names: &[TopicName]) -> Result<BTreeSet<TopicName>> {
     if names.is_empty() {
         return Ok(BTreeSet::new());
@@ -58,11 +58,7 @@ pub async fn topics_with_moves(context: &Context, selector: &Selector) -> Result
     let names = select::candidates(context, selector).await?;
     let attempt =
         |names: Vec<TopicName>| async move { per_item(names.len(), try_settled_topics(context, names).await) };
-    let mut topics = Vec::with_capacity(names.len());
-    for Answer { item: name, result } in context.read_each(names, attempt).await {
-        topics.extend(select::require_if_listed(selector, &name, result?)?);
-    }
-    Ok(topics)
+    select::require_each_listed(selector, context.read_each(names, attempt).await)
 }
 
 async fn try_settled_topics(context: &Context, names: Vec<TopicName>) -> Attempt<Vec<Attempt<Option<Topic>>>> {

@@ -1,6 +1,6 @@
 //! From a selector to names.
 
-use crate::engine::Context;
+use crate::engine::{Answer, Context};
 use crate::model::selector::{Matchers, Selector};
 use crate::model::{Error, Result, TopicName};
 
@@ -68,4 +68,13 @@ async fn sort_out(context: &Context, names: Vec<TopicName>, matchers: &Matchers)
         }
     }
     Ok(sorted)
+}
+
+/// [`require_if_listed`] for each answer. The first error fails them all.
+pub fn require_each_listed<T>(selector: &Selector, answers: Vec<Answer<TopicName, Option<T>>>) -> Result<Vec<T>> {
+    let mut found = Vec::with_capacity(answers.len());
+    for Answer { item: name, result } in answers {
+        found.extend(require_if_listed(selector, &name, result?)?);
+    }
+    Ok(found)
 }

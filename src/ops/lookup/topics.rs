@@ -29,11 +29,7 @@ pub async fn try_get(context: &Context, name: &TopicName, detail: Detail) -> Att
 /// Sorted by name.
 pub async fn selected(context: &Context, selector: &Selector, detail: Detail) -> Result<Vec<Topic>> {
     let names = select::candidates(context, selector).await?;
-    let mut topics = Vec::with_capacity(names.len());
-    for Answer { item: name, result } in find_each(context, names, detail).await {
-        topics.extend(select::require_if_listed(selector, &name, result?)?);
-    }
-    Ok(topics)
+    select::require_each_listed(selector, find_each(context, names, detail).await)
 }
 
 /// [`selected`] with their states, for a report.

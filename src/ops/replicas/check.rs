@@ -1,6 +1,6 @@
 //! Whether a move can start, is running, or is done. No I/O.
 
-use crate::model::error::{Fault, one_of_brokers};
+use crate::model::error::Fault;
 use crate::model::moves::{Move, same_brokers};
 use crate::model::topic::{Cluster, Partition, Topic};
 use crate::model::{BrokerId, Error, Result, TopicName};
@@ -51,12 +51,7 @@ pub fn assess(step: &Move, topics: &Topics, cluster: &Cluster, capabilities: Cap
     };
     let need = match &partition.moving {
         Some(moving) if is_target(&moving.replicas) => Ok(Need::Wait),
-        Some(moving) => Err(error!(
-            ReassignmentInProgress,
-            "{} is being moved to {:?}. Wait for that move, or cancel it.",
-            step.at(),
-            moving.replicas
-        )),
+        Some(moving) => Err(Error::being_moved(step.at(), &moving.replicas)),
         None if is_target(&partition.replicas) => Ok(Need::Nothing),
         None => check_startable(step, partition, cluster, capabilities).map(|()| Need::Start),
     };
@@ -78,7 +73,7 @@ fn check_startable(step: &Move, partition: &Partition, cluster: &Cluster, capabi
         );
     }
     if partition.leader.is_none() {
-        bail!(InvalidAssignment, "{at} has no leader to copy from. Start {} first.", one_of_brokers(now));
+        return Err(Error::nothing_to_copy_from(at, now));
     }
     // A new replica takes the place of one that is dropped, since a move ends only when the new ones are in sync.
     let added = step.replicas.iter().filter(|id| !now.contains(id)).count();

@@ -53,7 +53,7 @@ pub struct PlannedMove {
     bytes: Option<i64>,
 }
 
-/// All that has been read for a plan, but for the disks.
+/// The inputs of a plan, apart from the brokers' disks.
 struct Planner {
     staying: Brokers,
     drain: Vec<BrokerId>,
@@ -121,7 +121,7 @@ fn check_sizes(context: &Context, topics: &[Topic]) -> Result<()> {
     let Some((name, unknown)) = partitions.clone().find(|(_, partition)| partition.size().is_none()) else {
         return Ok(());
     };
-    // That is how Redpanda refuses.
+    // Redpanda refuses this request by listing its directories without their logs.
     if unknown.leader.is_some() && partitions.all(|(_, partition)| partition.size().is_none()) {
         bail!(NotAuthorized, "No broker shows the size of any partition. That needs {}.", Privilege::ReadLogDirs);
     }
@@ -145,21 +145,22 @@ impl Planner {
     /// A plan that counts on several volumes of a broker may not fit, and is then made for the fullest alone.
     fn plan(self, reading: Reading) -> Result<Planned> {
         let survey = Survey::new(reading, self.all_running.clone(), &self.topics);
-        self.plan_with(&survey, Outlook::Hopeful).or_else(|_| self.plan_with(&survey, Outlook::Safe))
-    }
-
-    /// Fails if the moves would not fit.
-    fn plan_with(&self, survey: &Survey, outlook: Outlook) -> Result<Planned> {
-        let model = ClusterModel::new(self.staying.clone(), &self.topics).with_rooms(&survey.rooms(), outlook);
-        let may_move = |name: &TopicName| self.movable.contains(name);
-        let Rebalance { moves: fresh, obstacles } =
-            rebalance::plan(model, &self.topics, &self.drain, may_move, self.by)?;
-        space::waves(survey, &self.running, &fresh)?;
-        let moves = self.running.iter().cloned().chain(fresh);
+        let mut plan = self.balance(&survey, Outlook::Hopeful)?;
+        if space::waves(&survey, &self.running, &plan.moves).is_err() {
+            plan = self.balance(&survey, Outlook::Safe)?;
+            space::waves(&survey, &self.running, &plan.moves)?;
+        }
+        let moves = self.running.into_iter().chain(plan.moves);
         Ok(Planned {
             moves: moves.map(|step| PlannedMove { bytes: survey.bytes_of(&step), step }).collect(),
-            obstacles,
+            obstacles: plan.obstacles,
         })
+    }
+
+    /// An error is about a partition that cannot be drained, and is the same for either `outlook`.
+    fn balance(&self, survey: &Survey, outlook: Outlook) -> Result<Rebalance> {
+        let model = ClusterModel::new(self.staying.clone(), &self.topics).with_rooms(&survey.rooms(), outlook);
+        rebalance::plan(model, &self.topics, &self.drain, |name| self.movable.contains(name), self.by)
     }
 }
 

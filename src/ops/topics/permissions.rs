@@ -9,7 +9,7 @@ use crate::model::config::{DELETION_ENABLED, Resource, Scope, SettingsQuery};
 use crate::model::{Error, Result, TopicName};
 use std::collections::BTreeMap;
 
-/// What a broker says of this user's permission to delete some topics, which dropping records needs too.
+/// For each topic, whether a broker says that this user has Delete on it. A purge needs the same ACL.
 pub struct DeletePermissions(BTreeMap<TopicName, bool>);
 
 impl DeletePermissions {

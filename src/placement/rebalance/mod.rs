@@ -10,10 +10,10 @@ mod layout;
 
 use super::{Brokers, ClusterModel};
 use crate::error;
-use crate::model::error::{counted, one_of_brokers};
+use crate::model::error::counted;
 use crate::model::moves::{Move, PartitionRef};
 use crate::model::topic::{Partition, Topic};
-use crate::model::{BrokerId, Result, TopicName};
+use crate::model::{BrokerId, Error, Result, TopicName};
 use layout::Layout;
 
 /// What is evened out.
@@ -84,9 +84,9 @@ fn can_move(brokers: &Brokers, name: &TopicName, partition: &Partition, drain: &
         return Ok(partition.moving.is_none() && partition.leader.is_some() && stranded.is_none());
     };
     let obstacle = if partition.moving.is_some() {
-        error!(ReassignmentInProgress, "{at} is being moved to {replicas:?}. Wait for that move, or cancel it.")
+        Error::being_moved(at, replicas)
     } else if partition.leader.is_none() {
-        error!(InvalidAssignment, "{at} has no leader to copy from. Start {} first.", one_of_brokers(replicas))
+        Error::nothing_to_copy_from(at, replicas)
     } else if replicas.len() > brokers.count() {
         error!(
             InvalidReplicationFactor,

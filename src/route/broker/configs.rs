@@ -4,13 +4,11 @@ use super::contact;
 use super::discovery::{Discovery, View};
 use crate::brokers::convert::resource_type;
 use crate::brokers::{Broker, BrokerClient, kafka_error};
-use crate::error;
 use crate::model::acl::Privilege;
 use crate::model::attempt::{per_item, single};
 use crate::model::config::{Resource, Settings, SettingsQuery};
-use crate::model::error::Fault;
 use crate::model::runs::by_weight;
-use crate::model::{Attempt, Code};
+use crate::model::{Attempt, Code, Error};
 use crate::route::{ConfigChange, Mode, RECORDS_PER_REQUEST};
 use crate::wire::pace::ReadKind;
 use crate::wire::{Access, text};
@@ -117,7 +115,7 @@ async fn broker_for(
     let cluster = discovery.refresh().await?.cluster;
     match discovery.clients(&cluster).remove(id) {
         Some(broker) => Ok(broker),
-        None => Err(error!(ClusterError, "Broker {id} is down.").fault(Fault::Down).into()),
+        None => Err(Error::broker_down(*id).into()),
     }
 }
 

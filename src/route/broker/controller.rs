@@ -29,7 +29,8 @@ pub enum AdminBroker {
 }
 
 impl AdminBroker {
-    /// KRaft refuses too while its controller changes. It names a random broker each time, and so gives itself away.
+    /// KRaft refuses too while its controller changes. But it names a random broker each time, so a
+    /// changed name puts us back to `Any`.
     pub fn note_named(&mut self, controller: Option<BrokerId>) {
         *self = match *self {
             Self::NextNamed => Self::Named(controller),

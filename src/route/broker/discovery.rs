@@ -205,7 +205,7 @@ impl Discovery {
         let Some((id, client)) = named else {
             // A server that takes no admin requests may never name a controller.
             contact.connections().connect().await?.require::<R>(contact.address())?;
-            let setback = Setback::not_yet("The cluster has no controller.");
+            let setback = Setback::no_controller();
             self.note_setback(&contact, &setback);
             return Err(setback);
         };

@@ -9,7 +9,7 @@ use crate::model::error::counted;
 use crate::model::moves::{Move, PartitionRef};
 use crate::model::spec::RackMode;
 use crate::model::topic::Topic;
-use crate::model::{Assignment, Attempt, BrokerId, Setback, TopicName};
+use crate::model::{Assignment, Attempt, BrokerId, Error, Setback, TopicName};
 use crate::placement::kafka::{self, Start};
 use crate::placement::{Broker, Brokers};
 use crate::route::{ConfigChange, Created, Growth, Layout, Mode, NewTopic, kraft};
@@ -175,8 +175,7 @@ impl State {
             }
             Resource::Broker(id) => {
                 let broker = self.metadata.brokers.get(id).filter(|broker| broker.is_running);
-                let config =
-                    patched(broker.ok_or_else(|| super::route::broker_down(*id))?.config.clone(), &change.patch);
+                let config = patched(broker.ok_or_else(|| Error::broker_down(*id))?.config.clone(), &change.patch);
                 configs::check_broker(*id, &config)?;
                 if mode == Mode::Write {
                     self.edit().brokers.entry(*id).and_modify(|broker| broker.config = config);

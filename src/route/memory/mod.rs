@@ -17,7 +17,9 @@ mod state;
 mod tests;
 
 pub use logs::{Log, Records};
-pub use metadata::{BrokerState, Metadata, PartitionState, TopicState};
+pub use metadata::Metadata;
+#[cfg(test)]
+pub use metadata::{BrokerState, PartitionState, TopicState};
 pub use route::MemoryRoute;
 
 use crate::model::address::{Address, BROKER_PORT};
@@ -29,6 +31,7 @@ use crate::placement;
 use parking_lot::{Mutex, MutexGuard};
 use state::State;
 use std::sync::Arc;
+#[cfg(test)]
 use std::time::Duration;
 
 pub struct MemoryCluster {
@@ -84,11 +87,13 @@ impl MemoryCluster {
     }
 
     /// How long this broker takes to learn of the changes that are made from now on.
+    #[cfg(test)]
     pub fn set_metadata_lag(&self, id: BrokerId, lag: Duration) {
         self.state().set_metadata_lag(id, lag);
     }
 
     /// How long a follower takes to fetch anything at all, be it new records or an empty log.
+    #[cfg(test)]
     pub fn set_replication_lag(&self, lag: Duration) {
         self.state().replication_lag = lag;
     }

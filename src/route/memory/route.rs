@@ -30,6 +30,7 @@ impl MemoryRoute {
         Self { cluster, expected_cluster_id, favourite: None }
     }
 
+    #[cfg(test)]
     pub fn reading_from(self, broker: BrokerId) -> Self {
         Self { favourite: Some(broker), ..self }
     }
@@ -68,7 +69,7 @@ impl MemoryRoute {
         let broker = match query.resource {
             Resource::Topic(_) => contact,
             Resource::Broker(id) if contact.metadata()?.is_running(id) => MemoryBroker::new(&self.cluster, id),
-            Resource::Broker(id) => return Err(broker_down(id).into()),
+            Resource::Broker(id) => return Err(Error::broker_down(id).into()),
         };
         single(broker.settings(vec![query]).await)
     }
@@ -80,10 +81,6 @@ impl MemoryRoute {
             Some(_) => Deletion::Replaced,
         })
     }
-}
-
-pub(super) fn broker_down(id: BrokerId) -> Error {
-    error!(ClusterError, "Broker {id} is down.").fault(Fault::Down)
 }
 
 #[async_trait]

@@ -74,6 +74,7 @@ impl State {
         TopicId::generate(&mut self.random)
     }
 
+    #[cfg(test)]
     pub fn set_metadata_lag(&mut self, id: BrokerId, lag: Duration) {
         if let Some(copy) = self.copies.get_mut(&id) {
             copy.lag = Some(lag);

@@ -5,10 +5,10 @@ use super::manager::ZkContext;
 use super::rewrite::{Overwritten, rewrite};
 use super::session::check_size;
 use super::{paths, read};
+use crate::bail;
 use crate::model::topic::Topic;
 use crate::model::{Assignment, Attempt, Error, Outcome, Result};
 use crate::route::{Growth, Mode};
-use crate::{bail, error};
 
 pub async fn grow(zk: &ZkContext, growth: &Growth, mode: Mode) -> Attempt<()> {
     let Growth { topic, assignment: Some(assignment), .. } = growth else {
@@ -30,7 +30,7 @@ pub async fn grow(zk: &ZkContext, growth: &Growth, mode: Mode) -> Attempt<()> {
     check_extendable(&znode, topic, &path)?;
     // The controller rewrites this znode without a version check during a move, and would erase our partitions.
     if requested_moves.iter().any(|step| step.topic == *name) || !znode.moves(name).is_empty() {
-        bail!(ReassignmentInProgress, "Topic '{name}' is being reassigned. Wait for that move, or cancel it.");
+        return Err(Error::being_reassigned(name).into());
     }
 
     let first_new = znode.partitions.len() as i32;

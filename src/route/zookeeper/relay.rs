@@ -6,11 +6,13 @@
 //! ever served. Every other caller is dropped without a byte.
 
 mod counts;
-pub mod reserving;
+mod reserving;
 
 use super::frames;
 use super::preflight::Greeted;
-use crate::model::limits;
+use super::security::Security;
+use crate::error;
+use crate::model::{Attempt, Setback, limits};
 use counts::Unanswered;
 use parking_lot::Mutex;
 use ring::digest::{SHA256, digest};
@@ -36,8 +38,23 @@ pub struct Relay {
     pub secret: [u8; 32],
 }
 
+/// `None` if the library is to dial the server itself.
+pub async fn if_needed(server: Greeted, security: &Security) -> Attempt<Option<Relay>> {
+    if security.needs_relay() {
+        return Relay::bind(server).map(Some).map_err(|cause| {
+            Setback::Retry(error!(ConnectionFailed, "TLS and SASL to ZooKeeper need a port on loopback: {cause}."))
+        });
+    }
+    if reserving::is_restricted() {
+        // Here the relay only guards against corrupt counts, so a process that may not listen goes on without it.
+        return Ok(Relay::bind(server.reopen().await?).ok());
+    }
+    server.close().await;
+    Ok(None)
+}
+
 impl Relay {
-    pub fn bind(server: Greeted) -> Result<Self> {
+    fn bind(server: Greeted) -> Result<Self> {
         let listener = std::net::TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
         listener.set_nonblocking(true)?;
         Ok(Self { address: listener.local_addr()?, listener, server, secret: rand::random() })

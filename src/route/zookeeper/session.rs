@@ -8,9 +8,8 @@
 //! that order, so several calls in a row are one flight: one round trip, with each request seeing those before it.
 
 use super::frames::SESSION_TIMEOUT;
-use super::preflight::Greeted;
 use super::queue::{self, Queue};
-use super::relay::{self, Relay, reserving};
+use super::relay::{self, Relay};
 use super::security::{Permission, Security, sasl_required};
 use super::{copies, login, nodelay, paths};
 use crate::model::address::Ensemble;
@@ -100,7 +99,7 @@ impl Session {
         let server = login::connect(&ensemble.servers, &security).await?;
         let (socket, chroot) = (server.socket, ensemble.chroot.clone());
         let place = format!("{socket}{chroot}");
-        let relay = relay_for(server, &security).await?;
+        let relay = relay::if_needed(server, &security).await?;
         let target = Target { socket: relay.as_ref().map_or(socket, |relay| relay.address), chroot, relay };
         let (queue, sender) = queue::open();
         let (broken, closed) = (CancellationToken::new(), CancellationToken::new());
@@ -340,21 +339,6 @@ impl Drop for OpenWrite<'_> {
     fn drop(&mut self) {
         *self.0.lock() -= 1;
     }
-}
-
-/// `None` if the library is to dial the server itself.
-async fn relay_for(server: Greeted, security: &Security) -> Attempt<Option<Relay>> {
-    if security.needs_relay() {
-        return Relay::bind(server).map(Some).map_err(|cause| {
-            Setback::Retry(error!(ConnectionFailed, "TLS and SASL to ZooKeeper need a port on loopback: {cause}."))
-        });
-    }
-    if reserving::is_restricted() {
-        // Here the relay only guards against corrupt counts, so a process that may not listen goes on without it.
-        return Ok(Relay::bind(server.reopen().await?).ok());
-    }
-    server.close().await;
-    Ok(None)
 }
 
 /// `None` if the request or its reply was lost, so that we cannot know what the server did.

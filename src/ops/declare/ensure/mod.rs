@@ -85,7 +85,7 @@ pub async fn ensure_topics(
     Ok(ensured?.merge(described))
 }
 
-/// Someone else looks after it, so neither its absence nor its state holds up a service.
+/// A topic with `managed: false` belongs to someone else, so the call does not fail if it is missing or differs.
 async fn describe_unmanaged(context: &Context, TopicSpec { name, .. }: TopicSpec) -> Result<Ensured> {
     let topic = match Box::pin(describe_plain(context, &name)).await {
         Err(error) if matches!(error.code, Code::TopicNotFound | Code::NotAuthorized) => {

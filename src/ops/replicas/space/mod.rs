@@ -76,7 +76,7 @@ pub async fn check_again(
     }
 }
 
-/// A move must not fail for being on a cluster that cannot show its free space, but must not pass for checked either.
+/// Where the cluster cannot show its free space, the moves go ahead with a warning that the disks were not checked.
 fn warn_of_unchecked(context: &Context, survey: &Survey, fresh: &[Move]) {
     let with_bytes = Vec::from_iter(fresh.iter().filter(|step| survey.source_of(step).size != Some(0)).cloned());
     let hides_free_space = |id| survey.reading.disks.0.get(&id).is_some_and(|disk| disk.free_bytes().is_none());

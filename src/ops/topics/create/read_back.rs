@@ -61,7 +61,7 @@ pub async fn after_waiting(
         min_isr::warn_if_too_few_in_sync(context, &topic, settings).await;
         let stored = settings.overrides();
         if is_ours
-            && may_be_a_losers(&stored, context.capabilities().await?)
+            && may_be_from_lost_race(&stored, context.capabilities().await?)
             && restore_config(context, &spec, &stored).await?
         {
             *settings = Settings::from_overrides(spec.config.clone(), Source::Topic);
@@ -82,7 +82,7 @@ fn undescribed(context: &Context, spec: &TopicSpec, id: Option<TopicId>, cause: 
 
 /// In ZooKeeper mode Kafka's own writers store a config before they find that they have lost the race for the name.
 /// Where our creates take a lock, only the empty config of an auto-creation is undone: any other may be a real change.
-fn may_be_a_losers(stored: &Config, capabilities: Capabilities) -> bool {
+fn may_be_from_lost_race(stored: &Config, capabilities: Capabilities) -> bool {
     !capabilities.creates_atomically && (stored.is_empty() || !capabilities.locks_creates)
 }
 

@@ -126,7 +126,7 @@ impl SendCreates {
     fn depends_on_existence(&self, refusal: &Error) -> bool {
         match refusal.code {
             Code::TopicExists => !refusal.verified,
-            // A user who may only describe a topic hears this, and not that it exists.
+            // Kafka checks the ACL first, so a user without Create is not told that the topic exists.
             Code::NotAuthorized | Code::Unsupported => {
                 self.if_not_exists && refusal.fault != Some(Fault::ValidationWrote)
             }

@@ -59,7 +59,7 @@ async fn refuse_moving(context: &Context, requests: Batch<GrowthRequest>) -> Bat
     requests.and_then(|request| {
         let name = &request.topic.name;
         if moving.as_ref().map_err(Error::clone)?.contains(name) {
-            bail!(ReassignmentInProgress, "Topic '{name}' is being reassigned. Wait for that move, or cancel it.");
+            return Err(Error::being_reassigned(name));
         }
         Ok(request)
     })

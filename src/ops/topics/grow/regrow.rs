@@ -113,7 +113,7 @@ async fn try_running(context: &Context, before: &Topic) -> Attempt<Topic> {
     let cluster = context.route().cluster().await?;
     let brokers = context.route().brokers(&cluster).await?;
     let Some(controller) = cluster.controller.and_then(|id| brokers.get(&id)) else {
-        return Err(Setback::not_yet("The cluster has no controller."));
+        return Err(Setback::no_controller());
     };
     let now = single(controller.topics(vec![name.clone()]).await)?.ok_or_else(|| Error::not_found(name))?;
     before.expect_same(&now)?;
