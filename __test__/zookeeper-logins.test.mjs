@@ -8,6 +8,7 @@ import { describe, test } from 'node:test'
 import { Admin, close, configure, createTopic } from 'kafka-topic-admin'
 import { Cluster } from '../tools/cluster/cluster.mjs'
 import { startSecure } from '../tools/cluster/secure.mjs'
+import { aclsOfMoves } from './suites/logins/acls.mjs'
 import { lockedZooKeeper, portsOf } from './suites/logins/zookeeper.mjs'
 import { readiness } from './suites/readiness.mjs'
 import { routeTable } from './suites/table.mjs'
@@ -38,6 +39,8 @@ class LockedStage extends Stage {
 const stage = new LockedStage(cluster)
 const { witness } = stage
 stage.run([routeTable, readiness(10)], ['zookeeper'])
+
+describe('a missing ACL', () => aclsOfMoves({ ...secure, witness }))
 
 describe('a ZooKeeper with DIGEST-MD5', () => {
   lockedZooKeeper({ ...secure, witness }, loginAs)

@@ -94,7 +94,7 @@ export function replicas({ stage, cluster, admin, address, witness, route, test 
     await refused(
       admin.planRebalance({ drain: [2, 3, 4] }),
       'INVALID_REPLICATION_FACTOR',
-      /only 1 brokers would remain/,
+      /only 1 broker would remain/,
     )
   })
 

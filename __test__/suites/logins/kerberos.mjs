@@ -107,7 +107,7 @@ export function kerberos(secure) {
       [{ ...withKeytab(admin), serviceName: 'zookeeper' }, /refused the login/],
     ]
     for (const [sasl, message] of cases) await refusedAtOnce(create(via(sasl)), 'AUTHENTICATION_FAILED', message)
-    await refusedAtOnce(create(via(withKeytab(nobody))), 'NOT_AUTHORIZED', /needs an ACL/)
+    await refusedAtOnce(create(via(withKeytab(nobody))), 'NOT_AUTHORIZED', /needs the ACL Create/)
     const brokers = secure.cluster.addresses('SASL_PLAINTEXT')
     await refusedAtOnce(create({ brokers, sasl: withKeytab(admin) }), 'AUTHENTICATION_FAILED', /does not offer GSSAPI/)
   })

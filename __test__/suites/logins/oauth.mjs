@@ -72,7 +72,7 @@ export function oauth(secure) {
       await fails({}, message)
     }
     const { login: unprivileged } = secure.issuer.addClient({ user: 'nobody' })
-    await refusedAtOnce(create(via(unprivileged)), 'NOT_AUTHORIZED', /needs an ACL/)
+    await refusedAtOnce(create(via(unprivileged)), 'NOT_AUTHORIZED', /needs the ACL Create/)
   })
 
   test('an issuer that is overloaded or down is tried again, and is named at the deadline', async () => {

@@ -133,8 +133,8 @@ impl RateWrite<'_> {
         claimings.any(|write| !write.before.is_running(self.broker))
     }
 
-    /// "A call that names a running move of ours is taken for its rerun, and replaces its throttle. So is any
-    /// rebalance, for the running moves of an earlier one" (`docs/guarantees.md`).
+    /// "A call that names a running move of ours counts as a rerun, and replaces that move's throttle. Any rebalance
+    /// counts as a rerun of an earlier rebalance whose moves are running in its topics" (`docs/guarantees.md`).
     fn is_rerun_of(&self, state: &Metadata, at: &PartitionRef) -> bool {
         let is_rebalance = self.call.arguments["moves"].is_object();
         let mut notes = state.brokers.keys().filter_map(|broker| claims(state, *broker).remove(at));
