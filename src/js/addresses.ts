@@ -1,6 +1,9 @@
 // Lists of addresses as people write them, and what their schemes say of TLS. The addon checks each address.
 import { invalidArgument } from './error'
 
+/** The values of Kafka's `security.protocol`. */
+export const PROTOCOLS = ['PLAINTEXT', 'SSL', 'SASL_PLAINTEXT', 'SASL_SSL']
+
 /** Brackets around a list, and not around the first host of one, as in `[::1]:9092,[::2]`. */
 const BRACKETED_LIST = /^\[(?!(?:[\w.%-]+|(?:[\w.%-]*:){2,}[\w.%-]*)\])(.*)\]$/s
 const QUOTED = /^"([^"]*)"$|^'([^']*)'$/

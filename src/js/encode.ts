@@ -1,5 +1,5 @@
 import { types } from 'node:util'
-import { AdminError, invalidArgument, messageOf } from './error'
+import { unreadableArguments } from './error'
 import { isRecord, snapshot, tagOf } from './records'
 
 const MOST_NESTING = 16
@@ -33,7 +33,7 @@ export function encode(args: object, patterns: RegExp[] = []): string {
   try {
     return JSON.stringify(mark(args, 0))
   } catch (error) {
-    throw error instanceof AdminError ? error : invalidArgument(`The arguments cannot be read: ${messageOf(error)}.`)
+    throw unreadableArguments(error)
   }
 }
 

@@ -70,6 +70,11 @@ export function invalidArgument(message: string): AdminError {
   return new AdminError('INVALID_ARGUMENT', message)
 }
 
+/** For what was thrown while a caller's objects were read, as by one of their getters. */
+export function unreadableArguments(error: unknown): AdminError {
+  return error instanceof AdminError ? error : invalidArgument(`The arguments cannot be read: ${messageOf(error)}.`)
+}
+
 /** Anything can be thrown, even a value that cannot be printed. */
 export function messageOf(thrown: unknown): string {
   try {
@@ -84,4 +89,19 @@ export function reasonOf(error: unknown): string {
   const { code, syscall } = error as NodeJS.ErrnoException
   if (error instanceof AdminError || code === undefined) return messageOf(error)
   return SYSTEM_REASONS[code] ?? (syscall ? `the system reports ${code}` : 'it is damaged')
+}
+
+export interface Place {
+  file: string
+  line?: number
+}
+
+/** As compilers write it, so that an editor can go to the line. */
+export function placeText({ file, line }: Place): string {
+  return line ? `${file}:${line}` : file
+}
+
+/** As `file:line: field: message`, without the parts that it lacks. */
+export function problemText({ file, line, field, message }: Api.Problem): string {
+  return [file && placeText({ file, line }), field, message].filter(Boolean).join(': ')
 }

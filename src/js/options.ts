@@ -1,11 +1,10 @@
-import { impliesTls, listItems, obeySchemes } from './addresses'
+import { impliesTls, listItems, obeySchemes, PROTOCOLS } from './addresses'
 import { invalidArgument, reasonOf } from './error'
-import { isRecord, snapshot } from './records'
+import { isRecord, snapshot, withoutUndefined } from './records'
 
 type Options = Record<string, unknown>
 
-const PROTOCOLS = ['PLAINTEXT', 'SSL', 'SASL_PLAINTEXT', 'SASL_SSL']
-const MECHANISMS = ['PLAIN', 'SCRAM-SHA-256', 'SCRAM-SHA-512']
+const PASSWORD_MECHANISMS = ['PLAIN', 'SCRAM-SHA-256', 'SCRAM-SHA-512']
 const LOGIN_VARIABLES = ['KAFKA_SASL_MECHANISM', 'KAFKA_SASL_USERNAME']
 
 /** An Admin's options as the addon takes them: with what the environment adds, and TLS as PEM text. */
@@ -16,7 +15,7 @@ export function resolveOptions(value: unknown = {}): Options {
   for (const key of addresses) {
     if (given[key] === undefined) throw invalidArgument(`${key} is undefined. Is the variable that it comes from set?`)
   }
-  const defined = Object.fromEntries(Object.entries(given).filter(([, value]) => value !== undefined))
+  const defined = withoutUndefined(given)
   const options = addresses.length > 0 ? defined : { ...fromEnvironment(defined), ...defined }
   const { zookeeper, zookeeperTls } = options
   const { brokers, tls } = obeySchemes(options)
@@ -57,7 +56,7 @@ function security(given: Options, brokers: string): Options {
   if (given.tls === undefined) options.tls = protocol.endsWith('SSL') && { ca: readAuthority() }
   if (protocol.startsWith('SASL') && !given.sasl) {
     options.sasl = {
-      mechanism: choice('KAFKA_SASL_MECHANISM', MECHANISMS).toLowerCase(),
+      mechanism: choice('KAFKA_SASL_MECHANISM', PASSWORD_MECHANISMS).toLowerCase(),
       username: required('KAFKA_SASL_USERNAME'),
       password: required('KAFKA_SASL_PASSWORD'),
     }

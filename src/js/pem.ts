@@ -1,13 +1,13 @@
 // Certificates and keys in the forms that people have them in, as the PEM that the addon takes.
 import { createPrivateKey, type PrivateKeyInput, X509Certificate } from 'node:crypto'
 
-const BEGIN = '-----BEGIN '
+export const PEM_START = '-----BEGIN '
 const DER_KEY_TYPES = ['pkcs8', 'pkcs1', 'sec1'] as const
 
 /** From PEM or DER, or either in Base64. Anything else stays as it is, for the addon to refuse. */
 export function certificatesAsPem(given: string | Uint8Array): string {
   const bytes = withoutBase64(given)
-  if (bytes.includes(BEGIN)) return tidied(String(bytes))
+  if (bytes.includes(PEM_START)) return tidied(String(bytes))
   try {
     return String(new X509Certificate(bytes))
   } catch {
@@ -18,7 +18,7 @@ export function certificatesAsPem(given: string | Uint8Array): string {
 /** From the same forms, as PKCS#8 without a passphrase, or `undefined` if it cannot be opened. */
 export function plainKey(given: string | Uint8Array, passphrase: string | undefined): string | undefined {
   const bytes = withoutBase64(given)
-  const readings: PrivateKeyInput[] = bytes.includes(BEGIN)
+  const readings: PrivateKeyInput[] = bytes.includes(PEM_START)
     ? [{ key: tidied(String(bytes)) }]
     : DER_KEY_TYPES.map((type) => ({ key: bytes, format: 'der', type }))
   for (const reading of readings) {

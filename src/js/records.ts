@@ -1,7 +1,7 @@
 // Reads the caller's objects as JavaScript would: through prototypes, getters and proxies.
 // No `instanceof` here: Jest runs its tests in another realm.
 import { types } from 'node:util'
-import { AdminError, invalidArgument, messageOf } from './error'
+import { unreadableArguments } from './error'
 import { native, parse } from './native'
 
 /** The fields of specs, plans, selectors and an Admin's options, and those that a write has to refuse. */
@@ -38,6 +38,11 @@ export function isRecord(value: unknown): value is Record<string, unknown> {
   return ['Object', 'Module'].includes(tagOf(value))
 }
 
+/** A copy that can be spread over defaults without erasing any of them. */
+export function withoutUndefined<T extends object>(record: T): T {
+  return Object.fromEntries(Object.entries(record).filter(([, value]) => value !== undefined)) as T
+}
+
 /**
  * A plain copy, for which each field is read once. `$inherited` names the fields that `Object.keys` would not show:
  * the addon takes those that it knows, and passes over the rest, since a class or shared defaults may hold anything.
@@ -49,7 +54,7 @@ export function snapshot(record: Record<string, unknown>): Record<string, unknow
     if (inherited.length === 0) return own
     return { ...own, ...Object.fromEntries(inherited), $inherited: inherited.map(([name]) => name) }
   } catch (error) {
-    throw error instanceof AdminError ? error : invalidArgument(`The arguments cannot be read: ${messageOf(error)}.`)
+    throw unreadableArguments(error)
   }
 }
 

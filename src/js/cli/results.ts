@@ -6,6 +6,11 @@ export function partitionKey({ topic, partition }: Api.PartitionRef): string {
   return `${topic} ${partition}`
 }
 
+/** The `partitionKey` of one of a topic's partitions. */
+export function keyOf({ name }: Api.Topic, partition: number): string {
+  return partitionKey({ topic: name, partition })
+}
+
 /** Whether two lists of replicas differ in their order at most. */
 export function sameBrokers(a: number[], b: number[]): boolean {
   return a.length === b.length && a.every((id) => b.includes(id))

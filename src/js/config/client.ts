@@ -1,13 +1,14 @@
 // A client's properties file, as Java's tools or librdkafka take it. Keys that concern other clients are ignored.
 import { inspect } from 'node:util'
 import type * as Api from '../../../index'
-import { impliesTls } from '../addresses'
+import { impliesTls, PROTOCOLS } from '../addresses'
 import { invalidArgument } from '../error'
+import { withoutUndefined } from '../records'
 import { inFile } from './file'
 import type { JaasFile } from './jaas'
 import { readProperties } from './properties'
 import { saslOptions } from './sasl'
-import { anyValue, refusal, type Settings, withoutUndefined } from './settings'
+import { ADVICE, anyValue, refusal, type Settings } from './settings'
 import { tlsOptions } from './tls'
 
 /** What the command line adds to the file. */
@@ -19,7 +20,6 @@ export interface Surroundings {
   jaasFile?: JaasFile
 }
 
-const PROTOCOLS = ['PLAINTEXT', 'SSL', 'SASL_PLAINTEXT', 'SASL_SSL']
 /** The keys that hold a login or a certificate, which nobody writes down in order to go without. */
 const CREDENTIALS = /^(sasl\.(jaas\.config|username|.*\.(keytab|url))|ssl\..*\.(location|pem|certificates|key))$/
 const SECRETS = ['password', 'clientSecret', 'key']
@@ -67,7 +67,7 @@ function toOptions(
   if (hasTokenCommand && !usesSasl)
     throw new Error('--token-command needs security.protocol SASL_SSL or SASL_PLAINTEXT.')
   properties.refuseUnread(/^(security\.|config\.providers$)/, anyValue('security.inter.broker.protocol'), (key) =>
-    key.endsWith('.providers') ? 'It needs a JVM. Remove it.' : 'Check its spelling, or remove it.',
+    key.endsWith('.providers') ? ADVICE.needsJvm : ADVICE.unknown,
   )
   if (!stated && !usesTls) refuseSignsOfSecurity(properties)
   const timeout = properties.get('default.api.timeout.ms')

@@ -1,7 +1,7 @@
 // The options of the JAAS login modules that brokers and ZooKeeper have in common.
 import type * as Api from '../../../index'
 import type { LoginModule } from './jaas'
-import { anyValue, type Harmless, refusal } from './settings'
+import { ADVICE, anyValue, type Harmless, refusal } from './settings'
 
 export const KERBEROS_MODULE = /^com\.sun\.security\.auth\.module\.Krb5LoginModule$/
 
@@ -24,12 +24,12 @@ export function refuseUnreadOptions({ options, place }: LoginModule): void {
   // With its quotes amiss, the rest of a secret reads as the name of an option.
   if (!advice && (previous === 'password' || previous === 'clientSecret'))
     throw refusal(`What follows ${previous} in ${place}`, 'Check the quotes, and the spelling of the next option.')
-  throw refusal(option, `It is in ${place}. ${advice ?? 'Check its spelling, or remove it.'}`)
+  throw refusal(option, `It is in ${place}. ${advice ?? ADVICE.unknown}`)
 }
 
 function adviceOn(option: string): string | undefined {
   if (option === 'tokenauth') return 'Delegation tokens are not supported.'
-  if (option.startsWith('ssl.')) return "The token endpoint's authority goes into NODE_EXTRA_CA_CERTS."
+  if (option.startsWith('ssl.')) return ADVICE.endpointAuthority
   if (/^aws[A-Z]/.test(option)) return "Set the AWS_* key variables, or in a program pass the AWS SDK's provider."
   return undefined
 }

@@ -1,8 +1,9 @@
 // The login in a client's properties, in Java's keys or in librdkafka's.
 import type * as Api from '../../../index'
+import { withoutUndefined } from '../records'
 import { type JaasFile, type LoginModule, parseJaasConfig, readJaasSection } from './jaas'
 import { KERBEROS_MODULE, kerberosLogin, refuseUnreadOptions, requireClass } from './modules'
-import { agreed, anyValue, type Harmless, Settings, withoutUndefined } from './settings'
+import { agreed, anyValue, type Harmless, Settings } from './settings'
 
 interface Mechanism {
   /** The login modules that go with it. */
@@ -51,14 +52,13 @@ const HARMLESS: Harmless = {
 
 /** For a file without a login of its own, the module comes from the section `KafkaClient` of `jaasFile`, as in Java. */
 export function saslOptions(properties: Settings, jaasFile?: JaasFile): Api.SaslOptions {
-  const name = properties.get('sasl.mechanism', 'sasl.mechanisms')?.toUpperCase() ?? 'GSSAPI'
+  const stated = properties.get('sasl.mechanism', 'sasl.mechanisms')?.toUpperCase()
+  const name = stated ?? 'GSSAPI'
   const mechanism = MECHANISMS[name]
   if (!mechanism) throw new Error(`sasl.mechanism must be one of ${Object.keys(MECHANISMS).join(', ')}.`)
   const module = findModule(properties, mechanism, jaasFile)
-  if (module.name !== '') {
-    const isDefault = !properties.get('sasl.mechanism', 'sasl.mechanisms')
-    requireClass(module, mechanism.module, isDefault ? 'GSSAPI (Kerberos), the default of sasl.mechanism' : name)
-  }
+  if (module.name !== '')
+    requireClass(module, mechanism.module, stated ?? 'GSSAPI (Kerberos), the default of sasl.mechanism')
   const options = mechanism.read(properties, module)
   properties.refuseUnread(/^(enable\.)?sasl\./, HARMLESS, (key) => adviceOn(key, name))
   refuseUnreadOptions(module)

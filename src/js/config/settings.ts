@@ -3,6 +3,13 @@ export type Harmless = Record<string, true | RegExp>
 
 const LONGEST_KEY_SHOWN = 80
 
+/** What to do about a key that is refused. */
+export const ADVICE = {
+  unknown: 'Check its spelling, or remove it.',
+  needsJvm: 'It needs a JVM. Remove it.',
+  endpointAuthority: "The token endpoint's authority goes into NODE_EXTRA_CA_CERTS.",
+}
+
 /**
  * The keys of a properties file, or the options of a login module. It remembers which were read, so that a key which
  * concerns security and which no reader has asked for is refused and never passed over. No error quotes a value.
@@ -67,9 +74,4 @@ export function agreed(places: [name: string, value: string | undefined][]): str
 
 export function anyValue(keys: string): Harmless {
   return Object.fromEntries(keys.split(/\s+/).map((key) => [key, true]))
-}
-
-/** So that a spread of the result takes nothing away. */
-export function withoutUndefined<T extends object>(record: T): T {
-  return Object.fromEntries(Object.entries(record).filter(([, value]) => value !== undefined)) as T
 }

@@ -4,9 +4,10 @@ import { readdirSync, statSync } from 'node:fs'
 import { join } from 'node:path'
 import type * as Api from '../../../index'
 import { reasonOf } from '../error'
-import { plainKey } from '../pem'
+import { PEM_START, plainKey } from '../pem'
+import { withoutUndefined } from '../records'
 import { readBytes } from './file'
-import { anyValue, type Harmless, type Settings, withoutUndefined } from './settings'
+import { ADVICE, anyValue, type Harmless, type Settings } from './settings'
 import { readPem, type Store } from './store'
 
 const JKS_MAGIC = 'feedfeed'
@@ -39,8 +40,8 @@ export function tlsOptions(properties: Settings, prefix: string): Api.TlsOptions
 
 function adviceOn(key: string): string {
   if (key.endsWith('.enabled.protocols')) return 'TLSv1.2 and TLSv1.3 are always both offered.'
-  if (key.startsWith('https.')) return "The token endpoint's authority goes into NODE_EXTRA_CA_CERTS."
-  return key.endsWith('.class') ? 'It needs a JVM. Remove it.' : 'Check its spelling, or remove it.'
+  if (key.startsWith('https.')) return ADVICE.endpointAuthority
+  return key.endsWith('.class') ? ADVICE.needsJvm : ADVICE.unknown
 }
 
 function authoritiesIn(properties: Settings, prefix: string): string[] | undefined {
@@ -97,7 +98,7 @@ function withJavaStore<T>(
   if (!/^(JKS|PKCS12|PEM)$/i.test(type)) throw new Error(`${prefix}.type must be JKS, PKCS12 or PEM.`)
   return withLocation(properties, `${prefix}.location`, (location) => {
     const bytes = readBytes(location)
-    if (bytes.includes('-----BEGIN ')) return use(readPem(bytes.toString()))
+    if (bytes.includes(PEM_START)) return use(readPem(bytes.toString()))
     if (bytes.toString('hex', 0, 4) === JKS_MAGIC)
       return use((require('./jks') as typeof import('./jks')).readJks(bytes, password, keyPassword))
     return use((require('./pkcs12') as typeof import('./pkcs12')).readPkcs12(bytes, password))
@@ -107,7 +108,7 @@ function withJavaStore<T>(
 function withLocation<T>(properties: Settings, key: string, use: (location: string) => T): T | undefined {
   const location = properties.get(key)
   // The system's error would quote it.
-  if (location?.includes('-----BEGIN ')) throw new Error(`${key} must be the path of a file, and not its contents.`)
+  if (location?.includes(PEM_START)) throw new Error(`${key} must be the path of a file, and not its contents.`)
   return location === undefined ? undefined : explained(`${key} ${location}`, () => use(location))
 }
 

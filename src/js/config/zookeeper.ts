@@ -1,10 +1,11 @@
 // What Kafka's tools take to reach a secured ZooKeeper: a JAAS file, and TLS settings in a file or as system properties.
 import type * as Api from '../../../index'
+import { withoutUndefined } from '../records'
 import { inFile } from './file'
 import { type JaasFile, type LoginModule, readJaasSection } from './jaas'
 import { KERBEROS_MODULE, kerberosLogin, refuseUnreadOptions, requireClass } from './modules'
 import { readProperties } from './properties'
-import { Settings, withoutUndefined } from './settings'
+import { Settings } from './settings'
 import { tlsOptions } from './tls'
 
 type ZooKeeperSasl = NonNullable<Api.AdminOptions['zookeeperSasl']>

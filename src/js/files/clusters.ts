@@ -1,7 +1,8 @@
 // Manifests say which cluster they are for, and a folder may hold those of several.
+
+import { placeText } from '../error'
 import { listing, quoted } from './fields'
 import type { ClusterReference, Declaration, Findings } from './findings'
-import { placeText } from './problems'
 
 const ANY_SCOPE = '*/'
 const HOW_TO_PICK = 'Pick one with strimziCluster, or --strimzi-cluster.'

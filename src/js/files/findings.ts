@@ -1,7 +1,9 @@
 // What the files of one read hold. Some of it bears on other files, so it is judged once all have been read.
+
+import type { Place } from '../error'
 import type { Fields } from './fields'
 import type { Located } from './located'
-import { type Place, Problems } from './problems'
+import { Problems } from './problems'
 
 /** A topic as a file has it, with the fields named as in a `TopicSpec`. */
 export interface Declaration {

@@ -1,7 +1,7 @@
 // Remembers which read a spec has come from, so that `plan` can keep pruning within it and point to its lines.
 // It loads with the package, so it must not import the YAML reader.
 import type * as Api from '../../../index'
-import type { AdminError } from '../error'
+import type { AdminError, Place } from '../error'
 
 /** An environment's topics are those with its prefix, but for those with the longer prefix of one of the `others`. */
 export interface EnvironmentPrefix {
@@ -19,7 +19,7 @@ export interface Read {
 export interface Origin {
   read: Read
   /** Takes the path of a field, such as `['config', 'retention.ms']`. */
-  placeOf(path: string[]): { file: string; line: number }
+  placeOf(path: string[]): Required<Place>
 }
 
 const origins = new WeakMap<object, Origin>()

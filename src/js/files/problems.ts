@@ -1,11 +1,6 @@
 // What is wrong with topic files. A read collects it all, so that one run can tell everything.
 import type * as Api from '../../../index'
-import { AdminError } from '../error'
-
-export interface Place {
-  file: string
-  line?: number
-}
+import { AdminError, type Place, problemText } from '../error'
 
 /** A mistake that the parser has read past. */
 export interface Flaw {
@@ -34,15 +29,10 @@ export function problemAt({ file, line }: Place, { code, message, topic, field }
   return { code, message, ...(topic && { topic }), file, ...(line && { line }), ...(field && { field }) }
 }
 
-export function placeText({ file, line }: Place): string {
-  return line ? `${file}:${line}` : file
-}
-
 /** For a call that stops at the first problem. */
-export function toError({ code, message, ...details }: Api.Problem): AdminError {
-  const { file = '', line, field } = details
-  const text = [placeText({ file, line }), field, message].filter(Boolean).join(': ')
-  return new AdminError(code === 'POLICY_VIOLATION' ? code : 'INVALID_FILE', text, details)
+export function toError(problem: Api.Problem): AdminError {
+  const { code, message: _, ...details } = problem
+  return new AdminError(code === 'POLICY_VIOLATION' ? code : 'INVALID_FILE', problemText(problem), details)
 }
 
 export class Problems {

@@ -2,6 +2,7 @@
 import type * as Api from '../../../index'
 import { type Data, encodeData } from '../encode'
 import type { Failure } from '../error'
+import { placeText } from '../error'
 import { type Checked, checkEncodedSpec, type Depth, Names } from '../validate/check'
 import { breachesOf } from '../validate/rules'
 import { type Fields, find, numeric, plain, recordOf, textAt, withValue } from './fields'
@@ -11,7 +12,7 @@ import { RESERVED_LABELS } from './formats/own'
 import { mergeLayers } from './layers'
 import { type Located, RENDER_IT } from './located'
 import type { Origin } from './origins'
-import { placeText, problemAt } from './problems'
+import { problemAt } from './problems'
 import { prefixClash, type Settings } from './settings'
 
 const NUMERIC_FIELDS = ['partitions', 'replicationFactor', 'assignment']

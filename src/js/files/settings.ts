@@ -1,13 +1,13 @@
 // The `rules` and `environments` of one read, which hold for all of its files.
 import { isDeepStrictEqual } from 'node:util'
-import { messageOf } from '../error'
+import { messageOf, type Place, placeText } from '../error'
 import { RULE_NAMES, type Rules, readRule } from '../validate/rules'
 import { entriesOf, type Fields, find, knownFieldsOf, listing, numeric, plain, quoted, textAt } from './fields'
 import type { Declaration, Findings } from './findings'
 import { SHARED_FIELDS } from './formats/own'
 import type { Located } from './located'
 import type { EnvironmentPrefix } from './origins'
-import { type Place, type Problems, placeText } from './problems'
+import type { Problems } from './problems'
 
 const ENVIRONMENT_FIELDS = ['prefix', 'rules', ...SHARED_FIELDS]
 const COUNT_RULES = ['maxPartitions', 'minReplicationFactor']

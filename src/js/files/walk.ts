@@ -37,8 +37,8 @@ export type Source = string | { name: string; bytes: Uint8Array }
 export async function readSources(sources: Source[]): Promise<Findings> {
   const findings = new Findings()
   for (const source of sources) {
-    const reading = typeof source === 'string' ? visit(source, true, findings) : readPiped(source, findings)
-    await reading.catch((error) => findings.problems.record(error))
+    const visiting = typeof source === 'string' ? visit(source, true, findings) : readPiped(source, findings)
+    await visiting.catch((error) => findings.problems.record(error))
   }
   return findings
 }

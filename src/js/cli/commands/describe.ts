@@ -1,8 +1,9 @@
 // describe: a block for each topic.
 import type * as Api from '../../../../index'
 import { safe } from '../output'
+import { keyOf } from '../results'
 import { amount, consumerTable, indented, joinIfFits, paint, shapeOf, table, UNKNOWN } from './format'
-import { healthOf, type Inspection, inspect, keyOf, lastWriteOf, recordsIn, sizeOf } from './inspect'
+import { healthOf, type Inspection, inspect, lastWriteOf, recordsIn, sizeOf } from './inspect'
 import { type Picking, selectorOf } from './picking'
 import type { Session } from './session'
 

@@ -1,7 +1,7 @@
 // All that the command line shows of topics, as far as the release, the route, the user and the brokers' state allow.
 import type * as Api from '../../../../index'
 import { safe } from '../output'
-import { isRuledOut, partitionKey } from '../results'
+import { isRuledOut, keyOf, partitionKey } from '../results'
 import { ago, count, paint, size, UNKNOWN } from './format'
 import type { Session } from './session'
 
@@ -117,10 +117,6 @@ async function readMoves(session: Session, topics: Api.Topic[]): Promise<Inspect
     if ((error as Api.AdminError).code === 'ABORTED') throw error
     return new Map()
   }
-}
-
-export function keyOf({ name }: Api.Topic, partition: number): string {
-  return partitionKey({ topic: name, partition })
 }
 
 /** The worst that holds for any of its partitions, and how many are moving. */

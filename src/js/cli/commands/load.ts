@@ -1,7 +1,7 @@
 // What the brokers hold, and the charts of it before and after moves.
 import type * as Api from '../../../../index'
 import type { Forecast } from '../../admin'
-import { partitionKey } from '../results'
+import { keyOf, partitionKey } from '../results'
 import { bar, size, table, UNKNOWN } from './format'
 import type { Session } from './session'
 
@@ -47,9 +47,9 @@ async function describeWithDisks({ admin, call }: Session): Promise<Pick<Survey,
 export function loadOf(topics: Api.Topic[], moves: Api.Move[] = []): Map<number, Load> {
   const targets = new Map(moves.map((move) => [partitionKey(move), move.replicas]))
   const loads = new Map<number, Load>()
-  for (const { name, partitions } of topics) {
-    for (const { id, replicas } of partitions) {
-      const target = targets.get(partitionKey({ topic: name, partition: id })) ?? replicas
+  for (const topic of topics) {
+    for (const { id, replicas } of topic.partitions) {
+      const target = targets.get(keyOf(topic, id)) ?? replicas
       for (const [position, broker] of target.entries()) {
         const load = loads.get(broker) ?? NO_LOAD
         loads.set(broker, { replicas: load.replicas + 1, leaders: load.leaders + Number(position === 0) })

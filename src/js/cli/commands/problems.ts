@@ -1,13 +1,12 @@
 // Problems, for people and for GitHub Actions.
 import { isAbsolute, relative, sep } from 'node:path'
 import type * as Api from '../../../../index'
+import { problemText } from '../../error'
 import { isInGitHubActions, safe } from '../output'
 import { STDIN } from './sources'
 
-/** As compilers write it, so that an editor can go to the line. */
-export function problemLine({ file, line, field, message }: Api.Problem): string {
-  const place = file && line ? `${file}:${line}` : file
-  return safe([place, field, message].filter(Boolean).join(': '))
+export function problemLine(problem: Api.Problem): string {
+  return safe(problemText(problem))
 }
 
 /** The workflow commands that mark the problems' lines in a pull request. There are none outside GitHub Actions. */

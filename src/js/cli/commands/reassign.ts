@@ -2,7 +2,7 @@
 import type * as Api from '../../../../index'
 import { invalidArgument } from '../../error'
 import { safe } from '../output'
-import { partitionKey, sameBrokers } from '../results'
+import { keyOf, partitionKey, sameBrokers } from '../results'
 import { electIfDue } from './elect'
 import { count } from './format'
 import { charts, survey } from './load'
@@ -73,8 +73,7 @@ export async function reassign(session: Session, path: string, flags: Flags): Pr
  */
 function allowingForCancellations(file: MoveFile, topics: Api.Topic[]): MoveFile {
   const current = new Map<string, number[]>()
-  for (const { name, partitions } of topics)
-    for (const { id, replicas } of partitions) current.set(partitionKey({ topic: name, partition: id }), replicas)
+  for (const topic of topics) for (const { id, replicas } of topic.partitions) current.set(keyOf(topic, id), replicas)
   const allow = <M extends Api.Move>(move: M): M => {
     // The library has yet to check it.
     const now = Array.isArray(move?.from) && Array.isArray(move.replicas) && current.get(partitionKey(move))

@@ -1,8 +1,10 @@
 // Jikkou's KafkaTopic, and the ConfigMaps that it can take configs from.
+
+import { placeText } from '../../error'
 import { entriesOf, type Fields, fieldsOf, find, itemsOf, knownFieldsOf, quoted, textAt, withValue } from '../fields'
 import type { Findings, Foreign } from '../findings'
 import type { Located } from '../located'
-import { invalidFile, type Problems, placeText } from '../problems'
+import { invalidFile, type Problems } from '../problems'
 import { clusterAt, HOW_TO_DELETE, type ResourceFormat } from './resource'
 import { asYaml11 } from './yaml-1.1'
 

@@ -64,7 +64,7 @@ export async function judgeKustomizations(
 }
 
 function hidesResources({ problem }: Flaw): boolean {
-  return RESOURCE_FIELDS.includes(problem.field?.toLowerCase() ?? '')
+  return listsResources(problem.field ?? '')
 }
 
 function mustBeBuilt({ field, at, effect }: Change): Api.Problem {
@@ -113,7 +113,7 @@ class Judge {
     this.#contents.set(kustomization, contents)
     for (const [field, at] of fieldsIn(kustomization)) {
       if (GENERATING_FIELDS.includes(field.toLowerCase())) contents.unread ??= field
-      if (!RESOURCE_FIELDS.includes(field.toLowerCase())) continue
+      if (!listsResources(field)) continue
       for (const entry of listed(at)) {
         const { filesWithTopics, unread } = await this.#contentsAt(entry)
         for (const file of filesWithTopics) contents.filesWithTopics.add(file)
@@ -214,8 +214,12 @@ class Judge {
 }
 
 function resourcesOf(kustomization: Located): Located[] {
-  const fields = [...fieldsIn(kustomization)].filter(([field]) => RESOURCE_FIELDS.includes(field.toLowerCase()))
+  const fields = [...fieldsIn(kustomization)].filter(([field]) => listsResources(field))
   return fields.flatMap(([, at]) => listed(at))
+}
+
+function listsResources(field: string): boolean {
+  return RESOURCE_FIELDS.includes(field.toLowerCase())
 }
 
 function isNamespace(field: string): boolean {

@@ -25,7 +25,7 @@ export interface ResourceFormat {
 
 export const HOW_TO_DELETE = 'To delete a topic here, remove its declaration and plan with --prune-topics and its name.'
 
-const RESOURCE_FIELDS = ['apiVersion', 'kind', 'metadata', 'spec', 'status']
+const COMMON_PARTS = ['apiVersion', 'kind', 'metadata', 'spec', 'status']
 /** A misspelt `annotations` or `labels`, or one of their keys that is not indented. */
 const STRAY_ANNOTATION = /^ann?ot|^lab(el|le)s?$|\//i
 
@@ -37,7 +37,7 @@ export function readResource(resource: Located, format: ResourceFormat, findings
   if (!problems.addFlaws(resource.flaws)) return
   const parts = knownFieldsOf(
     resource,
-    [...RESOURCE_FIELDS, ...(format.otherParts ?? [])],
+    [...COMMON_PARTS, ...(format.otherParts ?? [])],
     `a ${textAt(resource, 'kind')}`,
     problems,
   )
