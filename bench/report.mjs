@@ -12,7 +12,7 @@ function cell(result) {
 }
 
 /** Ours over the best peer, or over the one that the row names. */
-export function ratioOf({ results, against }) {
+function ratioOf({ results, against }) {
   const { ours, floor: _, ...peers } = results
   return ours.median / Math.min(...(against ? [results[against]] : Object.values(peers)).map(({ median }) => median))
 }

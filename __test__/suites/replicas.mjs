@@ -7,8 +7,8 @@ import { assertBrokerConfigs, heavyTopic, whileProducing } from '../support/move
 /** Needs four brokers in the racks a, a, b, b. */
 export function replicas({ stage, cluster, admin, address, witness, route, test }) {
   const rackOf = (id) => cluster.options.racks[id - 1]
-  const gap = (ids, over = cluster.ids) => {
-    const counts = over.map((id) => ids.filter((other) => other === id).length)
+  const gap = (ids) => {
+    const counts = cluster.ids.map((id) => ids.filter((other) => other === id).length)
     return Math.max(...counts) - Math.min(...counts)
   }
   const layout = async (name) => (await stage.stored(name)).replicas

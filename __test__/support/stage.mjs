@@ -110,10 +110,10 @@ export class Stage {
   }
 
   /** Runs `work` while a broker is stopped and the cluster knows it, and then brings the broker back. */
-  async without(id, work, signal = 'SIGTERM') {
+  async without(id, work) {
     const admin = new Admin(this.address(this.routes.at(-1)))
     const isListed = async () => (await admin.describeCluster()).brokers.some((broker) => broker.id === id)
-    await this.cluster.kill(id, signal)
+    await this.cluster.kill(id, 'SIGTERM')
     try {
       await eventually(async () => (await isListed()) && Promise.reject(new Error(`Broker ${id} is still listed`)))
       return await work()

@@ -36,7 +36,7 @@ export class Witness {
         symbol.description.endsWith('createCluster'),
       )
       const pools = this.kafka[create]({}).connectionPoolBuilder
-      const pool = pools.build({ host: '127.0.0.1', port: this.cluster.port('PLAINTEXT', id) })
+      const pool = pools.build(this.cluster.endpoint(id))
       const logger = this.kafka.logger()
       this.#brokers.set(
         id,

@@ -22,7 +22,7 @@ function unquoted(text: string): string {
 }
 
 /** `undefined` for what is not text, which the addon refuses. */
-export function brokerAddresses(brokers: unknown): string[] | undefined {
+function brokerAddresses(brokers: unknown): string[] | undefined {
   const lists = Array.isArray(brokers) ? Array.from(brokers) : [brokers]
   if (!lists.every((list) => typeof list === 'string')) return undefined
   const addresses = lists.flatMap(listItems).flatMap(splitAtBlanks)

@@ -50,14 +50,9 @@ export class Kfake {
     throw new Error('kfake did not start. Its output is further up.')
   }
 
-  /** @type {(listener: 'PLAINTEXT', id: number) => number} */
-  port(_listener, id) {
-    return this.#ports[id - 1]
-  }
-
   /** @param {number} id */
   endpoint(id) {
-    return { host: HOST, port: this.port('PLAINTEXT', id) }
+    return { host: HOST, port: this.#ports[id - 1] }
   }
 
   async stop() {

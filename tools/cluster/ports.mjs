@@ -1,14 +1,15 @@
 import { randomInt } from 'node:crypto'
 import { createServer } from 'node:net'
+import { HOST } from './properties.mjs'
 
 /** @type {Set<number>} */
 const handedOut = new Set()
 
-/** @type {(port: number, host?: string) => Promise<boolean>} */
-export function isFree(port, host = '127.0.0.1') {
+/** @type {(port: number) => Promise<boolean>} */
+export function isFree(port) {
   return new Promise((resolve) => {
     const server = createServer().on('error', () => resolve(false))
-    server.listen(port, host, () => server.close(() => resolve(true)))
+    server.listen(port, HOST, () => server.close(() => resolve(true)))
   })
 }
 

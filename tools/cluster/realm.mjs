@@ -10,7 +10,7 @@ import { kerberosPath } from './toolchain.mjs'
 
 /** @typedef {{ principal: string, password: string, keytab: string }} Account */
 
-export const REALM = 'LOOPBACK.TEST'
+const REALM = 'LOOPBACK.TEST'
 const START_LIMIT_MS = 30_000
 
 const secret = () => randomBytes(12).toString('hex')
@@ -113,7 +113,8 @@ export class Realm {
    * Fills a ticket cache, and returns its name.
    * @param {Account} account
    */
-  kinit({ principal, keytab }, cache = `FILE:${join(this.folder, `${secret()}.cache`)}`) {
+  kinit({ principal, keytab }) {
+    const cache = `FILE:${join(this.folder, `${secret()}.cache`)}`
     this.#run('kinit', ['-k', '-t', keytab, '-c', cache, principal])
     return cache
   }

@@ -1,7 +1,7 @@
 // A small cluster in memory that acts as Kafka on KRaft does, with every change seen everywhere at once. Each `on…`
 // method answers one API. A vendor overrides the methods below those, which each deal with one item of a request.
 import { range } from '../helpers.mjs'
-import { APIS, ERRORS, RESOURCES, SOURCES, versionsOf } from './messages.mjs'
+import { APIS, BROKER_RESOURCE, ERRORS, SOURCES, versionsOf } from './messages.mjs'
 
 const CLUSTER_ID = 'mock-cluster'
 /** Read to IdempotentWrite, a bit for each (KIP-430). */
@@ -100,7 +100,7 @@ export class MockCluster {
 
   onDescribeConfigs(request) {
     const resources = request.resources.map(({ type, name, keys }) => {
-      if (type === RESOURCES.BROKER) return { type, name, configs: [] }
+      if (type === BROKER_RESOURCE) return { type, name, configs: [] }
       const isAsked = (entry) => keys?.includes(entry.name) ?? true
       const describe = ({ config }) => ({ configs: this.listConfig(config).filter(isAsked) })
       return { type, name, ...this.#ifFound(name, describe) }
@@ -110,7 +110,7 @@ export class MockCluster {
 
   onIncrementalAlterConfigs(request) {
     const resources = request.resources.map(({ type, name, configs }) => {
-      if (type === RESOURCES.BROKER) return { type, name, ...this.patchBroker() }
+      if (type === BROKER_RESOURCE) return { type, name, ...this.patchBroker() }
       return { type, name, ...this.#ifFound(name, (topic) => this.patch(topic, configs, request.validateOnly)) }
     })
     return { resources }

@@ -1,7 +1,7 @@
 // Confluent Server, whose source is closed, as multiregion/docs/multiregion.rst in confluentinc/examples shows it.
 import { MockCluster } from './cluster.mjs'
 
-export const PLACEMENT_KEY = 'confluent.placement.constraints'
+const PLACEMENT_KEY = 'confluent.placement.constraints'
 
 export class ConfluentServer extends MockCluster {
   constructor() {

@@ -15,7 +15,7 @@ export const ERRORS = {
   NOT_CONTROLLER: 41,
 }
 export const SOURCES = { TOPIC: 1, DEFAULT: 5 }
-export const RESOURCES = { TOPIC: 2, BROKER: 4 }
+export const BROKER_RESOURCE = 4
 
 const throttleMs = 'int32'
 const ids = ['int32']

@@ -12,7 +12,7 @@ import { ADVICE, anyValue, refusal, type Settings } from './settings'
 import { tlsOptions } from './tls'
 
 /** What the command line adds to the file. */
-export interface Surroundings {
+interface Surroundings {
   /** It takes the place of the file's addresses. */
   bootstrapServer?: string
   /** It takes the place of the file's login. */

@@ -19,7 +19,7 @@ const NUMERIC_FIELDS = ['partitions', 'replicationFactor', 'assignment']
 /** Helm's and Jinja's, and a shell's variable. */
 const PLACEHOLDER = /\{\{|\{%|\$[{(A-Za-z]/
 
-export interface Resolved {
+interface Resolved {
   spec: Api.TopicSpec
   placeOf: Origin['placeOf']
 }

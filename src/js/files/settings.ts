@@ -12,7 +12,7 @@ import type { Problems } from './problems'
 const ENVIRONMENT_FIELDS = ['prefix', 'rules', ...SHARED_FIELDS]
 const COUNT_RULES = ['maxPartitions', 'minReplicationFactor']
 
-export interface Environment {
+interface Environment {
   name: string
   prefix: string
   /** What it says of every topic. */

@@ -10,7 +10,7 @@ export interface Rules extends Omit<Api.Rules, 'name'> {
   name?: { written: string; whole: RegExp }
 }
 
-export type Breach = Api.Problem & { field: string }
+type Breach = Api.Problem & { field: string }
 
 /** `name` is one of `RULE_NAMES`. */
 export function readRule(name: string, value: unknown): Rules {

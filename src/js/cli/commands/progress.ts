@@ -13,7 +13,8 @@ export class Pace {
   #looks: (Api.Bytes & { time: number })[] = []
 
   /** Such as `1.0 GiB of 4.0 GiB, 50.0 MiB/s, 1m 2s left`. */
-  describe({ done, total }: Api.Bytes, time = performance.now()): string {
+  describe({ done, total }: Api.Bytes): string {
+    const time = performance.now()
     // Less is done when a plan's next reassignment begins.
     this.#looks = this.#looks.filter((look) => time - look.time < RATE_WINDOW_MS && look.done <= done)
     const [first] = this.#looks

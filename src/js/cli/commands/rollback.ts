@@ -7,14 +7,14 @@ import type { Source } from '../../files/read'
 import { partitionKey, sameBrokers } from '../results'
 import { kafkaText, readMoveFile } from './move-files'
 
-export interface Rollback {
+interface Rollback {
   path: string
   /** Absent if the file is right as it is. */
   text?: string
   isNew: boolean
 }
 
-export interface Reassigning {
+interface Reassigning {
   /** The file that is being run. */
   source: Source
   clusterId: string | null
