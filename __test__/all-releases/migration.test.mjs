@@ -4,10 +4,9 @@ import { before, describe, test } from 'node:test'
 import { Admin } from 'kafka-topic-admin'
 import { CONTROLLER, MigratingCluster } from '../../tools/cluster/migration.mjs'
 import { eventually, range, refused, replicasOf, unique } from '../support/helpers.mjs'
-import { connectedTo, interpose, relayFor } from '../support/proxy.mjs'
-import { RELAYED, Stage } from '../support/stage.mjs'
+import { CREATE_TOPICS, connectedTo, interpose, RELAYED, relayFor } from '../support/proxy.mjs'
+import { Stage } from '../support/stage.mjs'
 
-const CREATE_TOPICS = 19
 const REQUEST_TIMED_OUT = 7
 
 /** A topic that each broker leads a part of, and one that only the first broker to move holds. */

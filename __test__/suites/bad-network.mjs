@@ -5,12 +5,9 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { Admin } from 'kafka-topic-admin'
 import { runTool } from '../../tools/cluster/secure.mjs'
 import { eventually, exec, range, refused, script, settle, unique, warnings } from '../support/helpers.mjs'
-import { interpose, relayFor } from '../support/proxy.mjs'
+import { CREATE_TOPICS, interpose, LIST_PARTITION_REASSIGNMENTS, METADATA, relayFor } from '../support/proxy.mjs'
 
 const HEALTH_CHECK = { timeoutMs: 800 }
-const METADATA = 3
-const CREATE_TOPICS = 19
-const LIST_PARTITION_REASSIGNMENTS = 46
 
 /** For `onRequest`: holds a request until the test is over, and then drops it. */
 function blackHole(t) {

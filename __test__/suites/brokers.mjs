@@ -2,11 +2,7 @@ import assert from 'node:assert/strict'
 import { Admin } from 'kafka-topic-admin'
 import { runTool } from '../../tools/cluster/secure.mjs'
 import { eventually, range, refused, unique } from '../support/helpers.mjs'
-import { listen, relayFor } from '../support/proxy.mjs'
-
-const API_VERSIONS = 18
-const CREATE_TOPICS = 19
-const ALTER_PARTITION_REASSIGNMENTS = 45
+import { ALTER_PARTITION_REASSIGNMENTS, API_VERSIONS, CREATE_TOPICS, listen, relayFor } from '../support/proxy.mjs'
 
 /** In version 3 of an ApiVersions reply the list starts at byte 11, and each entry has 7 bytes, with its key first. */
 function hideApi(reply, key) {

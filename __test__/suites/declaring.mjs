@@ -2,9 +2,9 @@ import assert from 'node:assert/strict'
 import { readFileSync } from 'node:fs'
 import { Admin } from 'kafka-topic-admin'
 import { range, refused, resultOf, script, seeded, unique, warnings } from '../support/helpers.mjs'
+import { ALL_RISKS } from '../support/plans.mjs'
 import { relayFor } from '../support/proxy.mjs'
 
-const ALL_RISKS = ['data-loss', 'key-remap', 'data-movement', 'topic-deletion']
 const saved = (plan) => JSON.parse(JSON.stringify(plan))
 const actions = ({ steps }) => steps.map(({ action, risk }) => (risk ? `${action} (${risk})` : action))
 

@@ -10,9 +10,7 @@ import {
   unique,
   warnings,
 } from '../support/helpers.mjs'
-import { connectedTo, relayFor } from '../support/proxy.mjs'
-
-const CREATE_TOPICS = 19
+import { CREATE_TOPICS, connectedTo, relayFor } from '../support/proxy.mjs'
 
 export function lifecycle({ stage, cluster, admin, witness, route, test }) {
   const canPatch = route === 'zookeeper' || stage.since('2.3')

@@ -2,10 +2,9 @@
 import assert from 'node:assert/strict'
 import { Admin, validateTopics } from 'kafka-topic-admin'
 import { addressFlags, cli, range, refused, seeded, settle, unique, warnings } from '../support/helpers.mjs'
-import { relayFor } from '../support/proxy.mjs'
+import { ALL_RISKS } from '../support/plans.mjs'
+import { CREATE_TOPICS, relayFor } from '../support/proxy.mjs'
 
-const ALL_RISKS = ['data-loss', 'key-remap', 'data-movement', 'topic-deletion']
-const CREATE_TOPICS = 19
 const ROUNDS = 14
 const WRONG_CONFIGS = [
   ['retension.ms', 1],

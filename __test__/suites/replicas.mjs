@@ -11,7 +11,6 @@ export function replicas({ stage, cluster, admin, address, witness, route, test 
     const counts = cluster.ids.map((id) => ids.filter((other) => other === id).length)
     return Math.max(...counts) - Math.min(...counts)
   }
-  const layout = async (name) => (await stage.stored(name)).replicas
   const brokerRates = () => Promise.all(cluster.ids.map((id) => witness.config(id)))
   const noRates = cluster.ids.map(() => ({}))
 
@@ -20,7 +19,7 @@ export function replicas({ stage, cluster, admin, address, witness, route, test 
     const job = ({ Admin }, address, topic) =>
       new Admin(address).reassign([{ topic, partition: 0, replicas: [3] }], { throttleBytesPerSecond: '10KB' })
     const client = script(job, [address, name])
-    await eventually(async () => assert.deepEqual((await layout(name))[0].toSorted(), [1, 3]))
+    await eventually(async () => assert.deepEqual((await stage.layout(name))[0].toSorted(), [1, 3]))
     client.child.kill('SIGKILL')
     await client
   }
@@ -31,7 +30,7 @@ export function replicas({ stage, cluster, admin, address, witness, route, test 
     const spec = () => ({ name: unique(), partitions: 1, replicationFactor: 2, placement: 'balanced' })
     const topics = await admin.createTopics(range(15).map(spec))
     for (const _ of range(15)) topics.push(await admin.createTopic(spec()))
-    const lists = (await Promise.all(topics.map(({ name }) => layout(name)))).flat()
+    const lists = (await Promise.all(topics.map(({ name }) => stage.layout(name)))).flat()
     assert.ok(lists.every(([a, b]) => rackOf(a) !== rackOf(b)))
     assert.ok(gap(lists.flat()) <= 1 && gap(lists.map(([leader]) => leader)) <= 1, JSON.stringify(lists))
     await stage.sweep()
@@ -42,7 +41,7 @@ export function replicas({ stage, cluster, admin, address, witness, route, test 
     const first = replicasOf(await admin.createTopic(name, 4, 1))
     await whileProducing(witness, name, async () => {
       assert.equal((await admin.setReplicationFactor(name, 3, { dryRun: true })).replicationFactor, 3)
-      assert.deepEqual(await layout(name), first)
+      assert.deepEqual(await stage.layout(name), first)
       const progress = []
       assert.equal(
         (await admin.setReplicationFactor(name, 3, { onProgress: (step) => progress.push(step) })).replicationFactor,
@@ -51,9 +50,9 @@ export function replicas({ stage, cluster, admin, address, witness, route, test 
       const { total } = progress.at(-1).bytes ?? {}
       const bytes = stage.since('2.0') && { bytes: { done: total, total } }
       assert.deepEqual(progress.at(-1), { done: 4, total: 4, unit: 'partitions', ...bytes })
-      const three = await layout(name)
+      const three = await stage.layout(name)
       await admin.setReplicationFactor(name, 2)
-      for (const [id, two] of (await layout(name)).entries()) {
+      for (const [id, two] of (await stage.layout(name)).entries()) {
         assert.deepEqual([three[id].length, two.length, two[0], three[id][0]], [3, 2, first[id][0], first[id][0]])
         assert.ok(rackOf(two[0]) !== rackOf(two[1]) && three[id].includes(two[1]))
       }
@@ -72,7 +71,7 @@ export function replicas({ stage, cluster, admin, address, witness, route, test 
       assert.deepEqual(await admin.planRebalance(), plan)
       await refused(admin.reassign({ ...plan, clusterId: 'another' }), 'WRONG_CLUSTER')
       assert.ok((await admin.reassign(JSON.parse(JSON.stringify(plan)))).every(({ status }) => status === 'completed'))
-      const lists = await layout(name)
+      const lists = await stage.layout(name)
       assert.deepEqual([gap(lists.flat()), gap(lists.map(([leader]) => leader))], [0, 0])
       assert.deepEqual((await admin.planRebalance()).moves, [])
       assert.ok((await admin.reassign(plan)).every(({ status }) => status === 'unchanged'))
@@ -88,7 +87,7 @@ export function replicas({ stage, cluster, admin, address, witness, route, test 
       )
 
       await admin.reassign(await admin.planRebalance({ drain: [4] }))
-      assert.ok((await layout(name)).every((list) => list.includes(3) && !list.includes(4)))
+      assert.ok((await stage.layout(name)).every((list) => list.includes(3) && !list.includes(4)))
       assert.deepEqual((await admin.planRebalance({ drain: [4] })).moves, [])
     })
     await refused(
@@ -106,7 +105,7 @@ export function replicas({ stage, cluster, admin, address, witness, route, test 
     await refused(admin.reassign([good, { topic, partition: 1, replicas: [99] }]), 'INVALID_ASSIGNMENT', /99/)
     await refused(admin.reassign([good, { topic, partition: 2, replicas: [2] }]), 'INVALID_PARTITIONS')
     await refused(admin.reassign([good], { wait: false, throttleBytesPerSecond: 1 }), 'INVALID_ARGUMENT', /wait/)
-    assert.deepEqual(await layout(topic), [[1], [1]])
+    assert.deepEqual(await stage.layout(topic), [[1], [1]])
   })
 
   test('a throttle holds a move back, survives a killed client, and is gone after the rerun', async () => {
@@ -121,12 +120,12 @@ export function replicas({ stage, cluster, admin, address, witness, route, test 
           'REASSIGNMENT_IN_PROGRESS',
           new RegExp(`one reassignment at a time, and ${name}-0 is being moved`),
         )
-        assert.deepEqual(await layout(topic), [[1]])
+        assert.deepEqual(await stage.layout(topic), [[1]])
       } else {
         // The same data moves unthrottled from start to end while the throttled move gets nowhere.
         const topic = await heavyTopic({ admin, witness })
         await admin.reassign([{ topic, partition: 0, replicas: [4] }], { wait: false })
-        await eventually(async () => assert.deepEqual(await layout(topic), [[4]]))
+        await eventually(async () => assert.deepEqual(await stage.layout(topic), [[4]]))
       }
       const [adding, removing] = stage.since('2.4') ? [[3], [1]] : [null, null]
       assert.deepEqual(await admin.listReassignments([name]), [
@@ -215,7 +214,7 @@ export function replicas({ stage, cluster, admin, address, witness, route, test 
       await whileProducing(witness, name, async () =>
         admin.reassign(await admin.planRebalance({ drain: [4], topics: [name] })),
       )
-      assert.ok((await layout(name)).every((list) => list.length === 2 && !list.includes(4)))
+      assert.ok((await stage.layout(name)).every((list) => list.length === 2 && !list.includes(4)))
     })
   })
 }

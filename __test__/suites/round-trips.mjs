@@ -2,9 +2,8 @@
 import assert from 'node:assert/strict'
 import { Admin } from 'kafka-topic-admin'
 import { range, refused, unique, warnings } from '../support/helpers.mjs'
-import { connectedTo, interpose, LIST_OFFSETS, relayFor } from '../support/proxy.mjs'
+import { connectedTo, interpose, LIST_OFFSETS, METADATA, relayFor } from '../support/proxy.mjs'
 
-const METADATA = 3
 /** So long that the cluster has mostly done its work by the time we ask. */
 const DELAY_MS = 120
 /** A busy cluster adds polls, and nothing takes a round trip away. So the least of several tries counts. */

@@ -7,8 +7,8 @@ import { parse } from 'yaml'
 import { ROOT } from '../../tools/run.mjs'
 import { addressFlags, cli, exec, folderWith, refused, unique, warnings } from '../support/helpers.mjs'
 import { filesOfPage } from '../support/manual.mjs'
+import { deletions } from '../support/plans.mjs'
 
-const deletions = ({ steps }) => steps.filter(({ action }) => action === 'delete').map(({ topic }) => topic)
 const small = (name, fields) => ({ name, partitions: 1, replicationFactor: 1, ...fields })
 const fileOf = (sections) => JSON.stringify({ version: 1, ...sections }, null, 2)
 

@@ -31,8 +31,17 @@ export function onFrames(socket, handle) {
   })
 }
 
-/** The type of the request with which a broker is asked for a partition's offsets. */
+// The types of Kafka's requests that tests look for.
 export const LIST_OFFSETS = 2
+export const METADATA = 3
+export const FIND_COORDINATOR = 10
+export const API_VERSIONS = 18
+export const CREATE_TOPICS = 19
+export const DELETE_RECORDS = 21
+export const DESCRIBE_CONFIGS = 32
+export const DESCRIBE_LOG_DIRS = 35
+export const ALTER_PARTITION_REASSIGNMENTS = 45
+export const LIST_PARTITION_REASSIGNMENTS = 46
 
 const ZOOKEEPER_WRITES = [1, 2, 5]
 const KAFKA_WRITES = [19, 20, 21, 37, 43, 44, 45]
@@ -45,6 +54,9 @@ function isValidation(route, type, frame) {
   if (route !== 'broker' || !(type in FIRST_TAGGED)) return false
   return frame.at(frame.readInt16BE(6) >= FIRST_TAGGED[type] ? -2 : -1) === 1
 }
+
+/** The `listeners` that a cluster needs for a relay before its brokers. */
+export const RELAYED = { RELAYED: { protocol: 'PLAINTEXT', relayed: true } }
 
 /**
  * Stands before ZooKeeper, or before each broker's RELAYED listener, and records each request. `onRequest` may answer
@@ -150,7 +162,8 @@ export function followsChange(relay) {
 
 /** For `interpose`: picks a reassignment. */
 export function startsMoveOn(route) {
-  return ({ isWrite, type, frame }) => (route === 'broker' ? type === 45 : isWrite && frame.includes('/admin/reassign'))
+  return ({ isWrite, type, frame }) =>
+    route === 'broker' ? type === ALTER_PARTITION_REASSIGNMENTS : isWrite && frame.includes('/admin/reassign')
 }
 
 /** A relay for the length of one test. */

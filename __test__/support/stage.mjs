@@ -6,6 +6,7 @@ import { Admin } from 'kafka-topic-admin'
 import { Cluster } from '../../tools/cluster/cluster.mjs'
 import { isAtLeast } from '../../tools/cluster/toolchain.mjs'
 import { eventually } from './helpers.mjs'
+import { RELAYED } from './proxy.mjs'
 import { Witness, withZooKeeper } from './witness.mjs'
 
 /** Brokers act on a notice of a config change within milliseconds. */
@@ -90,6 +91,11 @@ export class Stage {
     })
   }
 
+  /** The stored replicas of each partition of a topic that exists. */
+  async layout(name) {
+    return (await this.stored(name)).replicas
+  }
+
   /** In ZooKeeper mode the real one; on KRaft the quorum's leader. */
   async controller() {
     if (!this.cluster.kraft) return eventually(() => this.zk(async (zk) => (await zk.json('/controller')).brokerid))
@@ -158,5 +164,3 @@ export class Stage {
     await admin.close()
   }
 }
-
-export const RELAYED = { RELAYED: { protocol: 'PLAINTEXT', relayed: true } }

@@ -1,9 +1,10 @@
 // An OAuth issuer on loopback, in this process. It grants signed tokens for client credentials, and publishes the key
 // by which Kafka's own validator checks them.
-import { generateKeyPairSync, randomBytes, sign } from 'node:crypto'
+import { generateKeyPairSync, sign } from 'node:crypto'
 import { once } from 'node:events'
 import { createServer } from 'node:http'
 import { text } from 'node:stream/consumers'
+import { secret } from './keys.mjs'
 import { HOST } from './properties.mjs'
 
 /**
@@ -41,7 +42,7 @@ export class Issuer {
     return `http://${HOST}:${/** @type {import('node:net').AddressInfo} */ (this.#server.address()).port}`
   }
 
-  addClient({ user = 'admin', tokenSeconds = 3600, clientSecret = randomBytes(12).toString('hex') } = {}) {
+  addClient({ user = 'admin', tokenSeconds = 3600, clientSecret = secret() } = {}) {
     const login = { tokenEndpoint: `${this.url}/token`, clientId: `client-${this.#clients.size}`, clientSecret }
     /** @type {Client} */
     const client = { login, user, tokenSeconds, requests: [], replies: [] }

@@ -1,5 +1,6 @@
 // A certificate authority, and keys and stores in each format, in a cluster's folder.
 import { execFileSync, spawnSync } from 'node:child_process'
+import { randomBytes } from 'node:crypto'
 import { jdkProgram } from './toolchain.mjs'
 
 /** ZooKeeper checks a client's certificate against the client's address too. */
@@ -14,6 +15,9 @@ const HOLDERS = [
   ['broker-v1', 'localhost', 'ec -pkeyopt ec_paramgen_curve:P-256'],
   ['client-v1', 'admin', 'ec -pkeyopt ec_paramgen_curve:P-256'],
 ]
+
+/** A new password. */
+export const secret = () => randomBytes(12).toString('hex')
 
 /** The flags with which `openssl req -x509` makes a certificate of version 1. From OpenSSL 3.2 on that takes asking. */
 export function version1Flags() {

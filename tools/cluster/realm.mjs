@@ -1,9 +1,9 @@
 // A Kerberos realm, with MIT's KDC on loopback. Its files and its process belong to a cluster, and go with it.
 import { execFileSync, spawn } from 'node:child_process'
-import { randomBytes } from 'node:crypto'
 import { readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
+import { secret } from './keys.mjs'
 import { freePort } from './ports.mjs'
 import { HOST } from './properties.mjs'
 import { kerberosPath } from './toolchain.mjs'
@@ -12,8 +12,6 @@ import { kerberosPath } from './toolchain.mjs'
 
 const REALM = 'LOOPBACK.TEST'
 const START_LIMIT_MS = 30_000
-
-const secret = () => randomBytes(12).toString('hex')
 
 /**
  * A client's krb5.conf, which asks DNS nothing and uses only TCP.

@@ -1,11 +1,10 @@
 // A cluster with TLS, every SASL mechanism and an authorizer, and with the KDC and the token issuer that they need. In
 // ZooKeeper mode its ZooKeeper is locked down. Its keys and passwords are made now and go with its folder.
-import { randomBytes } from 'node:crypto'
 import { join } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { Cluster } from './cluster.mjs'
 import { AUDIENCE, Issuer } from './issuer.mjs'
-import { makeKeys } from './keys.mjs'
+import { makeKeys, secret } from './keys.mjs'
 import { digestModules, enableSasl, enableTls, kerberosModules } from './locked-zookeeper.mjs'
 import { keytabModule, Realm } from './realm.mjs'
 import { isAtLeast } from './toolchain.mjs'
@@ -35,8 +34,6 @@ const LISTENERS = {
 }
 /** For tokens from the issuer, and for Amazon MSK's. Kafka has this validator from release 3.4 on. */
 const TOKEN_LISTENERS = { OIDC: { protocol: 'SASL_PLAINTEXT' }, MSK: { protocol: 'SASL_PLAINTEXT' } }
-
-const secret = () => randomBytes(12).toString('hex')
 
 /**
  * An unsigned JWT, which this cluster takes as proof of being `user`.

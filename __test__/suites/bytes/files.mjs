@@ -11,8 +11,8 @@ const kafkaFile = (...partitions) => JSON.stringify({ version: 1, partitions })
 export function moveFiles(context) {
   const { stage, cluster, admin, address, witness, route, test } = context
   const start = (args, options) => cli([...args, ...addressFlags(address)], options)
-  const layout = async (name) => (await stage.stored(name)).replicas
-  const assertLayout = (name, expected) => eventually(async () => assert.deepEqual(await layout(name), expected), 5000)
+  const assertLayout = (name, expected) =>
+    eventually(async () => assert.deepEqual(await stage.layout(name), expected), 5000)
 
   async function ok(...args) {
     const { status, stdout, stderr } = await start(args)
@@ -37,7 +37,7 @@ export function moveFiles(context) {
     assert.match((await start(['reassign', plan])).stderr, /pass --yes/)
     assert.match(await ok('reassign', plan, '--dry-run'), /KiB to copy, without a throttle/)
     assert.equal(existsSync(wayBack), false)
-    assert.deepEqual(await layout(name), original)
+    assert.deepEqual(await stage.layout(name), original)
 
     await ok('reassign', plan, '--yes')
     const partitions = await witness.partitions(name)
@@ -92,7 +92,7 @@ export function moveFiles(context) {
     }
     const taken = await start(['reassign', join(folder, 'windows.json'), '--rollback', join(folder, 'cut.json'), '-y'])
     assert.match(taken.stderr, /cut\.json exists, and is not the way back/)
-    assert.deepEqual(await layout(topic), [[1], [1]])
+    assert.deepEqual(await stage.layout(topic), [[1], [1]])
 
     assert.equal((await admin.reassign(JSON.parse(kafkaFile(good))))[0].status, 'completed')
     await ok('reassign', join(folder, 'windows.json'), '--yes')
@@ -131,7 +131,9 @@ export function moveFiles(context) {
     const tool = ['--bootstrap-server', cluster.brokers, '--execute', '--reassignment-json-file', wayBack]
     const { status, stderr } = await cluster.java('org.apache.kafka.tools.reassign.ReassignPartitionsCommand', tool)
     assert.equal(status, 0, stderr)
-    await eventually(async () => assert.deepEqual([await layout(slow), await layout(quick)], [[[1, 3]], [[4]]]))
+    await eventually(async () =>
+      assert.deepEqual([await stage.layout(slow), await stage.layout(quick)], [[[1, 3]], [[4]]]),
+    )
 
     // Other moves under the old name must not take the place of that way back.
     await eventually(async () => assert.deepEqual(await admin.listReassignments(), []))
@@ -166,6 +168,6 @@ export function moveFiles(context) {
     const { status, screen } = await atTerminal(['reassign', file, ...addressFlags(address)], 'y', meanwhile)
     assert.equal(status, 1)
     assert.match(screen, /is on \[3\] now/)
-    assert.deepEqual(await layout(topic), [[3]])
+    assert.deepEqual(await stage.layout(topic), [[3]])
   })
 }

@@ -4,10 +4,9 @@ import { before } from 'node:test'
 import { Admin } from 'kafka-topic-admin'
 import { refused, unique } from '../../support/helpers.mjs'
 import { assertBrokerConfigs, throttleOnLeader, untilMoving, whileProducing } from '../../support/moves.mjs'
-import { relayFor } from '../../support/proxy.mjs'
+import { DESCRIBE_LOG_DIRS, relayFor } from '../../support/proxy.mjs'
 import { KB, sizedTopic } from '../../support/sizes.mjs'
 
-const DESCRIBE_LOG_DIRS = 35
 /** A reply with one directory ends in its total and its usable bytes, and two empty lists of tagged fields. */
 const FIGURES_FROM_END = 18
 
@@ -17,7 +16,6 @@ function silence(relay, id) {
 
 export function smallDisks(context) {
   const { stage, cluster, witness, test } = context
-  const layout = async (name) => (await stage.stored(name)).replicas
 
   /** `kilobytes` is by broker. Only this topic takes space, and `peaks` has the most that it has taken on each. */
   async function withDisks(t, topic, kilobytes) {
@@ -75,7 +73,7 @@ export function smallDisks(context) {
 
     disks[2] = 500
     await admin.setReplicationFactor(topic, 3)
-    assert.deepEqual(await layout(topic), [
+    assert.deepEqual(await stage.layout(topic), [
       [1, 3, 4],
       [1, 3, 4],
     ])
@@ -96,7 +94,7 @@ export function smallDisks(context) {
       await admin.reassign(moves)
       await measure(2)
     })
-    assert.deepEqual(await layout(topic), [[2], [1]])
+    assert.deepEqual(await stage.layout(topic), [[2], [1]])
     assert.ok(peaks[2] < 1500 * KB, `${peaks[2]}`)
   })
 
@@ -127,10 +125,10 @@ export function smallDisks(context) {
     const reason = /Broker 1 has not shown its disks/
     await refused(admin.reassign([{ topic, partition: 0, replicas: [2] }], options), 'TIMEOUT', reason)
     await refused(admin.planRebalance({ by: 'bytes', ...options }), 'TIMEOUT', reason)
-    assert.deepEqual(await layout(topic), [[1]])
+    assert.deepEqual(await stage.layout(topic), [[1]])
     // The follower shows the size, so a leader that is too sick to can still be drained.
     await admin.reassign(await admin.planRebalance({ by: 'bytes', drain: [1], topics: [mirrored] }))
-    assert.equal((await layout(mirrored))[0].includes(1), false)
+    assert.equal((await stage.layout(mirrored))[0].includes(1), false)
     await stage.sweep()
   })
 }

@@ -14,10 +14,9 @@ import {
   unique,
   warnings,
 } from '../../support/helpers.mjs'
-import { relayFor } from '../../support/proxy.mjs'
+import { DESCRIBE_CONFIGS, relayFor } from '../../support/proxy.mjs'
 import { record } from '../../support/watching.mjs'
 
-const DESCRIBE_CONFIGS = 32
 const MIN_ISR_2 = { 'min.insync.replicas': 2 }
 
 export function health({ stage, cluster, admin, witness, address, test }) {

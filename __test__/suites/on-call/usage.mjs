@@ -2,10 +2,7 @@
 import assert from 'node:assert/strict'
 import { Admin } from 'kafka-topic-admin'
 import { eventually, namesOf, range, refused, unique, warnings } from '../../support/helpers.mjs'
-import { interpose, relayFor } from '../../support/proxy.mjs'
-
-const FIND_COORDINATOR = 10
-const DELETE_RECORDS = 21
+import { DELETE_RECORDS, FIND_COORDINATOR, interpose, relayFor } from '../../support/proxy.mjs'
 
 export function noGroupsYet({ stage, admin, test }) {
   test('reading groups does not create __consumer_offsets', async () => {

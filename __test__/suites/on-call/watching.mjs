@@ -3,10 +3,8 @@ import assert from 'node:assert/strict'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { Admin } from 'kafka-topic-admin'
 import { eventually, range, unique, warnings } from '../../support/helpers.mjs'
-import { relayFor } from '../../support/proxy.mjs'
+import { METADATA, relayFor } from '../../support/proxy.mjs'
 import { gistOf, record } from '../../support/watching.mjs'
-
-const METADATA = 3
 
 export function watching({ stage, cluster, admin, address, witness, route, test }) {
   test('a watch starts with what exists, and follows a topic’s life', async (t) => {

@@ -3,6 +3,7 @@ import { linkSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { Admin } from 'kafka-topic-admin'
 import { addressFlags, cli, eventually, folderWith, refused, resultOf, unique } from '../../support/helpers.mjs'
+import { deletions } from '../../support/plans.mjs'
 import { relayFor } from '../../support/proxy.mjs'
 
 /** The same fields, in each of the ways in which JavaScript can have them without `Object.keys` showing them. */
@@ -25,7 +26,6 @@ function disguises(fields) {
 export function doubt({ stage, cluster, admin, address, witness, route, test }) {
   const fresh = async (name = unique()) => (await admin.createTopic(name, 1, 1)).name
   const run = (...args) => cli([...args, ...addressFlags(address)])
-  const deletions = ({ steps }) => steps.filter(({ action }) => action === 'delete').map(({ topic }) => topic)
 
   test('options are read through prototypes, getters and proxies', async () => {
     const [name, other] = [await fresh(), await fresh()]

@@ -10,9 +10,7 @@ import {
   untilNoMoves,
   untilSettled,
 } from '../../support/moves.mjs'
-import { connectedTo, LIST_OFFSETS, relayFor } from '../../support/proxy.mjs'
-
-const DESCRIBE_CONFIGS = 32
+import { connectedTo, DESCRIBE_CONFIGS, LIST_OFFSETS, relayFor } from '../../support/proxy.mjs'
 
 /** Outcomes, results, risks and previews are true. */
 export function outcomes(context) {

@@ -2,9 +2,7 @@ import assert from 'node:assert/strict'
 import { Admin } from 'kafka-topic-admin'
 import { eventually, refused, settle, unique, warnings } from '../../support/helpers.mjs'
 import { assertBrokerConfigs, FOLLOWERS, heavyTopic, LEADERS, ratesOf, throttleOnLeader } from '../../support/moves.mjs'
-import { interpose, relayFor, startsMoveOn } from '../../support/proxy.mjs'
-
-const [METADATA, LIST_PARTITION_REASSIGNMENTS] = [3, 46]
+import { interpose, LIST_PARTITION_REASSIGNMENTS, METADATA, relayFor, startsMoveOn } from '../../support/proxy.mjs'
 
 /** Someone else moves or replaces a partition in the middle of our move. */
 export function overtakenMoves({ stage, cluster, admin, witness, route, test }) {

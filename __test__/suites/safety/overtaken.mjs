@@ -2,9 +2,9 @@ import assert from 'node:assert/strict'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { Admin } from 'kafka-topic-admin'
 import { addressFlags, atTerminal, cli, eventually, range, refused, unique, warnings } from '../../support/helpers.mjs'
+import { ALL_RISKS } from '../../support/plans.mjs'
 import { connectedTo, followsChange, interpose, relayFor, startsMoveOn } from '../../support/proxy.mjs'
 
-const ALL_RISKS = ['data-loss', 'key-remap', 'data-movement', 'topic-deletion']
 const RETENTION = 'retention.ms'
 /** The pause after a patch is as long as the patch took, up to this. */
 const LONGEST_PAUSE_MS = 1000

@@ -10,9 +10,8 @@ import {
   untilMoving,
   whileProducing,
 } from '../../support/moves.mjs'
-import { connectedTo, relayFor } from '../../support/proxy.mjs'
+import { connectedTo, LIST_PARTITION_REASSIGNMENTS, relayFor } from '../../support/proxy.mjs'
 
-const LIST_PARTITION_REASSIGNMENTS = 46
 const CLUSTER_AUTHORIZATION_FAILED = 31
 /** In that reply it follows the length, the header and the throttle time. */
 const ERROR_CODE_AT = 13

@@ -110,7 +110,6 @@ export function minIsr(context) {
 /** We never stop writes: replicas that are down or behind. Needs four brokers. */
 export function inSync(context) {
   const { stage, cluster, admin, witness, test } = context
-  const layout = async (name) => (await stage.stored(name)).replicas
 
   test('with a replica dead or lagging, a lower factor keeps those in sync, and a purge says what it left', async () => {
     await stage.sweep()
@@ -126,7 +125,7 @@ export function inSync(context) {
       await eventually(async () => assert.equal((await admin.describeCluster()).brokers.length, 3))
       await eventually(async () => assert.deepEqual((await witness.partitions(strict))[0].isr, [1]))
       await admin.setReplicationFactor(dead, 2)
-      assert.deepEqual(await layout(dead), [[1, 2]])
+      assert.deepEqual(await stage.layout(dead), [[1, 2]])
 
       await witness.write(strict, (await witness.partitions(strict))[0], ['a', 'b'])
       const error = await refused(
@@ -152,7 +151,7 @@ export function inSync(context) {
       /drops broker 2, which is in sync/,
     )
     await admin.setReplicationFactor(lagging, 2, { timeoutMs: 20_000 })
-    assert.deepEqual(await layout(lagging), [[1, 2]])
+    assert.deepEqual(await stage.layout(lagging), [[1, 2]])
     await admin.clearThrottles()
     await stage.healthy()
   })
