@@ -4,9 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { range, unique } from '../__test__/support/helpers.mjs'
 import { Witness } from '../__test__/support/witness.mjs'
 import { Admin } from '../dist/index.js'
-import { startWorker, untilUsable } from './harness.mjs'
-
-const CLIENTS = ['ours', 'kafkajs', 'platformatic']
+import { CLIENTS, startWorker, untilUsable } from './harness.mjs'
 
 export const fresh = (count) => range(count).map(() => unique('bench'))
 export const ms = (sample) => sample.ms

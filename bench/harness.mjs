@@ -1,7 +1,12 @@
 // Runs contestants in turn, and checks their work with a client of its own.
 import { fork } from 'node:child_process'
+import { setTimeout as sleep } from 'node:timers/promises'
 import { fileURLToPath } from 'node:url'
 import { exec, range } from '../__test__/support/helpers.mjs'
+
+export const CLIENTS = ['ours', 'kafkajs', 'platformatic']
+/** Broker settings under which a broker that is frozen, or starved of CPU, stays in its cluster. */
+export const LONG_SESSIONS = { 'broker.session.timeout.ms': 60_000, 'zookeeper.session.timeout.ms': 60_000 }
 
 const here = (file) => fileURLToPath(new URL(file, import.meta.url))
 
@@ -76,6 +81,6 @@ export async function untilUsable(witness, names, partitions) {
     if (checks.every(({ status }) => status === 'fulfilled')) return waited
     if (waited > 300_000) throw checks.find(({ reason }) => reason).reason
     // A check of a large batch is itself a load on the brokers.
-    if (names.length > 1) await new Promise((resolve) => setTimeout(resolve, 25))
+    if (names.length > 1) await sleep(25)
   }
 }

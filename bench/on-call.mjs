@@ -1,9 +1,7 @@
 // npm run bench:on-call: what groups, health checks and watches cost. It rewrites its tables in docs/performance.md.
 // It has clusters of its own, since it needs a `__consumer_offsets` on every broker, and freezes one.
 import assert from 'node:assert/strict'
-import { readFileSync, writeFileSync } from 'node:fs'
 import { cpus } from 'node:os'
-import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { Kafka, logLevel } from 'kafkajs'
 import { eventually, exec, range } from '../__test__/support/helpers.mjs'
@@ -13,9 +11,8 @@ import { Admin } from '../dist/index.js'
 import { MemoryCluster } from '../dist/testing.js'
 import { Cluster } from '../tools/cluster/cluster.mjs'
 import { freePort } from '../tools/cluster/ports.mjs'
-import { ROOT } from '../tools/run.mjs'
-import { interleaved, summarise } from './harness.mjs'
-import { HEAD, line } from './report.mjs'
+import { interleaved, LONG_SESSIONS, summarise } from './harness.mjs'
+import { HEAD, line, Section } from './report.mjs'
 
 const TOPICS_PER_GROUP = 5
 /** One group in so many has a running consumer. */
@@ -146,29 +143,20 @@ async function memoryOfEvents() {
   return `A watch on a cluster in memory holds ${warm.toFixed(0)} MB with its process after 250,000 events, and ${later.toFixed(0)} MB after 500,000.`
 }
 
-const page = []
-const say = (text) => console.log(page[page.push(text) - 1])
-say(`${cpus().length} cores (${cpus()[0].model.trim()}), Node ${process.versions.node}.\n`)
-say(await memoryOfEvents())
+const section = new Section()
+section.add(`${cpus().length} cores (${cpus()[0].model.trim()}), Node ${process.versions.node}.\n`)
+section.add(await memoryOfEvents())
 for (const release of ['4.4.0', '3.9.2']) {
-  const properties = {
-    'offsets.topic.num.partitions': 50,
-    'broker.session.timeout.ms': 60_000,
-    'zookeeper.session.timeout.ms': 60_000,
-  }
+  const properties = { 'offsets.topic.num.partitions': 50, ...LONG_SESSIONS }
   const cluster = await Cluster.start({ release, listeners: RELAYED, properties })
   const arena = { cluster, admin: new Admin({ brokers: cluster.brokers }), witness: new Witness(cluster), cleanUps: [] }
-  say(`\n### Kafka ${release}\n\n${HEAD}`)
+  section.add(`\n### Kafka ${release}\n\n${HEAD}`)
   try {
-    for (const job of [lag, idleWatch, frozenBroker]) for await (const row of job(arena)) say(line(row))
+    for (const job of [lag, idleWatch, frozenBroker]) for await (const row of job(arena)) section.add(line(row))
   } finally {
     await Promise.all(arena.cleanUps.map((cleanUp) => cleanUp()))
     await arena.witness.close()
     await cluster.stop()
   }
 }
-const file = join(ROOT, 'docs/performance.md')
-writeFileSync(
-  file,
-  readFileSync(file, 'utf8').replace(/(?<=<!-- on call -->\n)[\s\S]*(?=\n<!-- end of on call -->)/, page.join('\n')),
-)
+section.saveBetween('on call', 'end of on call')

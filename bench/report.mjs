@@ -1,5 +1,30 @@
-// The results as a Markdown table and as a chart.
-const COLUMNS = ['ours', 'kafkajs', 'platformatic']
+// The results as Markdown tables and as a chart.
+import { readFileSync, writeFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { ROOT } from '../tools/run.mjs'
+import { CLIENTS } from './harness.mjs'
+
+/** The lines for one generated part of docs/performance.md. Each is printed as it is added. */
+export class Section {
+  #lines
+
+  /** `unprinted` are its first lines. */
+  constructor(...unprinted) {
+    this.#lines = unprinted
+  }
+
+  add(text) {
+    this.#lines.push(text)
+    console.log(text)
+  }
+
+  /** Replaces what the page has between the HTML comments with these words. */
+  saveBetween(start, end) {
+    const file = join(ROOT, 'docs/performance.md')
+    const old = new RegExp(`(?<=<!-- ${start} -->\n)[\\s\\S]*?(?=\n<!-- ${end} -->)`)
+    writeFileSync(file, readFileSync(file, 'utf8').replace(old, this.#lines.join('\n')))
+  }
+}
 
 const number = (value) =>
   value >= 20 || Number.isInteger(value) ? Math.round(value).toLocaleString('en') : value.toFixed(1)
@@ -24,10 +49,10 @@ export const HEAD = tableHead('Job', 'Ours', 'kafkajs', 'platformatic', 'Other',
 
 export function line(row) {
   const others = Object.entries(row.results)
-    .filter(([name]) => !COLUMNS.includes(name))
+    .filter(([name]) => !CLIENTS.includes(name))
     .map(([name, result]) => `${name} ${cell(result)}`)
   const [job, ratio] = row.unit ? [`${row.job}, ${row.unit}`, ratioOf(row).toFixed(2)] : [row.job, '']
-  return tableRow([job, ...COLUMNS.map((name) => cell(row.results[name])), others.join('; '), ratio])
+  return tableRow([job, ...CLIENTS.map((name) => cell(row.results[name])), others.join('; '), ratio])
 }
 
 /** What one call costs us, with the sizes of each job together. */

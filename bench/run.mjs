@@ -1,17 +1,19 @@
 // npm run bench [-- 4.4.0 | 3.9.2 | a job's name...]: races us against the peers on real clusters.
 // A full run rewrites the tables in docs/performance.md and its chart.
-import { existsSync, readFileSync, writeFileSync } from 'node:fs'
+import { existsSync, writeFileSync } from 'node:fs'
 import { cpus, totalmem } from 'node:os'
 import { join } from 'node:path'
+import { RELAYED } from '../__test__/support/proxy.mjs'
 import { nodeOfRelease } from '../__test__/support/runtimes.mjs'
 import { Cluster } from '../tools/cluster/cluster.mjs'
 import { ROOT, run } from '../tools/run.mjs'
 import { Arena } from './arena.mjs'
+import { LONG_SESSIONS } from './harness.mjs'
 import { batches, warmCreate } from './jobs/creating.mjs'
 import { latency, requests } from './jobs/network.mjs'
 import { files, sizes } from './jobs/sizes.mjs'
 import { coldCreate, ensuring, newCluster } from './jobs/starting.mjs'
-import { chart, costTable, HEAD, line } from './report.mjs'
+import { chart, costTable, HEAD, line, Section } from './report.mjs'
 
 /** Each yields rows of { job, unit?, against?, charted?, isSlowLink?, results }, or of { job, size, cost }. */
 const JOBS = [newCluster, warmCreate, coldCreate, ensuring, batches, latency, requests, files, sizes]
@@ -28,27 +30,26 @@ if (nodeOfRelease(24) !== process.execPath) {
 if (!existsSync(join(ROOT, 'bench/node_modules')))
   run('npm', ['install', '--loglevel=error'], { cwd: join(ROOT, 'bench') })
 
-const page = [
+const section = new Section(
   `${cpus().length} cores (${cpus()[0].model.trim()}), ${Math.round(totalmem() / 2 ** 30)} GiB, ${process.platform}, Node ${process.versions.node}.`,
-]
+)
 const [charted, costs] = [[], []]
-const say = (text) => console.log(page[page.push(text) - 1])
 for (const release of picked(['4.4.0', '3.9.2'], String)) {
   const jvm = ['-Xmx2g', '-Xms1g', '-XX:+UseSerialGC']
   const cluster = await Cluster.start({
     release,
     jvm,
-    listeners: { RELAYED: { protocol: 'PLAINTEXT', relayed: true } },
-    properties: { 'broker.session.timeout.ms': 60_000, 'zookeeper.session.timeout.ms': 60_000 },
+    listeners: RELAYED,
+    properties: LONG_SESSIONS,
   })
   const arena = new Arena(cluster)
-  say(`\n### Kafka ${release}, our ${arena.route} route\n\n${HEAD}`)
+  section.add(`\n### Kafka ${release}, our ${arena.route} route\n\n${HEAD}`)
   try {
     for (const job of picked(JOBS, ({ name }) => name)) {
       if (job !== newCluster) await arena.sweep()
       for await (const row of job(arena)) {
         if (row.cost) costs.push(row)
-        else say(line(row))
+        else section.add(line(row))
         if (row.charted && cluster.kraft) charted.push(row)
         else if (row.charted && row.isSlowLink) charted.push({ ...row, job: `ZooKeeper. ${row.job}` })
       }
@@ -58,12 +59,8 @@ for (const release of picked(['4.4.0', '3.9.2'], String)) {
     await cluster.stop()
   }
 }
-if (costs.length > 0) say(`\n### Growth with size, on Kafka 4.4.0\n\n${costTable(costs)}`)
+if (costs.length > 0) section.add(`\n### Growth with size, on Kafka 4.4.0\n\n${costTable(costs)}`)
 if (picks.length === 0) {
-  const file = join(ROOT, 'docs/performance.md')
-  writeFileSync(
-    file,
-    readFileSync(file, 'utf8').replace(/(?<=<!-- results -->\n)[\s\S]*?(?=\n<!-- end -->)/, page.join('\n')),
-  )
+  section.saveBetween('results', 'end')
   writeFileSync(join(ROOT, 'docs/performance.svg'), chart(charted))
 }

@@ -1,7 +1,7 @@
 // What a service or a script pays each time that it starts.
 import assert from 'node:assert/strict'
 import { setTimeout as sleep } from 'node:timers/promises'
-import { cli } from '../../__test__/support/helpers.mjs'
+import { addressFlags, cli } from '../../__test__/support/helpers.mjs'
 import { ensured, fresh, ms, specOf } from '../arena.mjs'
 import { coldStart, interleaved, summarise, timed, untilUsable } from '../harness.mjs'
 
@@ -35,10 +35,8 @@ export async function* coldCreate(arena) {
     results: summarise(clients, ({ kilobytes }) => (kilobytes - empty) / 1024),
   }
 
-  const { zookeeper, brokers } = arena.addressOf('ours')
   const tools = {
-    ours: () =>
-      timed(() => cli([...(zookeeper ? ['--zookeeper', zookeeper] : ['--bootstrap-server', brokers]), '--list'])),
+    ours: () => timed(() => cli([...addressFlags(arena.addressOf('ours')), '--list'])),
     'kafka-topics.sh': () => timed(() => arena.cluster.topics(['--list'])),
   }
   const lists = await interleaved({ rounds: 7 }, { ...tools, floor: coldStart })
