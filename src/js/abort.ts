@@ -10,7 +10,10 @@ export function readSignal(value: unknown): AbortSignal | undefined {
   throw invalidArgument('signal must be an AbortSignal.')
 }
 
-/** Returns what undoes it. All calls share one listener, since Node prints a warning from the eleventh on. */
+/**
+ * Calls `abort` when the signal fires, and returns a function that stops listening. All calls share one listener, since
+ * Node prints a warning from the eleventh on.
+ */
 export function onAbort(signal: AbortSignal, abort: () => void): () => void {
   const calls = listeners.get(signal)?.calls ?? new Set()
   const fire =

@@ -21,7 +21,7 @@ function unquoted(text: string): string {
   return text.trim().replace(QUOTED, '$1$2').trim()
 }
 
-/** `undefined` for what is not text, which the addon refuses. */
+/** The single addresses in `brokers`, or `undefined` if it is not text. The addon refuses that. */
 function brokerAddresses(brokers: unknown): string[] | undefined {
   const lists = Array.isArray(brokers) ? Array.from(brokers) : [brokers]
   if (!lists.every((list) => typeof list === 'string')) return undefined
@@ -64,7 +64,7 @@ export function obeySchemes({ brokers, tls, sasl }: Record<string, unknown>): { 
       "The scheme of the brokers' address says TLS, but tls is false, or the security protocol is PLAINTEXT or SASL_PLAINTEXT. For TLS, change that setting. For plain text, remove the scheme.",
     )
   }
-  // A copy of `advertised.listeners`, say.
+  // Only some of the schemes say TLS, as in a copy of `advertised.listeners`.
   if (tls === undefined && sasl !== undefined) {
     throw invalidArgument(
       "Only some of the brokers' addresses have a scheme that says TLS, so the login might go in the clear. List the addresses of one listener, or set tls or the security protocol.",

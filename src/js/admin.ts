@@ -22,7 +22,7 @@ export interface Review {
 export let planWithReview: (admin: Api.Admin, ...values: Arguments<'plan'>) => Promise<Api.Plan & { review: Review }>
 export let planStepsOnly: (admin: Api.Admin, ...values: Arguments<'plan'>) => Promise<Api.Plan>
 
-/** What is not known is left out. */
+/** A running move, with its throttle and its stall where those are known. */
 export type InspectedMove = Api.SizedReassignment & {
   throttleBytesPerSecond?: number | null
   /** Why it makes no headway. */

@@ -9,9 +9,9 @@ export const FORECASTS = Symbol('forecasts')
 const forecasts = channel(FORECASTS)
 
 export interface Forecast {
-  /** That are left to copy. */
+  /** The bytes that are left to copy. */
   bytes: number
-  /** At the call's throttle. */
+  /** How long the copy takes at the call's throttle, or `null` without one. */
   seconds: number | null
   /** The bytes that each broker gains or loses. */
   changes: Record<string, number>

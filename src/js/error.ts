@@ -2,7 +2,7 @@ import type * as Api from '../../index'
 
 const RETRIABLE: readonly Api.ErrorCode[] = ['CONNECTION_FAILED', 'TIMEOUT', 'REASSIGNMENT_IN_PROGRESS']
 
-/** By the system's code. */
+/** Plain words for the error codes of the system and of Node. */
 const SYSTEM_REASONS: Record<string, string> = {
   ENOENT: 'there is no such file or folder',
   ENOTDIR: 'a part of its path is not a folder',

@@ -8,7 +8,7 @@ const [OPENSSL_FILE, OPENSSL_FOLDER] = ['/etc/ssl/cert.pem', '/etc/ssl/certs']
 /** In a folder, OpenSSL finds a certificate only under the hash of its subject. */
 const HASHED_NAME = /^[\da-f]{8}\.\d+$/
 
-/** As PEM. */
+/** The certificates of those authorities, as PEM. */
 export function nodeRoots(): readonly string[] {
   // From Node 22.15 on.
   const { getCACertificates } = nodeTls as { getCACertificates?: (kind: string) => string[] }

@@ -10,7 +10,7 @@ type Fields = Record<string, unknown>
 interface Identity {
   cert?: string
   key?: string
-  /** Those that came with it. Node trusts the authorities in a `pfx`. */
+  /** The other certificates in a `pfx`, which Node trusts as authorities. */
   authorities?: string[]
 }
 

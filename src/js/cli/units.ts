@@ -21,7 +21,7 @@ export function unitsOf(key: string): Units | undefined {
   return undefined
 }
 
-/** Of a whole number with a unit, such as `7d`. */
+/** Reads a whole number with a unit, such as `7d`. Anything else gives `undefined`. */
 export function millisecondsOf(duration: string): number | undefined {
   const [, number = '', unit = ''] = /^(\d{1,9})(ms|[smhd])$/.exec(duration.trim()) ?? []
   const factor = DURATIONS[unit]

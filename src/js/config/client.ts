@@ -97,7 +97,7 @@ function refuseSignsOfSecurity(properties: Settings): void {
   if (misnamed) throw refusal(misnamed, 'The file lacks security.protocol, in just that spelling.')
 }
 
-/** From `console.log`. The fields stay as they are, so that the options can still be copied. */
+/** Hides the secrets from `console.log`. The fields stay as they are, so that the options can still be copied. */
 function hideSecrets(holder: object): void {
   const masks = () => SECRETS.filter((name) => name in holder).map((name) => [name, '***'])
   Object.defineProperty(holder, inspect.custom, { value: () => ({ ...holder, ...Object.fromEntries(masks()) }) })

@@ -72,7 +72,7 @@ function adviceOn(key: string, mechanism: string): string {
   return `It is no setting that we know for ${mechanism}. Check its spelling and sasl.mechanism, or remove it.`
 }
 
-/** One without a name stands for none, as in librdkafka's files. */
+/** The login module to use. Where there is none, as in librdkafka's files, it returns one with an empty name. */
 function findModule(properties: Settings, mechanism: Mechanism, jaasFile?: JaasFile): LoginModule {
   const config = properties.get('sasl.jaas.config')
   const [stray] = config && !config.endsWith(';') ? properties.unread(MODULE_OPTION) : []

@@ -12,7 +12,7 @@ import { readPem, type Store } from './store'
 
 const JKS_MAGIC = 'feedfeed'
 
-/** By what follows the prefix. */
+/** The keys are written without their prefix, `ssl.` or `zookeeper.ssl.`. */
 const HARMLESS: Harmless = {
   // The newest version to offer, and the JVM's own plumbing.
   ...anyValue('protocol keymanager.algorithm trustmanager.algorithm secure.random.implementation'),

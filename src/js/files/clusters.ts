@@ -61,7 +61,7 @@ function firstConflict(references: ClusterReference[]): [ClusterReference, Clust
   for (const reference of references) {
     const earlier = byField.get(reference.field)
     if (earlier && differ(earlier, reference)) return [earlier, reference]
-    // One with a scope says more.
+    // Keep the first reference that has a scope, since one without cannot conflict with another scope.
     if (earlier?.scope === undefined) byField.set(reference.field, reference)
   }
   return undefined

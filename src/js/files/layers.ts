@@ -6,7 +6,7 @@ const MERGED_BY_KEY = ['config', 'labels']
 const COUNTS = ['partitions', 'replicationFactor']
 const PLACING = ['placement', 'rackAware']
 
-/** Later wins. */
+/** A later layer wins over an earlier one. */
 export function mergeLayers(layers: (Fields | undefined)[]): Fields {
   const merged: Fields = new Map()
   for (const layer of layers) if (layer) addLayer(merged, layer)
@@ -35,7 +35,7 @@ function turnAssignmentIntoCounts(merged: Fields): void {
   merged.set('replicationFactor', withValue(assignment, String(replicas.length)))
 }
 
-/** What is no map stays, to be refused with the spec. */
+/** Merges two maps by key. If one of the two is not a map it is kept, so that the check of the spec refuses it. */
 function overlay(under: Located | undefined, over: Located): Located {
   if (!under || !(over.value instanceof Map)) return over
   return under.value instanceof Map ? withValue(over, new Map([...under.value, ...over.value])) : under

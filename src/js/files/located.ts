@@ -18,7 +18,7 @@ export interface Located {
   flaws?: Flaw[]
 }
 
-/** Enough to correct at one go. */
+/** A value keeps only its first flaws, which are enough to correct at one go. */
 const MOST_FLAWS = 100
 /** Any other, such as `!env` or `!Ref`, says that the value is not what is written. */
 const STANDARD_TAG = /^!$|^tag:yaml\.org,2002:(str|int|float|bool|null|timestamp|merge|map|seq|omap|pairs|set)$/

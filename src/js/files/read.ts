@@ -19,7 +19,7 @@ export type { Source }
 
 const READ_OPTIONS = ['environment', 'strimziCluster', 'strict']
 
-/** Of the kinds of files that were passed over, where no topic is found. */
+/** How many kinds of skipped files the error for a read without topics names. */
 const MOST_NAMED = 5
 
 type Options = Api.ReadOptions & Api.ReleaseOptions

@@ -15,7 +15,7 @@ const LONGEST_QUOTE = 500
 /** For a token that does not say when it ends. If that is sooner, the broker's refusal has us ask again. */
 const ASSUMED_LIFETIME_MS = 60_000
 const [REQUEST_TIMEOUT, TOO_MANY_REQUESTS] = [408, 429]
-/** By Node's code, where another authority would not help. */
+/** The reasons to distrust a certificate that adding an authority would not mend, by Node's error code. */
 const DISTRUST: Record<string, string> = {
   CERT_HAS_EXPIRED: 'Its certificate has expired.',
   CERT_NOT_YET_VALID: "Its certificate is not valid yet. Check this machine's clock.",
@@ -96,7 +96,7 @@ async function replyTo(request: http.ClientRequest): Promise<Reply> {
   return { status: response.statusCode ?? 0, text }
 }
 
-/** None, for what is not a JSON object. */
+/** The fields of a JSON object. Any other text has none. */
 function fieldsOf(text: string): Record<string, unknown> {
   try {
     return Object(JSON.parse(text))

@@ -140,7 +140,7 @@ function readOptions({ env, strimziCluster, strict, pruneTopics }: Planning): Ap
   return { environment: env, strimziCluster, strict: Boolean(strict || pruneTopics) }
 }
 
-/** Its own problems are for the library to judge, which knows whether they still stand. */
+/** The problems in a saved plan are left for the library to judge, which knows whether they still stand. */
 async function savedPlan([source, ...others]: Source[], flags: Planning): Promise<Planned | undefined> {
   const plan = source && others.length === 0 ? await savedPlanIn(source) : undefined
   const { replicationFactor, pruneConfig, pruneTopics, env, strimziCluster } = flags

@@ -15,7 +15,7 @@ type Cell = string | number
 export const UNKNOWN = '?'
 const GAP = '  '
 
-/** Only a terminal has one. Elsewhere a row stays one line, for programs. */
+/** Only a terminal limits the width. Elsewhere a row stays one line, for programs. */
 function lineWidth(): number {
   return (process.stdout.isTTY && process.stdout.columns) || Number.POSITIVE_INFINITY
 }

@@ -22,7 +22,10 @@ export interface Inspection {
   moves: Map<string, Api.Reassignment>
 }
 
-/** The first that is not ruled out is taken. Sizes need a permission, the last write Kafka 3.0, and all of them brokers. */
+/**
+ * These are tried in turn, until the cluster allows one. Sizes need a permission, the last write needs Kafka 3.0, and
+ * all of them need the brokers.
+ */
 const DETAILS: Details[] = [
   { offsets: true, consumers: true, sizes: true, lastWrite: true },
   { offsets: true, consumers: true, sizes: true },
@@ -74,7 +77,7 @@ export async function inspect(session: Session, selector: Api.Selector, wishes: 
   return { topics: plain.map(withDetails), problems, moves }
 }
 
-/** Without any that are required it never fails, so a broker in trouble cannot stand in the way of a listing. */
+/** Unless details are required, a failure is only a warning, so a broker in trouble cannot stop a listing. */
 async function readDetails(
   session: Session,
   selector: Api.Selector,
@@ -141,7 +144,7 @@ export function recordsIn(partitions: Api.Partition[]): number | undefined {
   return sumOf(partitions, ({ offsets }) => (offsets ? offsets.latest - offsets.earliest : undefined))
 }
 
-/** Of one copy. `undefined` unless every partition has its size. */
+/** The bytes in one replica of each. `undefined` unless every partition has its size. */
 export function bytesIn(partitions: Api.Partition[]): number | undefined {
   return sumOf(partitions, ({ sizeBytes }) => sizeBytes ?? undefined)
 }

@@ -7,7 +7,7 @@ import type { Source } from '../../files/read'
 import { decodeText } from '../../text'
 
 const VERSION = 1
-/** The most moves that a call takes, indented as other tools write them. */
+/** Room for the most moves that a call takes, even if they are indented as other tools write them. */
 const MOST_BYTES = 64 << 20
 
 /** The library checks what is in the lists. */
@@ -34,7 +34,7 @@ function parse(text: string): Record<string, unknown> | null {
   }
 }
 
-/** Anything else that is there may be somebody's only copy, as a way back is. */
+/** `--out` may overwrite only a saved rebalance. Any other file, such as a rollback, may be somebody's only copy. */
 export function refuseUnlessPlanOrFree(out: string): void {
   if (out === '-') throw invalidArgument('--out takes a file. To print the plan, pass --json and --dry-run.')
   const found = inFile(out, () => statSync(out, { throwIfNoEntry: false }))

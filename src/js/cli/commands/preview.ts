@@ -7,7 +7,7 @@ import { count, paint, size } from './format'
 
 export const NOTHING_TO_COPY: Forecast = { bytes: 0, seconds: null, changes: {}, unknownSizes: 0 }
 
-/** Of moves that run one after the other. */
+/** The forecast for two sets of moves that run one after the other. */
 export function sumOf(first: Forecast, second: Forecast): Forecast {
   const changes = { ...first.changes }
   for (const [id, bytes] of Object.entries(second.changes)) changes[id] = (changes[id] ?? 0) + bytes
