@@ -130,7 +130,7 @@ export function lockedZooKeeper(secure, loginAs) {
       await witness.firstWrites(name, 1)
     }
     const anonymous = await cli(['create', unique(), '-p', '1', '-r', '1', '-z', plain])
-    assert.match(anonymous.stderr, /zookeeperSasl is the section Client of --jaas-file/)
+    assert.match(anonymous.stderr, /Log in as the brokers do: with --jaas-file/)
     const wrong = ['create', unique(), '-p', '1', '-r', '1', '-z', plain, '--command-config', forBrokers('wrong')]
     assert.match((await cli(wrong, { env: { KAFKA_OPTS } })).stderr, /refused the login/)
   })
