@@ -2,12 +2,12 @@ import assert from 'node:assert/strict'
 import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { test } from 'node:test'
-import Ajv from 'ajv'
 import { Admin, readTopicFiles } from 'kafka-topic-admin'
 import { parse } from 'yaml'
 import { unitsOf } from '../dist/cli/units.js'
 import { ROOT } from '../tools/run.mjs'
 import { folderWith, namesOf, range, refused, settle, warnings } from './support/helpers.mjs'
+import { compileSchema } from './support/schema.mjs'
 
 const fixture = (name) => readFileSync(join(ROOT, '__test__/fixtures', name), 'utf8')
 const read = (t, contents) => readTopicFiles(join(folderWith(t, { 'topics.yaml': contents }), 'topics.yaml'))
@@ -294,10 +294,6 @@ test('a key named __proto__ and a number past any double reach the checks', asyn
   await refused(read(t, 'version: 1\ntopics: [{ name: a, __proto__: x }]'), 'INVALID_FILE', /__proto__/)
   await refused(read(t, 'version: 1\ntopics: [{ name: a, partitions: 1e999 }]'), 'INVALID_FILE', /Infinity/)
 })
-
-function compileSchema() {
-  return new Ajv({ allowUnionTypes: true }).compile(JSON.parse(readFileSync(join(ROOT, 'topics.schema.json'), 'utf8')))
-}
 
 const fileWith = (config) => ({ version: 1, topics: [{ name: 'a', config }] })
 

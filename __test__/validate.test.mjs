@@ -1,15 +1,13 @@
 // Checking topics without a cluster: every problem at once, environments and rules.
 import assert from 'node:assert/strict'
-import { readFileSync } from 'node:fs'
-import { basename, join } from 'node:path'
+import { basename } from 'node:path'
 import { test } from 'node:test'
-import Ajv from 'ajv'
 import { readTopicFiles, validateTopicFiles, validateTopics } from 'kafka-topic-admin'
 import { parse } from 'yaml'
 import { markdown } from '../dist/cli/commands/markdown.js'
-import { ROOT } from '../tools/run.mjs'
 import { cli, folderWith, range, refused, warnings } from './support/helpers.mjs'
 import { filesOfPage } from './support/manual.mjs'
+import { compileSchema } from './support/schema.mjs'
 
 const brief = ({ file, line, topic, field, code }) => [`${basename(file)}:${line}`, topic, field, code]
 const problemsIn = async (t, files, options) => (await validateTopicFiles(folderWith(t, files), options)).map(brief)
@@ -235,8 +233,7 @@ test('rules hold for every file, may have one of their own, and go by the name w
 })
 
 test('the JSON Schema takes a team’s files, and refuses slips in them', () => {
-  const schema = JSON.parse(readFileSync(join(ROOT, 'topics.schema.json'), 'utf8'))
-  const check = new Ajv({ allowUnionTypes: true }).compile(schema)
+  const check = compileSchema()
   const { 'topics/pay.yaml': topics, 'topics/settings.yaml': settings } = filesOfPage('docs/teams.md')
   for (const text of [TEAM, topics, settings]) assert.ok(check(parse(text)), JSON.stringify(check.errors))
   for (const word of ['prefix', 'maxPartitions', 'managed', 'description', 'partitions: 24'])

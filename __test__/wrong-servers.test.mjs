@@ -3,7 +3,7 @@ import assert from 'node:assert/strict'
 import { describe, test } from 'node:test'
 import { freePort } from '../tools/cluster/ports.mjs'
 import { range, resultOf, seeded } from './support/helpers.mjs'
-import { listen, onFrames } from './support/proxy.mjs'
+import { API_VERSIONS, listen, onFrames } from './support/proxy.mjs'
 
 const hex = (text) => Buffer.from(text.replaceAll(' ', ''), 'hex')
 const framed = (...parts) => {
@@ -28,7 +28,9 @@ const hugeCount = {
   brokers: (socket) =>
     onFrames(socket, (frame) => {
       const metadataUpTo1 = '0000 02 0003 0000 0001 00 00000000 00'
-      socket.write(framed(frame.subarray(8, 12), hex(frame.readInt16BE(4) === 18 ? metadataUpTo1 : '7fffffff')))
+      socket.write(
+        framed(frame.subarray(8, 12), hex(frame.readInt16BE(4) === API_VERSIONS ? metadataUpTo1 : '7fffffff')),
+      )
     }),
   zookeeper: (socket) => {
     let requests = 0
@@ -202,7 +204,7 @@ describe('with limited address space', { concurrency: 8, skip: process.platform 
   test('a broker’s port that is given as zookeeper is still named', async (t) => {
     // A broker is silent on the handshake, and answers the question that follows.
     const broker = (socket) =>
-      onFrames(socket, (frame) => frame.readInt16BE(4) === 18 && socket.write(framed(frame.subarray(8, 12))))
+      onFrames(socket, (frame) => frame.readInt16BE(4) === API_VERSIONS && socket.write(framed(frame.subarray(8, 12))))
     const { message } = await createWithLimit(t, 'zookeeper', broker)
     assert.match(message, /Kafka's protocol/)
   })

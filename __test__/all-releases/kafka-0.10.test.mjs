@@ -35,7 +35,7 @@ test('the broker route lists and describes, and points to the ZooKeeper route fo
   const { name } = await new Admin(stage.address('zookeeper')).createTopic(unique(), 2, 2)
   const sorted = (assignment) => assignment.map((replicas) => replicas.toSorted())
   assert.ok((await admin.listTopics()).includes(name))
-  assert.deepEqual(sorted(replicasOf(await admin.describeTopic(name))), sorted((await stage.stored(name)).replicas))
+  assert.deepEqual(sorted(replicasOf(await admin.describeTopic(name))), sorted(await stage.layout(name)))
   assert.equal(await admin.topicExists('missing'), false)
   assert.equal(await stage.stored('missing'), null)
   await refused(admin.createTopic(unique(), 1, 1), 'UNSUPPORTED', /CreateTopics needs Kafka 0.11. The ZooKeeper route/)

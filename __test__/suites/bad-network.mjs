@@ -5,14 +5,16 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { Admin } from 'kafka-topic-admin'
 import { runTool } from '../../tools/cluster/secure.mjs'
 import { eventually, exec, range, refused, script, settle, unique, warnings } from '../support/helpers.mjs'
-import { CREATE_TOPICS, interpose, LIST_PARTITION_REASSIGNMENTS, METADATA, relayFor } from '../support/proxy.mjs'
+import {
+  blackHole,
+  CREATE_TOPICS,
+  interpose,
+  LIST_PARTITION_REASSIGNMENTS,
+  METADATA,
+  relayFor,
+} from '../support/proxy.mjs'
 
 const HEALTH_CHECK = { timeoutMs: 800 }
-
-/** For `onRequest`: holds a request until the test is over, and then drops it. */
-function blackHole(t) {
-  return new Promise((resolve) => t.after(() => resolve('lose-request')))
-}
 
 /** Clients that have each made a call, and so have chosen a broker. */
 async function warmClients(t, relay, count, options) {
@@ -96,7 +98,7 @@ export function sickBroker({ cluster, admin, stage, test }) {
     relay.onRequest = ({ isWrite }) => isWrite && sleep(2000)
     const { name } = await client.createTopic(unique(), 1, 1)
     assert.equal(relay.requests.filter(({ isWrite }) => isWrite).length, 1)
-    assert.equal((await stage.stored(name)).replicas.length, 1)
+    assert.equal((await stage.layout(name)).length, 1)
   })
 
   test('ensureTopic does without a silent broker, whatever its timeout', async (t) => {
@@ -113,7 +115,7 @@ export function sickBroker({ cluster, admin, stage, test }) {
       const spec = { name: unique(), assignment: [others] }
       assert.equal((await client.ensureTopic(spec, { timeoutMs })).action, 'created')
       assert.equal((await client.ensureTopic(spec, { timeoutMs })).action, 'unchanged')
-      assert.deepEqual((await stage.stored(spec.name)).replicas, [others])
+      assert.deepEqual(await stage.layout(spec.name), [others])
     }
     await Promise.all([undefined, 10_000, 40_000, 60_000].map(ensure))
     const unreachable = seen.filter(({ code }) => code === 'BROKERS_UNREACHABLE')
@@ -196,7 +198,7 @@ export function droppedConnections({ cluster, admin, stage, test }) {
     relay.onRequest = ({ connection }) => connection <= forgotten && held
     running.child.kill('SIGCONT')
     assert.deepEqual(JSON.parse((await running).stdout), [false, true])
-    assert.equal((await stage.stored(name)).replicas.length, 1)
+    assert.equal((await stage.layout(name)).length, 1)
   })
 
   test('a write tests a connection of its own that has been idle', async (t) => {
@@ -262,7 +264,7 @@ export function silentSession({ cluster, admin, stage, test }) {
     relay.onRequest = ({ connection }) => connection <= forgotten && held
     assert.deepEqual(await failedChecks(clients, name, 10), [])
     const created = await clients[0].createTopic(unique(), 1, 1, { timeoutMs: 4000 })
-    assert.equal((await stage.stored(created.name)).replicas.length, 1)
+    assert.equal((await stage.layout(created.name)).length, 1)
   })
 
   test('no health check fails while a server of the ensemble is frozen', async (t) => {

@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict'
 import { Admin } from 'kafka-topic-admin'
+import { addressVariables } from '../support/commands.mjs'
 import { namesOf, range, refused, replicasOf, resultOf, unique } from '../support/helpers.mjs'
 
 export function creating({ stage, cluster, admin, address, route, test }) {
@@ -45,7 +46,7 @@ export function creating({ stage, cluster, admin, address, route, test }) {
       ],
     ]
     assert.deepEqual(replicasOf(await admin.createTopic({ name, assignment })), assignment)
-    assert.deepEqual((await stage.stored(name)).replicas, assignment)
+    assert.deepEqual(await stage.layout(name), assignment)
   })
 
   test('configs take units, and 64-bit values come back exact', async () => {
@@ -145,7 +146,7 @@ export function creating({ stage, cluster, admin, address, route, test }) {
       ['TOPIC_EXISTS', true, 'INVALID_TOPIC_NAME', true, 'TOPIC_COLLISION'],
     )
     assert.deepEqual(progress.at(-1), { done: 5, total: 5, unit: 'topics' })
-    assert.equal((await stage.stored(b)).replicas.length, 1)
+    assert.equal((await stage.layout(b)).length, 1)
   })
 
   test('creates started back to back all land, and two of one name have one winner', async () => {
@@ -215,8 +216,7 @@ export function creating({ stage, cluster, admin, address, route, test }) {
     await closing[Symbol.asyncDispose]()
     assert.equal((await pending).created, true)
     await refused(closing.listTopics(), 'CLOSED')
-    const env =
-      route === 'broker' ? { KAFKA_BOOTSTRAP_SERVERS: cluster.brokers } : { KAFKA_ZOOKEEPER_CONNECT: cluster.zookeeper }
+    const env = addressVariables(address)
     const job = async (lib, name, close) => [(await lib.createTopic(name, 1, 1)).created, close && (await lib.close())]
     for (const close of [false, true]) assert.equal((await resultOf(job, [unique(), close], { env }))[0], true)
   })

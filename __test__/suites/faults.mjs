@@ -71,10 +71,7 @@ export function lostReplies({ stage, cluster, admin, route }) {
       existing,
       (admin, name) => admin.increasePartitions(name, 3),
       async (name, { value, error }) => {
-        assert.deepEqual(
-          [error, value?.partitions.length, (await stage.stored(name)).replicas.length],
-          [undefined, 3, 3],
-        )
+        assert.deepEqual([error, value?.partitions.length, (await stage.layout(name)).length], [undefined, 3, 3])
       },
     ))
 
@@ -330,7 +327,7 @@ export function lateStart({ stage, cluster }) {
     ])
     for (const { name } of topics)
       assert.deepEqual(
-        (await stage.stored(name)).replicas.map((list) => list.length),
+        (await stage.layout(name)).map((list) => list.length),
         Array(6).fill(3),
       )
     await stage.healthy()

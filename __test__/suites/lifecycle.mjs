@@ -92,7 +92,7 @@ export function lifecycle({ stage, cluster, admin, witness, route, test }) {
       [grown.id, grown.config, replicasOf(grown).slice(0, 2)],
       [before.id, before.config, replicasOf(before)],
     )
-    assert.deepEqual((await stage.stored(name)).replicas, replicasOf(grown))
+    assert.deepEqual(await stage.layout(name), replicasOf(grown))
     for (const total of [5, 2])
       await refused(admin.increasePartitions(name, total), 'INVALID_PARTITIONS', /already has 5 partitions/)
     assert.equal((await admin.increasePartitions(name, 8, { placement: 'balanced' })).partitions.length, 8)
@@ -102,7 +102,7 @@ export function lifecycle({ stage, cluster, admin, witness, route, test }) {
     const name = unique()
     const before = await admin.createTopic(name, 1, 2)
     const assigned = await admin.increasePartitions(name, 2, { assignment: [[3, 1]] })
-    assert.deepEqual((await stage.stored(name)).replicas, [...replicasOf(before), [3, 1]])
+    assert.deepEqual(await stage.layout(name), [...replicasOf(before), [3, 1]])
     assert.deepEqual(replicasOf(assigned).at(-1), [3, 1])
     for (const assignment of [
       [[1]],
@@ -326,7 +326,7 @@ export function deletionDisabled({ stage, admin, test }) {
   test('a cluster that does not delete topics says so', async () => {
     const { name } = await admin.createTopic(unique(), 1, 1)
     const error = await refused(admin.deleteTopic(name), 'DELETION_DISABLED', /delete.topic.enable/)
-    assert.deepEqual([error.outcome, (await stage.stored(name)).replicas], ['not-applied', [[1]]])
+    assert.deepEqual([error.outcome, await stage.layout(name)], ['not-applied', [[1]]])
     assert.equal((await refused(admin.deleteTopics([name]), 'BATCH_FAILED')).outcome, 'not-applied')
     await refused(admin.deleteTopic(name, { dryRun: true }), 'DELETION_DISABLED')
   })

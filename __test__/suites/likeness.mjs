@@ -3,7 +3,7 @@ import { test } from 'node:test'
 import { isDeepStrictEqual } from 'node:util'
 import { Admin } from 'kafka-topic-admin'
 import { MemoryCluster } from 'kafka-topic-admin/testing'
-import { refused, replicasOf, unique } from '../support/helpers.mjs'
+import { refused, replicasOf, settle, unique } from '../support/helpers.mjs'
 
 /** Values on both sides of the bounds that Kafka's keys have, and of each type. */
 const EDGES = [
@@ -40,11 +40,7 @@ function gist({ value, error }) {
   return { replicas: replicasOf(value).map((list) => list.length), replicationFactor, config, dryRun }
 }
 
-const gistOf = (promise) =>
-  promise.then(
-    (value) => gist({ value }),
-    (error) => gist({ error }),
-  )
+const gistOf = (promise) => settle(promise).then(gist)
 
 const labelOf = (value) => JSON.stringify(value, (_, item) => (typeof item === 'bigint' ? String(item) : item))
 

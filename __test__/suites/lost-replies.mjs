@@ -138,7 +138,7 @@ export function lostRepliesOfLongCalls(context) {
       operate: (admin, name) => admin.cancelReassignments([name]),
       async check(name, cancelled) {
         assert.deepEqual(cancelled, [{ topic: name, partition: 0 }])
-        assert.deepEqual((await stage.stored(name)).replicas, [[1]])
+        assert.deepEqual(await stage.layout(name), [[1]])
       },
     }))
 
@@ -151,6 +151,6 @@ export function lostRepliesOfLongCalls(context) {
     }
     interpose(relay, restart, { fate: 'lose-request' })
     await new Admin(relay.address).cancelReassignments([topic])
-    await eventually(async () => assert.deepEqual((await stage.stored(topic)).replicas[0].toSorted(), [1, 3]))
+    await eventually(async () => assert.deepEqual((await stage.layout(topic))[0].toSorted(), [1, 3]))
   })
 }

@@ -229,7 +229,7 @@ export function waves({ stage, admin, test }) {
       { onProgress: ({ done }) => progress.push(done) },
     )
     assert.deepEqual([progress.includes(500), progress.at(-1)], [true, 510])
-    assert.deepEqual((await stage.stored(topic)).replicas, Array(510).fill([2, 1]))
+    assert.deepEqual(await stage.layout(topic), Array(510).fill([2, 1]))
     await stage.sweep()
   })
 }

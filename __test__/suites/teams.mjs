@@ -5,6 +5,7 @@ import { delimiter, join } from 'node:path'
 import { readTopicFiles } from 'kafka-topic-admin'
 import { parse } from 'yaml'
 import { ROOT } from '../../tools/run.mjs'
+import { addressVariables } from '../support/commands.mjs'
 import { addressFlags, cli, exec, folderWith, refused, unique, warnings } from '../support/helpers.mjs'
 import { filesOfPage } from '../support/manual.mjs'
 import { deletions } from '../support/plans.mjs'
@@ -12,7 +13,7 @@ import { deletions } from '../support/plans.mjs'
 const small = (name, fields) => ({ name, partitions: 1, replicationFactor: 1, ...fields })
 const fileOf = (sections) => JSON.stringify({ version: 1, ...sections }, null, 2)
 
-export function teams({ stage, cluster, admin, address, route, test }) {
+export function teams({ stage, admin, address, route, test }) {
   const run = (args, options) => cli([...args, ...addressFlags(address)], options)
 
   test('a topic that is not managed is never created, changed or pruned', async (t) => {
@@ -168,9 +169,7 @@ export function teams({ stage, cluster, admin, address, route, test }) {
     })
     for (const program of ['npx', 'npm', 'gh']) chmodSync(join(folder, 'bin', program), 0o755)
     const env = {
-      ...(route === 'broker'
-        ? { KAFKA_BOOTSTRAP_SERVERS: cluster.brokers }
-        : { KAFKA_ZOOKEEPER_CONNECT: cluster.zookeeper }),
+      ...addressVariables(address),
       PATH: join(folder, 'bin') + delimiter + process.env.PATH,
       GITHUB_ACTIONS: 'true',
       GITHUB_WORKSPACE: folder,

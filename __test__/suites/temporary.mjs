@@ -30,7 +30,7 @@ export function temporaryTopics({ stage, cluster, admin, witness, route, test })
       await admin.deleteTopic(topic.name)
       await admin.createTopic(topic.name, 5, 1)
       await topic.delete()
-      assert.equal((await stage.stored(topic.name)).replicas.length, 5)
+      assert.equal((await stage.layout(topic.name)).length, 5)
     })
   }
 

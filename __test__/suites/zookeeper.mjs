@@ -36,7 +36,7 @@ export function znodes({ stage, cluster, admin, witness }) {
       ]
       await admin.createTopics([ours, theirs].map((name) => ({ name, assignment })))
       await cluster.topics(['--alter', '--topic', theirs, '--partitions', '9'])
-      assert.deepEqual(replicasOf(await admin.increasePartitions(ours, 9)), (await stage.stored(theirs)).replicas)
+      assert.deepEqual(replicasOf(await admin.increasePartitions(ours, 9)), await stage.layout(theirs))
     })
   }
 

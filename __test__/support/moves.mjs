@@ -6,9 +6,12 @@ import { eventually, range, unique } from './helpers.mjs'
 
 export const LEADERS = 'leader.replication.throttled.replicas'
 export const FOLLOWERS = 'follower.replication.throttled.replicas'
+/** The patch that frees a topic's move from the brokers' rates. */
+export const NO_THROTTLE_LISTS = { [LEADERS]: null, [FOLLOWERS]: null }
+export const LEADER_RATE = 'leader.replication.throttled.rate'
 
 export const ratesOf = (bytes) => ({
-  'leader.replication.throttled.rate': String(bytes),
+  [LEADER_RATE]: String(bytes),
   'follower.replication.throttled.rate': String(bytes),
 })
 
@@ -65,7 +68,7 @@ export function untilNoMoves({ admin }, names) {
 export async function letFinish(context, name, count) {
   const { admin, stage } = context
   const { config } = await stage.stored(name)
-  await admin.alterTopicConfig(name, { [LEADERS]: null, [FOLLOWERS]: null })
+  await admin.alterTopicConfig(name, NO_THROTTLE_LISTS)
   await untilSettled(context, name, count)
   await untilNoMoves(context, [name])
   await admin.alterTopicConfig(name, { [LEADERS]: config[LEADERS], [FOLLOWERS]: config[FOLLOWERS] })

@@ -144,6 +144,11 @@ export class Relay {
   }
 }
 
+/** For `onRequest`: holds a request until the test is over, and then drops it. */
+export function blackHole(t) {
+  return new Promise((resolve) => t.after(() => resolve('lose-request')))
+}
+
 /** Holds the first request for which `isAwaited` holds until `meanwhile` has run, and then gives it this fate. */
 export function interpose(relay, meanwhile, { isAwaited = ({ isWrite }) => isWrite, fate } = {}) {
   let interposing

@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict'
 import { before } from 'node:test'
-import { addressFlags, cli, eventually, folderWith, range, refused, unique, warnings } from '../../support/helpers.mjs'
+import { commandsFor } from '../../support/commands.mjs'
+import { eventually, folderWith, range, refused, unique, warnings } from '../../support/helpers.mjs'
 import { whileProducing } from '../../support/moves.mjs'
 import { KB, sizedTopic, sum } from '../../support/sizes.mjs'
 
@@ -10,7 +11,7 @@ const SKEWED = [...[900, 700, 500, 400, 300, 200].map((kb) => [kb, 1, 3]), ...ra
 export function balancing(context) {
   const { stage, cluster, admin, address, witness, test } = context
   const loads = (name) => Promise.all(cluster.ids.map((id) => witness.bytesOn(id, name)))
-  const run = (...args) => cli([...args, ...addressFlags(address)])
+  const { run } = commandsFor(address)
 
   function assertEven(bytes) {
     const share = sum(bytes) / bytes.length
@@ -79,7 +80,7 @@ export function balancing(context) {
     assert.match((await run('plan', cwd, '--format', 'markdown')).stdout, copy)
     const applied = await run('apply', cwd, '--allow', 'data-movement', '--throttle', '1MB', '--dry-run')
     assert.match(applied.stdout, /3\.1 MiB to copy, in about \ds at the throttle/)
-    assert.ok((await stage.stored(name)).replicas.every((replicas) => replicas.length === 2))
+    assert.ok((await stage.layout(name)).every((replicas) => replicas.length === 2))
     await stage.sweep()
   })
 }

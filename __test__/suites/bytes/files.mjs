@@ -2,6 +2,7 @@ import assert from 'node:assert/strict'
 import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { before } from 'node:test'
+import { commandsFor } from '../../support/commands.mjs'
 import { addressFlags, atTerminal, cli, eventually, folderWith, refused, unique } from '../../support/helpers.mjs'
 import { assertBrokerConfigs, heavyTopic, untilMoving } from '../../support/moves.mjs'
 import { sizedTopic } from '../../support/sizes.mjs'
@@ -10,15 +11,10 @@ const kafkaFile = (...partitions) => JSON.stringify({ version: 1, partitions })
 
 export function moveFiles(context) {
   const { stage, cluster, admin, address, witness, route, test } = context
+  const { ok } = commandsFor(address)
   const start = (args, options) => cli([...args, ...addressFlags(address)], options)
   const assertLayout = (name, expected) =>
     eventually(async () => assert.deepEqual(await stage.layout(name), expected), 5000)
-
-  async function ok(...args) {
-    const { status, stdout, stderr } = await start(args)
-    assert.equal(status, 0, stderr)
-    return stdout
-  }
 
   before(() => stage.sweep())
 

@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict'
 import { before } from 'node:test'
+import { commandsFor } from '../../support/commands.mjs'
 import {
   addressFlags,
   atTerminal,
@@ -14,6 +15,7 @@ import {
 import {
   assertBrokerConfigs,
   heavyTopic,
+  LEADER_RATE,
   LEADERS,
   throttleOnLeader,
   untilMoving,
@@ -24,12 +26,12 @@ import { produceSteadily, sizedTopic } from '../../support/sizes.mjs'
 
 /** A move under a throttle that a failed test has left would take half an hour. */
 const timeoutMs = 90_000
-const RATE = 'leader.replication.throttled.rate'
 
 export function steering(context) {
   const { stage, admin, address, witness, route, test } = context
-  const run = (...args) => cli([...args, ...addressFlags(address)])
-  const assertRate = (id, rate) => eventually(async () => assert.equal((await witness.config(id))[RATE], String(rate)))
+  const { run } = commandsFor(address)
+  const assertRate = (id, rate) =>
+    eventually(async () => assert.equal((await witness.config(id))[LEADER_RATE], String(rate)))
 
   before(() => stage.sweep())
 
@@ -136,7 +138,7 @@ export function steering(context) {
     assert.match((await run('moves', topic, '--cancel', '--yes')).stdout, /Cancelled 1 move\./)
     assert.deepEqual(await stage.stored(topic), { replicas: [[1]], config: {} })
     assert.deepEqual(await witness.config(1), {})
-    assert.equal((await stage.stored(kept)).replicas[0].length, 2)
+    assert.equal((await stage.layout(kept))[0].length, 2)
     await assertRate(3, 10_000)
 
     // As if a run had been killed between its cancellation and its clean-up.

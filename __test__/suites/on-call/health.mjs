@@ -3,17 +3,9 @@ import assert from 'node:assert/strict'
 import { once } from 'node:events'
 import { Admin } from 'kafka-topic-admin'
 import { freePort } from '../../../tools/cluster/ports.mjs'
-import {
-  addressFlags,
-  cli,
-  eventually,
-  exec,
-  range,
-  refused,
-  settle,
-  unique,
-  warnings,
-} from '../../support/helpers.mjs'
+import { commandsFor } from '../../support/commands.mjs'
+import { addressFlags, cli, eventually, exec, range, refused, unique, warnings } from '../../support/helpers.mjs'
+import { takesWrites } from '../../support/moves.mjs'
 import { DESCRIBE_CONFIGS, relayFor } from '../../support/proxy.mjs'
 import { record } from '../../support/watching.mjs'
 
@@ -22,17 +14,10 @@ const MIN_ISR_2 = { 'min.insync.replicas': 2 }
 export function health({ stage, cluster, admin, witness, address, test }) {
   const admins = stage.routes.map((route) => new Admin(stage.address(route)))
   const onEachRoute = (work) => Promise.all(admins.map(work))
-  const run = (...args) => cli([...args, ...addressFlags(address)])
+  const { run } = commandsFor(address)
   const create = async (assignment, config) => (await admin.createTopic({ name: unique(), assignment, config })).name
   const first = (topic) => ({ topic, partition: 0 })
   const sorted = (...names) => names.sort().map(first)
-
-  /** What a real producer is told. */
-  async function takesWrites(name) {
-    const { error } = await settle(witness.write(name, (await witness.partitions(name))[0], ['x'], -1))
-    if (error) assert.equal(error.type, 'NOT_ENOUGH_REPLICAS')
-    return !error
-  }
 
   /** Resolves with a function that asks the health example. */
   async function healthExample(t, ...names) {
@@ -49,7 +34,9 @@ export function health({ stage, cluster, admin, witness, address, test }) {
     await stage.sweep()
     const name = await create([[1]], MIN_ISR_2)
     const message = 'min.insync.replicas exceeds the replicas: 1 partition refusing acks=all'
-    const problems = (await takesWrites(name)) ? [] : [{ code: 'REFUSING_WRITES', message, partitions: [first(name)] }]
+    const problems = (await takesWrites(witness, name))
+      ? []
+      : [{ code: 'REFUSING_WRITES', message, partitions: [first(name)] }]
     assert.equal(problems.length, stage.since('3.7') ? 0 : 1)
     await onEachRoute(async (admin) => assert.deepEqual(await admin.checkHealth(), { ok: !problems.length, problems }))
     const { status, stdout } = await run('health')

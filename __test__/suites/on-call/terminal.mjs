@@ -1,19 +1,15 @@
 // The subcommands of someone on call.
 import assert from 'node:assert/strict'
 import { stripVTControlCharacters } from 'node:util'
-import { addressFlags, atTerminal, cli, eventually, unique } from '../../support/helpers.mjs'
+import { commandsFor } from '../../support/commands.mjs'
+import { addressFlags, atTerminal, eventually, unique } from '../../support/helpers.mjs'
 import { heavyTopic, throttleOnLeader, untilMoving, untilNoMoves } from '../../support/moves.mjs'
 
 const DAY = 86_400_000
 
 export function onCallCommands(context) {
   const { stage, admin, witness, address, test } = context
-  const run = (...args) => cli([...args, ...addressFlags(address)])
-  async function ok(...args) {
-    const { status, stdout, stderr } = await run(...args)
-    assert.equal(status, 0, stderr)
-    return stdout
-  }
+  const { run, ok } = commandsFor(address)
 
   /** With one record for each of these ages in days, in its first partition. */
   async function topicWith(name, ages, assignment = [[1]]) {

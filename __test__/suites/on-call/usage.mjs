@@ -183,7 +183,7 @@ export function usage({ stage, cluster, admin, witness, route, test }) {
     assert.deepEqual(grown, [after[1]])
     assert.equal(Math.round((after[1].usedBytes - before[1].usedBytes) / 100_000), 5)
     if (!stage.since('3.3')) assert.equal(after[0].freeBytes, null)
-    else assert.ok(Math.abs(after[0].freeBytes / (await witness.freeBytes(1)) - 1) < 0.05, `${after[0].freeBytes}`)
+    else assert.ok(Math.abs(after[0].freeBytes / (await witness.freeBytes()) - 1) < 0.05, `${after[0].freeBytes}`)
     assert.equal('usedBytes' in (await admin.describeCluster()).brokers[0], false)
   })
 }

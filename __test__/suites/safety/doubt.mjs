@@ -2,6 +2,7 @@ import assert from 'node:assert/strict'
 import { linkSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { Admin } from 'kafka-topic-admin'
+import { commandsFor } from '../../support/commands.mjs'
 import { addressFlags, cli, eventually, folderWith, refused, resultOf, unique } from '../../support/helpers.mjs'
 import { deletions } from '../../support/plans.mjs'
 import { relayFor } from '../../support/proxy.mjs'
@@ -25,7 +26,7 @@ function disguises(fields) {
 /** Doubt never widens a destructive call. */
 export function doubt({ stage, cluster, admin, address, witness, route, test }) {
   const fresh = async (name = unique()) => (await admin.createTopic(name, 1, 1)).name
-  const run = (...args) => cli([...args, ...addressFlags(address)])
+  const { run } = commandsFor(address)
 
   test('options are read through prototypes, getters and proxies', async () => {
     const [name, other] = [await fresh(), await fresh()]
@@ -126,7 +127,7 @@ export function doubt({ stage, cluster, admin, address, witness, route, test }) 
       admin.apply({ version: 1, clusterId: null, steps: [step] }, { allow: ['topic-deletion'] }),
       'INTERNAL_TOPIC',
     )
-    assert.equal((await stage.stored(name)).replicas.length, 1)
+    assert.equal((await stage.layout(name)).length, 1)
   }
 
   test('the topic of tiered storage is protected like Kafka’s other own, and can still be altered', {

@@ -32,7 +32,7 @@ export function lostGrowths({ stage, cluster, admin, witness, route }) {
     await growDuring(t, name, async () => {
       running = await overwrite(name, 3)
     })
-    assert.deepEqual((await stage.stored(name)).replicas, running)
+    assert.deepEqual(await stage.layout(name), running)
   })
 
   test('another client’s partitions that our growth has erased are put back', async (t) => {
@@ -42,7 +42,7 @@ export function lostGrowths({ stage, cluster, admin, witness, route }) {
       await admin.increasePartitions(name, 7, { assignment: [[3, 1]] })
       running = await overwrite(name, 6)
     })
-    assert.deepEqual([running.length, (await stage.stored(name)).replicas], [7, running])
+    assert.deepEqual([running.length, await stage.layout(name)], [7, running])
   })
 
   /** Has a growth erased down to three partitions, and holds its repair until `atRepair` has run. */
@@ -68,12 +68,12 @@ export function lostGrowths({ stage, cluster, admin, witness, route }) {
 
   test('a repair holds when its reply is lost', async (t) => {
     const { error, name, running } = await repairAfter(t, () => {}, { fate: 'lose-reply' })
-    assert.deepEqual([error, (await stage.stored(name)).replicas], [undefined, running])
+    assert.deepEqual([error, await stage.layout(name)], [undefined, running])
   })
 
   test('a growth succeeds when another client makes its repair first', async (t) => {
     const { error, name, running } = await repairAfter(t, repairThroughZooKeeper)
-    assert.deepEqual([error, (await stage.stored(name)).replicas], [undefined, running])
+    assert.deepEqual([error, await stage.layout(name)], [undefined, running])
   })
 
   test('an aborted repair is not made up for by a rerun, but by a growth through ZooKeeper', async (t) => {
@@ -82,9 +82,9 @@ export function lostGrowths({ stage, cluster, admin, witness, route }) {
     const { error, name, running } = await repairAfter(t, () => abort.abort(), options)
     assert.deepEqual([error.code, error.outcome], ['ABORTED', 'unknown'])
     await refused(admin.increasePartitions(name, 6), 'INVALID_PARTITIONS', /already has 6/)
-    assert.deepEqual((await stage.stored(name)).replicas, running.slice(0, 3))
+    assert.deepEqual(await stage.layout(name), running.slice(0, 3))
     await repairThroughZooKeeper(name, running)
-    assert.deepEqual((await stage.stored(name)).replicas, running)
+    assert.deepEqual(await stage.layout(name), running)
     await witness.firstWrites(name, 6)
   })
 
@@ -98,7 +98,7 @@ export function lostGrowths({ stage, cluster, admin, witness, route }) {
     }
     await new Admin(relay.address).increasePartitions(name, 6)
     assert.equal(relay.requests.filter(({ isChange }) => isChange).length, 2)
-    assert.equal((await stage.stored(name)).replicas.length, 6)
+    assert.equal((await stage.layout(name)).length, 6)
     await witness.firstWrites(name, 6)
   })
 
@@ -111,7 +111,7 @@ export function lostGrowths({ stage, cluster, admin, witness, route }) {
     }
     const growing = new Admin(relay.address).increasePartitions(name, 2, { assignment: [[2]] })
     assert.equal((await refused(growing, 'INVALID_PARTITIONS', /other brokers/)).outcome, 'applied')
-    assert.deepEqual((await stage.stored(name)).replicas, [[1], [3]])
+    assert.deepEqual(await stage.layout(name), [[1], [3]])
   })
 
   test('a smaller namesake is not taken for a lost growth', async (t) => {
@@ -125,6 +125,6 @@ export function lostGrowths({ stage, cluster, admin, witness, route }) {
     await eventually(() => assert.match(seen[0].message, /Could not check that ZooKeeper has kept/))
     abort.abort()
     assert.equal((await growing).error.outcome, 'applied')
-    assert.deepEqual((await stage.stored(name)).replicas, [[2]])
+    assert.deepEqual(await stage.layout(name), [[2]])
   })
 }

@@ -2,15 +2,14 @@ import assert from 'node:assert/strict'
 import { Admin } from 'kafka-topic-admin'
 import { addressFlags, cli, eventually, range, refused, settle, unique, warnings } from '../../support/helpers.mjs'
 import {
-  FOLLOWERS,
   heavyTopic,
-  LEADERS,
+  NO_THROTTLE_LISTS,
   throttleOnLeader,
   untilMoving,
   untilNoMoves,
   untilSettled,
 } from '../../support/moves.mjs'
-import { connectedTo, DESCRIBE_CONFIGS, LIST_OFFSETS, relayFor } from '../../support/proxy.mjs'
+import { blackHole, connectedTo, DESCRIBE_CONFIGS, LIST_OFFSETS, relayFor } from '../../support/proxy.mjs'
 
 /** Outcomes, results, risks and previews are true. */
 export function outcomes(context) {
@@ -26,7 +25,7 @@ export function outcomes(context) {
         await work({ name, replicationFactor: 2, config: { 'flush.ms': 5 } })
       } finally {
         // A move that is left running keeps the broker's rates, and fails later tests.
-        await admin.alterTopicConfig(name, { [LEADERS]: null, [FOLLOWERS]: null })
+        await admin.alterTopicConfig(name, NO_THROTTLE_LISTS)
         await untilNoMoves(context, [name])
       }
       await untilSettled(context, name, 2)
@@ -83,7 +82,7 @@ export function outcomes(context) {
   /** A relay that lets no change through while the test lasts. */
   async function relayHoldingChanges(t) {
     const relay = await relayFor(t, cluster, route)
-    const ended = new Promise((resolve) => t.after(() => resolve('lose-request')))
+    const ended = blackHole(t)
     relay.onRequest = ({ isChange }) => isChange && ended
     return relay
   }
@@ -133,7 +132,7 @@ export function outcomes(context) {
       relay.onRequest = (request) => isReadBack(request) && 'lose-request'
       const options = { update: true, allow: ['key-remap'], timeoutMs: 5000 }
       const { action } = await relayed.ensureTopic({ name, partitions: 2 }, options)
-      assert.deepEqual([action, (await stage.stored(name)).replicas.length], ['updated', 2])
+      assert.deepEqual([action, (await stage.layout(name)).length], ['updated', 2])
       assert.match(seen[0].message, /may have been updated.* could not be read back/)
     })
 

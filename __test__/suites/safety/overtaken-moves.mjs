@@ -1,7 +1,16 @@
 import assert from 'node:assert/strict'
 import { Admin } from 'kafka-topic-admin'
 import { eventually, refused, settle, unique, warnings } from '../../support/helpers.mjs'
-import { assertBrokerConfigs, FOLLOWERS, heavyTopic, LEADERS, ratesOf, throttleOnLeader } from '../../support/moves.mjs'
+import {
+  assertBrokerConfigs,
+  FOLLOWERS,
+  heavyTopic,
+  LEADER_RATE,
+  LEADERS,
+  NO_THROTTLE_LISTS,
+  ratesOf,
+  throttleOnLeader,
+} from '../../support/moves.mjs'
 import { interpose, LIST_PARTITION_REASSIGNMENTS, METADATA, relayFor, startsMoveOn } from '../../support/proxy.mjs'
 
 /** Someone else moves or replaces a partition in the middle of our move. */
@@ -47,9 +56,9 @@ export function overtakenMoves({ stage, cluster, admin, witness, route, test }) 
       const overtaken = overtakenBy(relay, moveElsewhere)
       const changing = overtaken.setReplicationFactor(name, 2, { throttleBytesPerSecond: '500MB', signal: t.signal })
       await Promise.race([changing, eventually(() => assert.match(seen[0].message, /Broker 1 keeps a lower rate/))])
-      assert.equal((await witness.config(1))['leader.replication.throttled.rate'], '10000')
+      assert.equal((await witness.config(1))[LEADER_RATE], '10000')
       assert.equal((await witness.partitions(name))[0].isr.length, 1)
-      await admin.alterTopicConfig(name, { [LEADERS]: null, [FOLLOWERS]: null })
+      await admin.alterTopicConfig(name, NO_THROTTLE_LISTS)
       await changing
       await assertBrokerConfigs({ cluster, witness }, { 1: ratesOf(10_000) })
     })

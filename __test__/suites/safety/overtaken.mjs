@@ -74,7 +74,7 @@ export function overtaken({ stage, cluster, admin, address, witness, route, test
       ['applied', 'applied', 'applied'],
     )
     assert.equal(relay.requests.filter(startsMove).length, 1)
-    const layouts = await Promise.all(names.map(async (name) => (await stage.stored(name)).replicas[0]))
+    const layouts = await Promise.all(names.map(async (name) => (await stage.layout(name))[0]))
     assert.deepEqual(layouts.toSorted(), [
       [1, 2],
       [1, 3],
@@ -96,11 +96,11 @@ export function overtaken({ stage, cluster, admin, address, witness, route, test
     )
     assert.match(results[0].error.message, /since another step/)
     assert.match(results[1].error.message, /another topic has that name/)
-    for (const name of [kept, replaced]) assert.deepEqual((await stage.stored(name)).replicas, [[1]])
+    for (const name of [kept, replaced]) assert.deepEqual(await stage.layout(name), [[1]])
     await refused(admin.apply(plan, { allow: ALL_RISKS }), 'STALE_PLAN')
     await admin.apply(await admin.plan([{ name: kept, replicationFactor: 2 }]), { allow: ALL_RISKS })
-    assert.equal((await stage.stored(kept)).replicas[0].length, 2)
-    assert.deepEqual((await stage.stored(replaced)).replicas, [[1]])
+    assert.equal((await stage.layout(kept))[0].length, 2)
+    assert.deepEqual(await stage.layout(replaced), [[1]])
   })
 
   test('a write that is sent again spares a namesake', { needs: 'sockets' }, async (t) => {
@@ -142,7 +142,7 @@ export function overtaken({ stage, cluster, admin, address, witness, route, test
       const isAwaited = ({ isChange }) => isChange
       const newer = overtakenBy(relay, () => admin.ensureTopic({ name, partitions: 4 }, update), { isAwaited })
       assert.equal((await grow(newer, name)).partitions.length, 6)
-      assert.equal((await stage.stored(name)).replicas.length, 6)
+      assert.equal((await stage.layout(name)).length, 6)
     }
   })
 
@@ -150,7 +150,7 @@ export function overtaken({ stage, cluster, admin, address, witness, route, test
     const [name, relay] = [await fresh({}, 2), await relayFor(t, cluster, route)]
     const growing = overtakenBy(relay, () => admin.increasePartitions(name, 4))
     await growing.increasePartitions(name, 6, { placement: 'balanced' })
-    assert.equal((await stage.stored(name)).replicas.length, 6)
+    assert.equal((await stage.layout(name)).length, 6)
   })
 
   test('old and new services that start at once end at the larger count, with no warning', async (t) => {
@@ -164,7 +164,7 @@ export function overtaken({ stage, cluster, admin, address, witness, route, test
         results.flatMap(({ drift }) => drift),
         [],
       )
-      assert.equal((await stage.stored(name)).replicas.length, 6)
+      assert.equal((await stage.layout(name)).length, 6)
     }
     assert.deepEqual(seen, [])
   })
@@ -350,7 +350,7 @@ export function prompts({ stage, admin, address, witness, test }) {
       const { status, screen } = await atTerminal([...args, ...flags], 'y', meanwhile)
       assert.equal(status, 1)
       assert.match(screen, /was replaced/)
-      assert.equal((await stage.stored(name)).replicas.length, 1)
+      assert.equal((await stage.layout(name)).length, 1)
       assert.deepEqual(await witness.records(name, (await witness.partitions(name))[0]), ['new'])
     }
     assert.equal((await atTerminal(['delete', other, name, ...flags], 'y')).status, 0)

@@ -5,6 +5,7 @@ import { addressFlags, cli, eventually, folderWith, refused, unique, warnings } 
 import {
   assertBrokerConfigs,
   heavyTopic,
+  LEADER_RATE,
   letFinish,
   takesWrites,
   untilMoving,
@@ -67,7 +68,7 @@ export function resuming(context) {
       assert.deepEqual(moves.find(({ topic }) => topic === name)?.from, [3])
       assert.match(await rerun('rebalance --drain 3 --yes'), /1 moving already/)
     })
-    assert.notDeepEqual((await stage.stored(name)).replicas, [[3]])
+    assert.notDeepEqual(await stage.layout(name), [[3]])
     await assertFinished(name, 1)
     await assertFinished(other, 2)
     assert.deepEqual((await admin.planRebalance({ drain: [3] })).moves, [])
@@ -81,7 +82,7 @@ export function resuming(context) {
     // Whichever of the two Kafka has chosen, the other is to be the preferred one.
     const follower = replicas.find((id) => id !== leader)
     await admin.reassign([{ topic: name, partition: 0, replicas: [follower, leader] }], { wait: false })
-    await eventually(async () => assert.deepEqual((await stage.stored(name)).replicas, [[follower, leader]]))
+    await eventually(async () => assert.deepEqual(await stage.layout(name), [[follower, leader]]))
 
     const unconfirmed = await start('rebalance --drain 3 --throttle 10KB')
     assert.equal(unconfirmed.status, 0)
@@ -154,7 +155,7 @@ export function resuming(context) {
   test('the rerun of a drain takes over its moves that only even out the other brokers', async () => {
     const name = await heavyTopic(context, [[1], [1]])
     const running = start('rebalance --drain 4 --yes --throttle 10KB')
-    await eventually(async () => assert.equal((await stage.stored(name)).replicas.flat().length, 3))
+    await eventually(async () => assert.equal((await stage.layout(name)).flat().length, 3))
     running.child.kill('SIGKILL')
     await running
     assert.match(await rerun('rebalance --drain 4 --yes'), /1 moving already/)
@@ -172,7 +173,7 @@ export function resuming(context) {
     const name = await heavyTopic(context)
     await interrupt(`alter ${name} -r 2`, name, 2)
     await letFinish(context, name, 2)
-    const [[, added]] = (await stage.stored(name)).replicas
+    const [[, added]] = await stage.layout(name)
     await admin.reassign([{ topic: name, partition: 0, replicas: [1, added === 4 ? 3 : 4] }], { timeoutMs: 20_000 })
     await assertFinished(name, 2)
   })
@@ -200,9 +201,7 @@ export function resuming(context) {
       )
       const waiting = start(`${line} --throttle 11KB`)
       t.after(() => waiting.child.kill('SIGKILL'))
-      await eventually(async () =>
-        assert.equal((await witness.config(1))['leader.replication.throttled.rate'], '11000'),
-      )
+      await eventually(async () => assert.equal((await witness.config(1))[LEADER_RATE], '11000'))
       assert.equal(await takesWrites(witness, name), true)
       waiting.child.kill('SIGKILL')
       await waiting

@@ -8,8 +8,10 @@ import {
   FOLLOWERS,
   fill,
   heavyTopic,
+  LEADER_RATE,
   LEADERS,
   letFinish,
+  NO_THROTTLE_LISTS,
   ratesOf,
   untilMoving,
   untilNoMoves,
@@ -43,7 +45,7 @@ async function abortedAndForeignMove(context) {
 export function throttles(context) {
   const { stage, cluster, admin, address, witness, route, test } = context
   const configOf = async (name) => (await stage.stored(name)).config
-  const leaderRate = async (id) => (await witness.config(id))['leader.replication.throttled.rate']
+  const leaderRate = async (id) => (await witness.config(id))[LEADER_RATE]
 
   async function operatorSets(id, config) {
     await witness.setBrokerConfig(id, config)
@@ -93,7 +95,7 @@ export function throttles(context) {
         config: some,
       },
     ])
-    const rates = { 1: ratesOf(70_000_000), 2: { 'leader.replication.throttled.rate': '900' }, 4: ratesOf(5000) }
+    const rates = { 1: ratesOf(70_000_000), 2: { [LEADER_RATE]: '900' }, 4: ratesOf(5000) }
     for (const [id, config] of Object.entries(rates)) await operatorSets(Number(id), config)
     const calls = [
       () => admin.reassign([], FAST),
@@ -161,7 +163,7 @@ export function throttles(context) {
     await eventually(async () => assert.ok(Object.keys(await witness.config(1)).length > 2))
     assert.equal(await leaderRate(1), '10000')
     await eventually(() => assert.equal(seen[0]?.code, 'THROTTLE_KEPT'))
-    await admin.alterTopicConfig(name, { [LEADERS]: null, [FOLLOWERS]: null })
+    await admin.alterTopicConfig(name, NO_THROTTLE_LISTS)
     await waiting
     await assertBrokerConfigs(context, { 1: ratesOf(10_000), 2: ratesOf(10_000) })
   })
@@ -179,7 +181,7 @@ export function throttles(context) {
     const rerun = admin.reassign(to(name, [2]), { ...FAST, signal: t.signal })
     await eventually(async () => assert.notEqual(await leaderRate(1), '5000'))
     await assertMovingAt('10000', name)
-    await admin.alterTopicConfig(name, { [LEADERS]: null, [FOLLOWERS]: null })
+    await admin.alterTopicConfig(name, NO_THROTTLE_LISTS)
     await rerun
     await assertBrokerConfigs(context, { 1: ratesOf(10_000), 2: ratesOf(10_000) })
   })
@@ -196,7 +198,7 @@ export function throttles(context) {
     const waiting = admin.reassign(to(name, [3]), { ...FAST, signal: t.signal })
     await eventually(async () => assert.ok(!(leftover in (await witness.config(1)))))
     await assertMovingAt('10000', name)
-    await admin.alterTopicConfig(name, { [LEADERS]: null, [FOLLOWERS]: null })
+    await admin.alterTopicConfig(name, NO_THROTTLE_LISTS)
     await waiting
     await assertBrokerConfigs(context, { 1: ratesOf(10_000), 3: ratesOf(10_000) })
   })
@@ -207,9 +209,9 @@ export function throttles(context) {
     const rerun = admin.reassign(to(ours, [2]), { ...FAST, signal: t.signal })
     await Promise.race([rerun, untilHeldBack(seen)])
     await assertMovingAt('10000', theirs)
-    await admin.alterTopicConfig(theirs, { [LEADERS]: null, [FOLLOWERS]: null })
+    await admin.alterTopicConfig(theirs, NO_THROTTLE_LISTS)
     await untilSettled(context, theirs, 1)
-    await admin.alterTopicConfig(ours, { [LEADERS]: null, [FOLLOWERS]: null })
+    await admin.alterTopicConfig(ours, NO_THROTTLE_LISTS)
     await rerun
     await assertBrokerConfigs(context)
   })
@@ -221,10 +223,10 @@ export function throttles(context) {
     await Promise.race([rerun, untilHeldBack(seen)])
     await assertMovingAt('10000', theirs)
     // Broker 1 may show its patch later than broker 2, so look again once our move has ended.
-    await admin.alterTopicConfig(ours, { [LEADERS]: null, [FOLLOWERS]: null })
+    await admin.alterTopicConfig(ours, NO_THROTTLE_LISTS)
     await untilSettled(context, ours, 1)
     await assertMovingAt('10000', theirs)
-    await admin.alterTopicConfig(theirs, { [LEADERS]: null, [FOLLOWERS]: null })
+    await admin.alterTopicConfig(theirs, NO_THROTTLE_LISTS)
     await rerun
     await assertBrokerConfigs(context)
   })
@@ -246,7 +248,7 @@ export function throttles(context) {
       const waiting = new Admin(relay.address).reassign(to(name, [2]), { ...FAST, signal: t.signal })
       await eventually(async () => assert.ok(Object.keys(await witness.config(1)).length > 2))
       assert.deepEqual([isHidden, await leaderRate(1)], [true, '10000'])
-      await admin.alterTopicConfig(name, { [LEADERS]: null, [FOLLOWERS]: null })
+      await admin.alterTopicConfig(name, NO_THROTTLE_LISTS)
       await waiting
     })
   }
@@ -261,7 +263,7 @@ export function throttles(context) {
     await eventually(async () => assert.ok(Object.keys(await witness.config(1)).length > 2))
     assert.equal(await leaderRate(1), '10000')
     await eventually(() => assert.equal(seen[0]?.code, 'THROTTLE_KEPT'))
-    await admin.alterTopicConfig(name, { [LEADERS]: null, [FOLLOWERS]: null })
+    await admin.alterTopicConfig(name, NO_THROTTLE_LISTS)
     await waiting
   })
 
@@ -273,7 +275,7 @@ export function throttles(context) {
     await eventually(() => assert.match(seen[0].message, /keep their throttle/))
     await sleep(500)
     assert.equal(await leaderRate(1), '10000')
-    await admin.alterTopicConfig(name, { [LEADERS]: null, [FOLLOWERS]: null })
+    await admin.alterTopicConfig(name, NO_THROTTLE_LISTS)
     assert.equal((await draining)[0].status, 'completed')
     await assertBrokerConfigs(context)
   })
@@ -336,7 +338,7 @@ export function throttles(context) {
       const moving = admin.reassign(to(name, [2]), SLOW)
       await untilMoving(context, name, 2)
       await assertBrokerConfigs(context, { 1: ratesOf(10_000), 2: ratesOf(10_000) })
-      await admin.alterTopicConfig(name, { [LEADERS]: null, [FOLLOWERS]: null })
+      await admin.alterTopicConfig(name, NO_THROTTLE_LISTS)
       await moving
       assert.match(seen[0].message, /refuse the notes/)
       await assertBrokerConfigs(context, { 1: ratesOf(70_000_000) })
@@ -348,7 +350,7 @@ export function throttles(context) {
 export function hiddenRates(context) {
   const { stage, cluster, admin, witness, test } = context
   const storedConfig = (id) => stage.zk(async (zk) => (await zk.json(`/config/brokers/${id}`))?.config ?? {})
-  const leaderRate = async (id) => (await storedConfig(id))['leader.replication.throttled.rate']
+  const leaderRate = async (id) => (await storedConfig(id))[LEADER_RATE]
 
   async function assertNoThrottle(name, replicas) {
     assert.deepEqual(await stage.stored(name), { replicas, config: {} })
@@ -361,7 +363,7 @@ export function hiddenRates(context) {
     await abortedMove(context, to(name, [2]))
     assert.deepEqual((await stage.stored(name)).config, { [LEADERS]: '0:1', [FOLLOWERS]: '0:2' })
     assert.deepEqual([await leaderRate(1), await leaderRate(2)], ['10000', '10000'])
-    await eventually(async () => assert.equal((await witness.config(1))['leader.replication.throttled.rate'], null))
+    await eventually(async () => assert.equal((await witness.config(1))[LEADER_RATE], null))
     return name
   }
 
@@ -384,7 +386,7 @@ export function hiddenRates(context) {
   test('clearThrottles spares hidden rates while a move runs, and then clears them, whoever set them', async () => {
     const name = await heldMove()
     await witness.setBrokerConfig(3, ratesOf(777))
-    await eventually(async () => assert.equal((await witness.config(3))['leader.replication.throttled.rate'], null))
+    await eventually(async () => assert.equal((await witness.config(3))[LEADER_RATE], null))
     await admin.clearThrottles()
     assert.deepEqual([await leaderRate(1), await leaderRate(3)], ['10000', '777'])
     await letFinish(context, name, 1)
@@ -395,17 +397,17 @@ export function hiddenRates(context) {
 
   test('a hidden rate that another tool’s move shares is neither raised nor removed', async (t) => {
     const { ours, theirs } = await abortedAndForeignMove(context)
-    await eventually(async () => assert.equal((await witness.config(1))['leader.replication.throttled.rate'], null))
+    await eventually(async () => assert.equal((await witness.config(1))[LEADER_RATE], null))
     const rerun = admin.reassign(to(ours, [2]), { ...FAST, signal: t.signal })
     await Promise.race([rerun, eventually(async () => assert.equal(await leaderRate(2), '500000000'))])
     assert.equal(await leaderRate(1), '10000')
 
-    await admin.alterTopicConfig(ours, { [LEADERS]: null, [FOLLOWERS]: null })
+    await admin.alterTopicConfig(ours, NO_THROTTLE_LISTS)
     await rerun
     assert.equal(await leaderRate(1), '10000')
     assert.deepEqual((await witness.partitions(theirs))[0].isr, [1])
 
-    await admin.alterTopicConfig(theirs, { [LEADERS]: null, [FOLLOWERS]: null })
+    await admin.alterTopicConfig(theirs, NO_THROTTLE_LISTS)
     await untilNoMoves(context)
     await admin.reassign(to(ours, [2]))
     for (const id of cluster.ids) assert.deepEqual(await storedConfig(id), {}, `broker ${id}`)

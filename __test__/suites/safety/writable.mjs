@@ -103,7 +103,7 @@ export function minIsr(context) {
     const { name } = await admin.createTopic(unique(), 1, 3, { config: { [MIN_ISR]: 3 } })
     const { status, stderr } = await cli(['alter', name, '-r', '1', '-c', `${MIN_ISR}=1`, ...addressFlags(address)])
     assert.equal(status, 0, stderr)
-    assert.equal((await stage.stored(name)).replicas[0].length, 1)
+    assert.equal((await stage.layout(name))[0].length, 1)
   })
 }
 
