@@ -90,11 +90,7 @@ export function replicas({ stage, cluster, admin, address, witness, route, test 
       assert.ok((await stage.layout(name)).every((list) => list.includes(3) && !list.includes(4)))
       assert.deepEqual((await admin.planRebalance({ drain: [4] })).moves, [])
     })
-    await refused(
-      admin.planRebalance({ drain: [2, 3, 4] }),
-      'INVALID_REPLICATION_FACTOR',
-      /only 1 broker would remain/,
-    )
+    await refused(admin.planRebalance({ drain: [2, 3, 4] }), 'INVALID_REPLICATION_FACTOR', /only 1 broker would remain/)
   })
 
   test('one bad move stops them all before any starts', async () => {

@@ -2,6 +2,7 @@ import assert from 'node:assert/strict'
 import { readFileSync } from 'node:fs'
 import { Admin } from 'kafka-topic-admin'
 import { unique } from '../support/helpers.mjs'
+import { ALL_RISKS } from '../support/plans.mjs'
 
 const PAGE = readFileSync(new URL('../../docs/compatibility.md', import.meta.url), 'utf8')
 
@@ -23,7 +24,6 @@ const DIFFERENCES = {
   'unset-config': { config: {} },
   'set-replication-factor': { replicationFactor: 2 },
 }
-const ALL_RISKS = ['data-loss', 'key-remap', 'data-movement', 'topic-deletion']
 
 const actionsOf = (steps) => steps.map(({ action }) => action)
 

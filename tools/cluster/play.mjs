@@ -15,10 +15,10 @@ const { values, positionals } = parseArgs({
   },
 })
 const release = positionals[0] ?? '3.9.2'
-const options = { release, kraft: values.kraft, brokers: Number(values.brokers) }
+const options = { release, kraft: values.kraft, brokers: Number(values.brokers), racks: values.racks?.split(',') }
 const secure =
   values.secure && (await startSecure({ ...options, zookeeperLogin: values.digest ? 'digest' : 'kerberos' }))
-const cluster = secure ? secure.cluster : await Cluster.start({ ...options, racks: values.racks?.split(',') })
+const cluster = secure ? secure.cluster : await Cluster.start(options)
 if (secure) await enrolUsers(secure)
 const alive = setInterval(() => {}, 1 << 30)
 for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => cluster.stop().then(() => clearInterval(alive)))

@@ -47,12 +47,13 @@ export function tokenFor(user) {
 
 /**
  * `admin` is allowed everything on the brokers, and `nobody` nothing. ZooKeeper grants its rights to `kafka`.
- * @param {{ release: string, kraft?: boolean, brokers?: number, zookeeperLogin?: 'kerberos' | 'digest' }} options
+ * @param {{ release: string, kraft?: boolean, brokers?: number, racks?: string[],
+ *   zookeeperLogin?: 'kerberos' | 'digest' }} options
  */
-export async function startSecure({ release, kraft, brokers = 1, zookeeperLogin = 'kerberos' }) {
+export async function startSecure({ release, kraft, brokers = 1, racks, zookeeperLogin = 'kerberos' }) {
   const validatesTokens = isAtLeast(release, '3.4')
   const listeners = { ...LISTENERS, ...(validatesTokens && TOKEN_LISTENERS) }
-  const cluster = await Cluster.prepare({ release, kraft, brokers, listeners })
+  const cluster = await Cluster.prepare({ release, kraft, brokers, racks, listeners })
   const file = (/** @type {string} */ name) => join(cluster.folder, name)
   const passphrase = secret()
   const passwords = { admin: secret(), creator: secret(), describer: secret(), nobody: secret(), kafka: secret() }

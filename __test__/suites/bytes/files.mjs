@@ -88,6 +88,8 @@ export function moveFiles(context) {
     }
     const taken = await start(['reassign', join(folder, 'windows.json'), '--rollback', join(folder, 'cut.json'), '-y'])
     assert.match(taken.stderr, /cut\.json exists, and is not the way back/)
+    const unusable = await start(['reassign', join(folder, 'windows.json'), '--rollback', 'x'.repeat(300), '-y'])
+    assert.match(unusable.stderr, /: its path is too long\.\n$/)
     assert.deepEqual(await stage.layout(topic), [[1], [1]])
 
     assert.equal((await admin.reassign(JSON.parse(kafkaFile(good))))[0].status, 'completed')

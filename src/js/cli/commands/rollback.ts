@@ -62,7 +62,7 @@ function usualPath(source: Source, number: number): string {
 
 /** Empty if there is no such file, and nothing if it is not from an earlier run of the same moves. */
 function earlierWayBack(path: string, { clusterId, moves }: Reassigning): Api.Move[] | undefined {
-  const found = statSync(path, { throwIfNoEntry: false })
+  const found = inFile(path, () => statSync(path, { throwIfNoEntry: false }))
   if (!found) return []
   const targets = new Map(moves.map((move) => [partitionKey(move), move.replicas.join()]))
   try {

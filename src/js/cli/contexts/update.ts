@@ -16,7 +16,7 @@ export async function updateContexts(change: (contexts: Contexts) => void): Prom
   const file = existsSync(path) ? realpathSync(path) : path
   const draft = `${file}.lock`
   inFile(dirname(file), () => mkdirSync(dirname(file), { recursive: true }))
-  await lock(draft, statSync(file, { throwIfNoEntry: false })?.mode)
+  await lock(draft, inFile(file, () => statSync(file, { throwIfNoEntry: false }))?.mode)
   try {
     const contexts = readContexts(path)
     change(contexts)
