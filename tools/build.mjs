@@ -3,10 +3,10 @@
 //   --debug           an addon that is quick to build and slow to run
 //   --target TRIPLE   an addon to publish; for Linux this needs cargo-zigbuild
 import { chmodSync, cpSync, existsSync, rmSync, statSync } from 'node:fs'
-import { join, resolve } from 'node:path'
+import { join } from 'node:path'
+import { buildWithZig, environmentFor } from './cargo.mjs'
 import { has, ROOT, run, runTogether } from './run.mjs'
 
-const GLIBC_FLOOR = '2.17'
 /** It lies with the files that it describes, so that it cannot outlive them. Only a debug build keeps it. */
 const TSC_STATE = join(ROOT, 'dist/debug.tsbuildinfo')
 
@@ -22,18 +22,19 @@ if (!isInstalling && (!existsSync(installed) || statSync(installed).mtimeMs + 20
 const isDebug = flags.includes('--debug')
 if (!isDebug) rmSync(TSC_STATE, { force: true })
 const tscFlags = isDebug ? ['--incremental', '--tsBuildInfoFile', TSC_STATE] : []
-const builds = [tool('the facade', 'typescript/bin/tsc', ...tscFlags)]
+const builds = [tool('the facade', 'typescript/bin/tsc', tscFlags)]
 if (!flags.includes('--js')) {
   if (!has('cargo')) {
     console.error('Building kafka-topic-admin from source needs Rust 1.88 or later: install it with rustup.')
     process.exit(1)
   }
   const target = flags.includes('--target') ? flags[flags.indexOf('--target') + 1] : undefined
-  if (target?.includes('linux')) buildWithZig(target)
+  if (target?.includes('linux')) buildForLinux(target)
   else {
     const output = ['--platform', '--no-js', '--dts', 'addon.d.ts', '--output-dir', 'dist']
     const options = [...(isDebug ? [] : ['--release']), ...(target ? ['--target', target] : [])]
-    builds.push(tool('the addon', '@napi-rs/cli/dist/cli.js', 'build', ...output, ...options))
+    const env = target ? environmentFor(target) : process.env
+    builds.push(tool('the addon', '@napi-rs/cli/dist/cli.js', ['build', ...output, ...options], env))
   }
 }
 await runTogether(builds)
@@ -44,30 +45,21 @@ chmodSync(join(ROOT, 'dist/cli/main.js'), 0o755)
  * @param {string} product
  * @param {string} script
  * @param {string[]} args
+ * @param {NodeJS.ProcessEnv} [env]
  * @returns {import('./run.mjs').Job}
  */
-function tool(product, script, ...args) {
+function tool(product, script, args, env) {
   return {
     name: `the build of ${product}`,
     program: process.execPath,
     args: [join('node_modules', script), ...args],
-    options: { stdio: ['ignore', 2, 2] },
+    options: { stdio: ['ignore', 2, 2], env },
   }
 }
 
-/**
- * Zig links against an old glibc whatever this machine has.
- * @param {string} target
- */
-function buildWithZig(target) {
+/** @param {string} target */
+function buildForLinux(target) {
   const [cpu, , , libc] = target.split('-')
-  const env = { ...process.env, ...(libc === 'musl' && { RUSTFLAGS: '-C target-feature=-crt-static' }) }
-  run('cargo', ['zigbuild', '--release', '--lib', '--target', libc === 'gnu' ? `${target}.${GLIBC_FLOOR}` : target], {
-    env,
-  })
   const platform = `linux-${cpu === 'x86_64' ? 'x64' : 'arm64'}-${libc}`
-  cpSync(
-    join(resolve(ROOT, process.env.CARGO_TARGET_DIR ?? 'target'), target, 'release/libkafka_topic_admin.so'),
-    join(ROOT, `dist/kafka-topic-admin.${platform}.node`),
-  )
+  cpSync(buildWithZig(target), join(ROOT, `dist/kafka-topic-admin.${platform}.node`))
 }
