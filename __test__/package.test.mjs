@@ -1,12 +1,13 @@
 // Installs the package into empty projects, every way that a user would, and runs the main job there.
 import assert from 'node:assert/strict'
-import { cpSync, mkdirSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs'
-import { basename, join, resolve } from 'node:path'
-import { after, test } from 'node:test'
+import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs'
+import { basename, dirname, join, resolve } from 'node:path'
+import { test } from 'node:test'
 import { pathToFileURL } from 'node:url'
-import { freePort } from '../tools/cluster/ports.mjs'
+import { environmentFor } from '../tools/cargo.mjs'
 import { ROOT } from '../tools/run.mjs'
-import { eventually, exec, folderWith, unique } from './support/helpers.mjs'
+import { exec, folderWith, unique } from './support/helpers.mjs'
+import { Registry } from './support/registry.mjs'
 import { cached, nodeOfRelease } from './support/runtimes.mjs'
 import { Stage } from './support/stage.mjs'
 
@@ -48,6 +49,8 @@ const PROJECT = {
     await new Admin().createTopic('s3', '2')
     export const isTaken = (error: unknown) => error instanceof AdminError && error.code === 'TOPIC_EXISTS'`,
 }
+
+const manifestIn = (folder) => JSON.parse(readFileSync(join(folder, 'package.json')))
 
 async function ok(program, args, options) {
   const { status, stdout, stderr } = await exec(program, args, { timeout: 900_000, ...options })
@@ -123,40 +126,75 @@ test('from a git URL', async (t) => {
   await worksIn(cwd)
 })
 
-test('from a registry, with no Rust and no scripts', async (t) => {
-  const address = `127.0.0.1:${await freePort()}`
-  const settings = {
-    storage: join(work, 'registry'),
-    web: { enable: false },
-    max_body_size: '100mb',
-    packages: { '**': { access: '$all', publish: '$all' } },
+/** Takes a release through each way in which publishing can fail, and leaves it published. */
+async function publishes(t, registry, staged) {
+  const { version, optionalDependencies } = manifestIn(join(staged, 'main'))
+  const platforms = Object.keys(optionalDependencies).sort()
+  const publish = (NPM_TOKEN) =>
+    exec(NODE, ['tools/publish.mjs', staged], { env: { ...registry.npmSettings, NPM_TOKEN } })
+  async function fails(token, complaint) {
+    const { status, stderr } = await publish(token)
+    assert.match(stderr, complaint)
+    assert.equal(status, 1)
   }
-  writeFileSync(join(work, 'verdaccio.yaml'), JSON.stringify(settings))
-  const registry = exec(
-    NODE,
-    [join(cached('verdaccio', '6.1'), 'bin/verdaccio'), '--config', join(work, 'verdaccio.yaml'), '--listen', address],
-    { timeout: 0 },
-  )
-  after(() => registry.child.kill())
-  await eventually(() => fetch(`http://${address}/-/ping`))
-  const npmrc = `registry=http://${address}/\n//${address}/:_authToken=unused\ncache=${join(work, 'npm-cache')}\naudit=false\n`
+
+  await t.test('a release that lacks a platform is not published', async () => {
+    await fails(registry.token, /Nothing was published, because .* lacks .*kafka-topic-admin-win32-x64-msvc@/)
+    assert.deepEqual(registry.stored, [])
+  })
+
+  // This machine has built only its own binary. No package manager picks these stand-ins for the others.
+  for (const name of platforms) {
+    const folder = join(staged, name.replace('kafka-topic-admin-', ''))
+    if (existsSync(folder)) continue
+    mkdirSync(folder)
+    writeFileSync(join(folder, 'package.json'), JSON.stringify({ name, version, os: [`!${process.platform}`] }))
+  }
+
+  await t.test('a missing or wrong token publishes nothing, and says what to do', async () => {
+    // A secret that is not set reaches the workflow as an empty string.
+    await fails('', /Set NPM_TOKEN, which the first release of a package needs/)
+    await fails('made-up', /Check that NPM_TOKEN is valid/)
+    assert.deepEqual(registry.stored, [])
+  })
+
+  await t.test('an interrupted run holds the main package back', async () => {
+    registry.loseReplyTo = platforms[1]
+    await fails(registry.token, /has failed. Run this again/)
+    assert.deepEqual(registry.stored, platforms.slice(0, 2))
+  })
+
+  await t.test('a failing registry is not taken for one that lacks the package', async () => {
+    registry.failsReads = true
+    await fails(registry.token, new RegExp(`Cannot tell whether ${platforms[0]}@${version} is published`))
+    registry.failsReads = false
+    assert.deepEqual(registry.stored, platforms.slice(0, 2))
+  })
+
+  await t.test('a rerun skips what is published, and ends with the main package', async () => {
+    const { status, stdout, stderr } = await publish(registry.token)
+    assert.equal(status, 0, stderr)
+    assert.equal(stdout.match(/is published already/g).length, 2)
+    assert.deepEqual(registry.stored, [...platforms, 'kafka-topic-admin'])
+  })
+}
+
+test('from a registry, with no Rust and no scripts', async (t) => {
+  const registry = await Registry.start(t, work)
+  const npmrc = `registry=${registry.url}\ncache=${join(work, 'npm-cache')}\naudit=false\n`
 
   const staged = join(work, 'release')
   await ok(NODE, ['tools/release.mjs'])
   cpSync(join(ROOT, 'npm'), staged, { recursive: true })
-  const { dependencies } = JSON.parse(readFileSync(join(ROOT, 'package.json')))
-  const publisher = folderWith(t, { '.npmrc': npmrc, 'package.json': '{}' })
-  const tarballs = []
-  for (const folder of readdirSync(staged)) tarballs.push(await pack(join(staged, folder)))
+  await publishes(t, registry, staged)
   // The registry has no uplink, so it gets copies of our dependencies too.
-  for (const name of Object.keys(dependencies)) {
-    const { version } = JSON.parse(readFileSync(join(ROOT, 'node_modules', name, 'package.json')))
-    tarballs.push(await pack(`${name}@${version}`))
-  }
-  for (const tarball of tarballs)
-    await ok('npm', ['publish', tarball, '--registry', `http://${address}/`, '--provenance=false', '--tag', 'latest'], {
-      cwd: publisher,
+  for (const name of Object.keys(manifestIn(ROOT).dependencies)) {
+    const tarball = await pack(`${name}@${manifestIn(join(ROOT, 'node_modules', name)).version}`)
+    await ok('npm', ['publish', tarball, '--registry', registry.url, '--tag', 'latest'], {
+      cwd: work,
+      env: { ...registry.npmSettings, [`npm_config_${registry.url.replace('http:', '')}:_authToken`]: registry.token },
     })
+  }
 
   const bare = join(work, 'bin')
   mkdirSync(bare)
@@ -183,6 +221,16 @@ test('from a registry, with no Rust and no scripts', async (t) => {
       NODE,
       'job.mjs',
     )
+  })
+
+  await t.test('the manual is installed, and its links lead somewhere', () => {
+    const home = join(cwd, 'node_modules/kafka-topic-admin')
+    const files = readdirSync(home, { recursive: true })
+    assert.ok(files.includes('docs/install.md'))
+    for (const page of files.filter((file) => file.endsWith('.md'))) {
+      for (const [, link] of readFileSync(join(home, page), 'utf8').matchAll(/\]\(([^):#]+)(?:#[^)]*)?\)/g))
+        assert.ok(existsSync(join(home, dirname(page), link)), `${link} in ${page}`)
+    }
   })
 
   await t.test('on Node 20, 22 and 24, and on Bun', async () => {
@@ -263,4 +311,27 @@ test('from a registry, with no Rust and no scripts', async (t) => {
     for (const folder of folders) rmSync(folder, { recursive: true })
     assert.match(await complaint(), expected)
   })
+})
+
+test('a build for Windows links its C runtime in, whatever flags the machine has set', () => {
+  const flagsWith = (env) => environmentFor('x86_64-pc-windows-msvc', env).CARGO_ENCODED_RUSTFLAGS.split('\x1f')
+  const ours = '-Ctarget-feature=+crt-static'
+  assert.deepEqual(flagsWith({}), [ours])
+  assert.deepEqual(flagsWith({ RUSTFLAGS: ' -D  warnings' }), ['-D', 'warnings', ours])
+  assert.deepEqual(flagsWith({ RUSTFLAGS: '-g', CARGO_ENCODED_RUSTFLAGS: '-L\x1fa b' }), ['-L', 'a b', ours])
+})
+
+test('the check of a Windows binary refuses one that names VCRUNTIME140.dll, and any other kind of file', async (t) => {
+  const cwd = folderWith(t, {
+    static: 'MZ\0KERNEL32.dll\0msvcrt.dll\0',
+    dynamic: 'MZ\0KERNEL32.dll\0VCRUNTIME140.dll\0',
+    empty: '',
+  })
+  const check = (file) => exec(NODE, [join(ROOT, 'tools/check-dlls.mjs'), file], { cwd })
+  assert.equal((await check('static')).status, 0)
+  for (const [file, complaint] of Object.entries({ dynamic: /needs vcruntime140\.dll/, empty: /no Windows binary/ })) {
+    const { status, stderr } = await check(file)
+    assert.match(stderr, complaint)
+    assert.equal(status, 1)
+  }
 })

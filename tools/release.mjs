@@ -1,5 +1,5 @@
 // Lays out what is published, in npm/: one package for each binary in dist/, and `main`, which has no binary and no
-// script, and depends optionally on those of all platforms. With ALL_PLATFORMS set, a missing binary is an error.
+// script, and depends optionally on those of all platforms. publish.mjs refuses a release that lacks one of them.
 import { cpSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { ROOT, run } from './run.mjs'
@@ -19,9 +19,6 @@ for (const platform of readdirSync(folder)) {
   if (existsSync(join(ROOT, 'dist', main))) {
     cpSync(join(ROOT, 'dist', main), join(folder, platform, main))
     cpSync(join(ROOT, 'LICENSE'), join(folder, platform, 'LICENSE'))
-  } else if (process.env.ALL_PLATFORMS) {
-    console.error(`dist/${main} is missing.`)
-    process.exit(1)
   } else rmSync(join(folder, platform), { recursive: true })
 }
 for (const file of [...manifest.files, 'README.md', 'LICENSE']) {

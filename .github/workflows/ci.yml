@@ -32,7 +32,7 @@ jobs:
         with:
           path: ~/.cache/kafka-topic-admin
           key: servers-${{ hashFiles('tools/cluster/toolchain.mjs') }}
-      - run: sudo apt-get update && sudo DEBIAN_FRONTEND=noninteractive apt-get install -y krb5-kdc krb5-admin-server krb5-user libjemalloc2
+      - run: sudo apt-get update && sudo DEBIAN_FRONTEND=noninteractive apt-get install -y krb5-kdc krb5-admin-server krb5-user libjemalloc2 zsh fish
       - run: JAVA8_HOME="$JAVA_HOME_8_X64" bash .ci/run
 
   build:
@@ -62,6 +62,9 @@ jobs:
       - if: runner.os == 'Linux'
         run: python3 -m venv ~/zig && ~/zig/bin/pip install 'ziglang<0.15' cargo-zigbuild && echo ~/zig/bin >> "$GITHUB_PATH"
       - run: node tools/build.mjs --target ${{ matrix.target }}
+      # The runner has VCRUNTIME140.dll, so the next step would pass with a binary that needs it.
+      - if: runner.os == 'Windows'
+        run: node tools/check-dlls.mjs dist/kafka-topic-admin.win32-x64-msvc.node
       - if: matrix.native
         run: node -e "$SMOKE"
       - if: endsWith(matrix.target, 'musl')
@@ -91,6 +94,9 @@ jobs:
       - run: test "v$(node -p "require('./package.json').version")" = "$GITHUB_REF_NAME"
       # Provenance needs the manifests to name the repository that they were built from.
       - run: npm pkg set repository.type=git "repository.url=git+$GITHUB_SERVER_URL/$GITHUB_REPOSITORY.git"
-      - run: node tools/build.mjs --js && ALL_PLATFORMS=1 node tools/release.mjs
-      # The platforms go first, so that nobody installs a main package whose binary is not there yet.
-      - run: for package in npm/*-* npm/main; do npm publish "./$package" --provenance --access public; done
+      - run: node tools/build.mjs --js && node tools/release.mjs
+      # Trusted publishing can only be set up for a package that exists, so a first release logs in with the secret.
+      - run: node tools/publish.mjs npm
+        env:
+          NPM_TOKEN: ${{ secrets.NPM_TOKEN }}
+          NPM_CONFIG_PROVENANCE: "true"
