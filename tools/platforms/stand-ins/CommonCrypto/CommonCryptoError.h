@@ -1,0 +1,5 @@
+// mimalloc includes this header of Apple's SDK, which Zig does not carry.
+#include <stdint.h>
+
+typedef int32_t CCCryptorStatus;
+enum { kCCSuccess = 0 };

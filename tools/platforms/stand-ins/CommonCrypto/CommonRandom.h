@@ -1,0 +1,5 @@
+// mimalloc includes this header of Apple's SDK, which Zig does not carry. The function is in macOS's libSystem.
+#include <CommonCrypto/CommonCryptoError.h>
+#include <stddef.h>
+
+CCCryptorStatus CCRandomGenerateBytes(void *bytes, size_t count);
