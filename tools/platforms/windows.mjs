@@ -14,7 +14,12 @@ export function buildForWindows() {
     writeFileSync(join(folder, 'libnode.dll'), '')
     writeFileSync(join(folder, 'libnode.a'), '!<arch>\n')
   })
-  return compile('x86_64-pc-windows-gnullvm', { ...BUILD_STD, LIBNODE_PATH: libnode })
+  return compile('x86_64-pc-windows-gnullvm', {
+    ...BUILD_STD,
+    LIBNODE_PATH: libnode,
+    // mimalloc hooks into the start and end of threads with Microsoft's pragmas, and Zig refuses its __DATE__.
+    CFLAGS_x86_64_pc_windows_gnullvm: '-fms-extensions -Wno-error=date-time',
+  })
 }
 
 /** @returns {import('./trial.mjs').Runtime} */

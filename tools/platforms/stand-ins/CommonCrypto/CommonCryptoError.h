@@ -1,4 +1,5 @@
 // mimalloc includes this header of Apple's SDK, which Zig does not carry.
+#pragma once
 #include <stdint.h>
 
 typedef int32_t CCCryptorStatus;
