@@ -335,3 +335,11 @@ test('the check of a Windows binary refuses one that names VCRUNTIME140.dll, and
     assert.equal(status, 1)
   }
 })
+
+test('a JAAS file’s user.home and user.name come from Windows’ variables too', async () => {
+  const source = "JSON.stringify(Object.fromEntries(require('./dist/cli/kafka-opts.js').javaSettings().properties))"
+  const env = { HOME: undefined, USER: undefined, USERPROFILE: 'C:\\Users\\tester', USERNAME: 'tester' }
+  const properties = JSON.parse(await ok(NODE, ['-p', source], { env }))
+  assert.equal(properties['user.home'], 'C:\\Users\\tester')
+  assert.equal(properties['user.name'], 'tester')
+})

@@ -19,10 +19,10 @@ export function javaSettings(jaasFlag: string | undefined): JavaSettings {
 
 /** The `-Dname=value` flags. The scripts split the variable at spaces; quotes are what people add all the same. */
 function systemProperties(): Map<string, string> {
-  // Those of the JVM's own that JAAS files use.
+  // Those of the JVM's own that JAAS files use. Windows has other names for the variables.
   const properties = new Map([
-    ['user.home', process.env.HOME ?? ''],
-    ['user.name', process.env.USER ?? ''],
+    ['user.home', process.env.HOME ?? process.env.USERPROFILE ?? ''],
+    ['user.name', process.env.USER ?? process.env.USERNAME ?? ''],
     ['user.dir', '.'],
     ['/', '/'],
   ])
