@@ -111,8 +111,8 @@ function quickBuild() {
   cpSync(resolve(ROOT, process.env.CARGO_TARGET_DIR ?? 'target'), target, {
     recursive: true,
     preserveTimestamps: true,
-    // A release build has no use for what the lint and the unit tests compiled.
-    filter: (path) => basename(path) !== 'debug',
+    // A release build has no use for what the lint, the unit tests and `npm run platforms` compiled.
+    filter: (path) => !['debug', 'platforms'].includes(basename(path)),
   })
   // Cargo wraps only our own crate in this. A changed profile would compile the dependencies again.
   const wrapper = join(work, 'unoptimised')

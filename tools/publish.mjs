@@ -1,5 +1,5 @@
-// Publishes the packages that release.mjs has laid out in the given folder, to the registry that npm is set to. It skips
-// those that are there already, so it can be run again after any failure. NPM_TOKEN is the login, if it is set.
+// Publishes the packages that release.mjs has laid out in the given folder, to the registry that npm is set to. It
+// skips those that are there already, so it can be run again after any failure. NPM_TOKEN is the login, if it is set.
 import { spawnSync } from 'node:child_process'
 import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs'
 import { tmpdir } from 'node:os'
@@ -92,7 +92,11 @@ function errorCodeIn(report) {
   }
 }
 
-/** @type {(args: string[], cwd: string, variables?: NodeJS.ProcessEnv) => import('node:child_process').SpawnSyncReturns<string>} */
+/**
+ * @param {string[]} args
+ * @param {string} cwd
+ * @param {NodeJS.ProcessEnv} [variables]
+ */
 function npm(args, cwd, variables) {
   const env = { ...process.env, ...variables }
   const outcome = spawnSync('npm', [...args, '--cache', cache, '--no-update-notifier'], { cwd, env, encoding: 'utf8' })
