@@ -1,8 +1,11 @@
 // What each action does and prints. The fixed sentences are Kafka's, since scripts match on them.
 import type * as Api from '../../../../index'
 import { print, printAll, printError, safe } from '../output'
+import { checkCountsForBrokers, checkCountsForZooKeeper, checkGrowth, checkName } from './checks'
+import { configs, isKafkasKey, unknownKey } from './config-values'
+import { apiException, ILLEGAL_ARGUMENT, JavaException } from './exceptions'
 import type { Action, Flags } from './flags'
-import { assignment, configs, matcher } from './values'
+import { assignment, matcher } from './values'
 
 /** Kafka's tool does not wait for a change to spread, so a wait that runs out is no failure here. */
 const SETTLE = { timeoutMs: 20_000 }
@@ -33,31 +36,36 @@ export const ACTIONS: Record<Action, (admin: Api.Admin, flags: Flags) => Promise
       config: configs(flags),
       rackAware: flags.viaZooKeeper && flags.has('disable-rack-aware') ? 'disabled' : undefined,
     }
+    warnOfFormatVersion(spec.config, flags)
     if (/[._]/.test(name)) {
       print(
         "WARNING: Due to limitations in metric names, topics with a period ('.') or underscore ('_') could collide. " +
           'To avoid issues it is best to use either, but not both.',
       )
     }
-    const { brokers } = await admin.describeCluster()
-    if (flags.viaZooKeeper && (spec.replicationFactor ?? 0) > brokers.length) {
-      throw new Error(`Replication factor: ${spec.replicationFactor} larger than available brokers: ${brokers.length}.`)
-    }
+    if (flags.viaZooKeeper) checkCountsForZooKeeper(spec, (await admin.describeCluster()).brokers.length)
+    else checkCountsForBrokers(spec)
+    checkName(name, flags.viaZooKeeper)
+    // A cluster that is not up yet gets the whole of the Admin's time, and not only that of SETTLE.
+    if (!flags.viaZooKeeper) await admin.describeCluster()
     // A name that is still being deleted counts as taken, where the library would wait for it.
     const isTaken = flags.viaZooKeeper && (await admin.topicExists(name))
     const exists = (error: Api.AdminError) => error.code === 'TOPIC_EXISTS' || Promise.reject(error)
     if (!isTaken && !(await settled(admin.createTopic(spec, SETTLE)).catch(exists))) print(`Created topic ${name}.`)
-    else if (!flags.has('if-not-exists')) throw new Error(`Topic '${name}' already exists.`)
+    else if (!flags.has('if-not-exists')) {
+      const explanation = 'Pass --if-not-exists to accept a topic that is there.'
+      throw new JavaException(apiException('TopicExists'), `Topic '${name}' already exists.`, explanation)
+    }
   },
 
   async alter(admin, flags) {
     const [total, lists] = [flags.number('partitions'), assignment(flags)]
-    const patch = {
-      ...configs(flags),
-      ...Object.fromEntries(flags.all('delete-config').map((key) => [key.trim(), null])),
-    }
+    const deleted = flags.all('delete-config').map((key) => key.trim())
+    const patch = { ...configs(flags), ...Object.fromEntries(deleted.map((key) => [key, null])) }
+    warnOfFormatVersion(patch, flags)
     for (const name of await matching(admin, flags, true)) {
       if (flags.viaZooKeeper && Object.keys(patch).length > 0) {
+        await refuseMistypedKeys(admin, name, deleted)
         print(
           'WARNING: Altering topic configuration from this script has been deprecated and may be removed in future releases.',
           '         Going forward, please use kafka-configs.sh for this functionality',
@@ -71,7 +79,9 @@ export const ACTIONS: Record<Action, (admin: Api.Admin, flags: Flags) => Promise
           'WARNING: If partitions are increased for a topic that has a key, the partition logic or ordering of the messages will be affected',
         )
       }
-      const added = lists?.slice((await admin.describeTopic(name, { config: false })).partitions.length)
+      const current = (await admin.describeTopic(name, { config: false })).partitions.length
+      const added = lists?.slice(current)
+      checkGrowth({ name, current, total, added }, flags.viaZooKeeper)
       await settled(admin.increasePartitions(name, total, { assignment: added, ...SETTLE }))
       if (flags.viaZooKeeper) print('Adding partitions succeeded!')
     }
@@ -94,6 +104,22 @@ export const ACTIONS: Record<Action, (admin: Api.Admin, flags: Flags) => Promise
   },
 }
 
+function warnOfFormatVersion(config: Record<string, unknown> | undefined, flags: Flags): void {
+  const version = config?.['message.format.version']
+  if (!flags.viaZooKeeper || !version) return
+  print(
+    `WARNING: The configuration message.format.version=${safe(version)} is specified. This configuration will be ` +
+      'ignored if the version is newer than the inter.broker.protocol.version specified in the broker.',
+  )
+}
+
+/** Kafka's tool refuses every key that it does not know, so it cannot remove one that a topic really has. */
+async function refuseMistypedKeys(admin: Api.Admin, name: string, deleted: string[]): Promise<void> {
+  for (const key of deleted.filter((key) => !isKafkasKey(key))) {
+    if (!Object.hasOwn(await admin.describeTopicConfig(name), key)) throw unknownKey(key, '')
+  }
+}
+
 function selector(flags: Flags, literal = false): Api.Selector {
   const topic = flags.text('topic')
   return {
@@ -105,16 +131,20 @@ function selector(flags: Flags, literal = false): Api.Selector {
 async function matching(admin: Api.Admin, flags: Flags, literal: boolean): Promise<string[]> {
   const names = await admin.listTopics(selector(flags, literal))
   const topic = flags.text('topic')
-  if (names.length === 0 && topic && !flags.has('if-exists'))
-    throw new Error(`Topic '${topic}' does not exist as expected`)
+  // Kafka 4 takes an empty --topic for one that may match nothing, and Kafka 2.8 does not.
+  const mustMatch = (flags.viaZooKeeper ? topic !== undefined : Boolean(topic)) && !flags.has('if-exists')
+  if (names.length === 0 && mustMatch)
+    throw new JavaException(ILLEGAL_ARGUMENT, `Topic '${topic}' does not exist as expected`)
   return names
 }
 
 async function withId(admin: Api.Admin, flags: Flags, id: string): Promise<string[]> {
-  if (!/^[\w-]{22}$/.test(id)) throw new Error(`'${id}' is not a topic id: 22 characters of base64url.`)
+  if (!/^[\w-]{22}$/.test(id))
+    throw new JavaException(ILLEGAL_ARGUMENT, `'${id}' is not a topic id: 22 characters of base64url.`)
   const topics = await admin.describeTopics({ internal: !flags.has('exclude-internal') }, { config: false })
   const names = topics.filter((topic) => topic.id === id).map(({ name }) => name)
-  if (names.length === 0 && !flags.has('if-exists')) throw new Error(`TopicId '${id}' does not exist as expected`)
+  if (names.length === 0 && !flags.has('if-exists'))
+    throw new JavaException(ILLEGAL_ARGUMENT, `TopicId '${id}' does not exist as expected`)
   return names
 }
 

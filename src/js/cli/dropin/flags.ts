@@ -1,6 +1,7 @@
 // kafka-topics.sh's flags: those of 2.8 with --zookeeper, and of 4.x with --bootstrap-server.
 import { PARTITION_FILTERS } from '../health'
-import { safe } from '../output'
+import { ILLEGAL_ARGUMENT, JavaException } from './exceptions'
+import { splitOptions } from './options'
 
 const ACTIONS = ['list', 'describe', 'create', 'alter', 'delete'] as const
 export type Action = (typeof ACTIONS)[number]
@@ -44,6 +45,14 @@ const FLAGS = {
 
 export type Flag = keyof typeof FLAGS
 
+function isFlag(name: string): name is Flag {
+  return Object.hasOwn(FLAGS, name)
+}
+
+export function takesValue(name: string): boolean {
+  return isFlag(name) && FLAGS[name][0] !== ''
+}
+
 export function usage(): string[] {
   const rows = Object.entries(FLAGS).map(([name, [value, about]]) => {
     const flag = `  --${name} ${value}`.trimEnd()
@@ -55,23 +64,22 @@ export function usage(): string[] {
 /** Before whatever closes a URL or a list, and not as the end of an IPv6 address. */
 const HAS_PORT = /(?<!\[[\da-f]*:[\da-f:]*):\d+[\s/;"'\]]*$/i
 
-/** A mistake in the flags, which goes to standard error. */
+/** Flags that do not go together, for which Kafka's tool prints its usage and no exception. */
 export class UsageError extends Error {}
 
 export class Flags {
   readonly #values = new Map<Flag, string[]>()
 
-  /** As jopt-simple does: one dash is as good as two, a value may start with a dash, and stray words are ignored. */
   constructor(args: string[]) {
-    const rest = [...args]
-    for (let arg = rest.shift(); arg !== undefined && arg !== '--'; arg = rest.shift()) {
-      const [, name, attached] = /^--?([^=]+)(?:=(.*))?$/s.exec(arg) ?? []
-      if (name === undefined) continue
-      if (!Object.hasOwn(FLAGS, name)) throw new UsageError(`${safe(name)} is not a recognized option`)
-      const flag = name as Flag
-      const value = FLAGS[flag][0] === '' ? '' : (attached ?? rest.shift())
-      if (value === undefined) throw new UsageError(`Option ${name} requires an argument`)
-      this.#values.set(flag, [...this.all(flag), value])
+    for (const { name, value } of splitOptions(args, takesValue)) {
+      if (!isFlag(name)) {
+        throw new JavaException('joptsimple.UnrecognizedOptionException', `${name} is not a recognized option`)
+      }
+      if (value === undefined) {
+        const sentence = `Option ${name} requires an argument`
+        throw new JavaException('joptsimple.OptionMissingRequiredArgumentException', sentence)
+      }
+      this.#values.set(name, [...this.all(name), value])
     }
   }
 
@@ -89,15 +97,17 @@ export class Flags {
 
   text(flag: Flag): string | undefined {
     const [value, second] = this.all(flag)
-    if (second !== undefined) throw new Error(`Found multiple arguments for option ${flag}, but you asked for only one`)
-    return value
+    if (second === undefined) return value
+    const sentence = `Found multiple arguments for option ${flag}, but you asked for only one`
+    throw new JavaException('joptsimple.MultipleArgumentsForOptionException', sentence)
   }
 
   number(flag: Flag): number | undefined {
     const value = this.text(flag)
-    if (value !== undefined && !/^[+-]?\d{1,10}$/.test(value))
-      throw new Error(`Cannot parse argument '${value}' of option ${flag}`)
-    return value === undefined ? undefined : Number(value)
+    if (value === undefined) return undefined
+    if (/^[+-]?\d+$/.test(value) && Math.abs(Number(value)) < 2 ** 31) return Number(value)
+    const sentence = `Cannot parse argument '${value}' of option ${flag}`
+    throw new JavaException('joptsimple.OptionArgumentConversionException', sentence)
   }
 
   /** The one action, once the flags are known to go together. */
@@ -106,14 +116,19 @@ export class Flags {
     if (!action || second) {
       throw new UsageError('Command must include exactly one action: --list, --describe, --create, --alter or --delete')
     }
-    if (this.has('bootstrap-server') === this.viaZooKeeper)
-      throw new UsageError('Only one of --bootstrap-server or --zookeeper must be specified')
-    if (
-      this.all('bootstrap-server').some((list) =>
-        list.split(',').some((address) => address.trim() && !HAS_PORT.test(address)),
+    this.#checkAddress()
+    if (action === 'describe' && this.has('if-exists') && !this.has('topic') && !this.has('topic-id')) {
+      throw new UsageError(
+        this.viaZooKeeper
+          ? 'Missing required argument "[topic]"'
+          : '--topic or --topic-id is required to describe a topic',
       )
-    ) {
-      throw new UsageError('Invalid url in bootstrap.servers: each address needs a port')
+    }
+    if (action === 'alter' && this.has('topic') && this.has('config') && !this.viaZooKeeper) {
+      throw new UsageError(
+        'Option combination "[[bootstrap-server], [config]]" can\'t be used with option "[alter]" ' +
+          '(To alter topic configurations, the kafka-configs tool can be used.)',
+      )
     }
     for (const flag of this.#required(action)) {
       if (!this.has(flag)) throw new UsageError(`Missing required argument "[${flag}]"`)
@@ -125,9 +140,27 @@ export class Flags {
     return action
   }
 
+  #checkAddress(): void {
+    if (this.has('bootstrap-server') === this.viaZooKeeper) {
+      const sentence = this.viaZooKeeper
+        ? 'Only one of --bootstrap-server or --zookeeper must be specified'
+        : '--bootstrap-server must be specified'
+      throw new JavaException(ILLEGAL_ARGUMENT, sentence)
+    }
+    const addresses = this.all('bootstrap-server').flatMap((list) => list.split(','))
+    if (addresses.some((address) => address.trim() && !HAS_PORT.test(address))) {
+      // Kafka's tool repeats the address, which may hold a password.
+      const explanation = 'Invalid url in bootstrap.servers: each address needs a port'
+      throw new JavaException(
+        'org.apache.kafka.common.KafkaException',
+        'Failed to create new KafkaAdminClient',
+        explanation,
+      )
+    }
+  }
+
   #required(action: Action): Flag[] {
-    if (action === 'list') return []
-    if (action === 'describe') return this.has('if-exists') && !this.has('topic-id') ? ['topic'] : []
+    if (action === 'list' || action === 'describe') return []
     if (action === 'alter' && !this.viaZooKeeper) return ['topic', 'partitions']
     const needsCounts = action === 'create' && this.viaZooKeeper && !this.has('replica-assignment')
     return needsCounts ? ['topic', 'partitions', 'replication-factor'] : ['topic']
@@ -136,7 +169,6 @@ export class Flags {
   #rivals(flag: Flag, action: Action): Flag[] {
     const [, , ...allowed] = FLAGS[flag] as string[]
     if (allowed.length > 0 && !allowed.includes(action)) return [action]
-    if (flag === 'config' && action === 'alter') return ['bootstrap-server']
     if (flag === 'delete-config' && action !== 'alter') return ['zookeeper']
     if (flag === 'replica-assignment' && action === 'create') return ['partitions', 'replication-factor']
     if (!FILTER_FLAGS.includes(flag)) return []

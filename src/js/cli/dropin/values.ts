@@ -1,9 +1,8 @@
-// The values of --topic, --config and --replica-assignment, as kafka-topics.sh reads them.
-import type * as Api from '../../../../index'
-import { unitsOf } from '../units'
+// The values of --topic and --replica-assignment, as kafka-topics.sh reads them.
+import { JavaException } from './exceptions'
 import type { Flags } from './flags'
 
-const NAMES = /^[\w.-]+(,[\w.-]+)*$/
+export const NAMES = /^[\w.-]+(,[\w.-]+)*$/
 /** Java syntax that JavaScript would take without complaint, to mean something else. */
 const JAVA_ONLY = /\\[pPQEAZzGhHRXV]|&&|\[[^\]]*\[/
 
@@ -19,33 +18,37 @@ export function matcher(given: string, literal: boolean): RegExp {
     const body = source.replace(/^\(\?i\)/, '')
     return new RegExp(`^(?:${new RegExp(body).source})$`, body === source ? '' : 'i')
   } catch {
-    throw new Error(`${source} is an invalid regex.`)
+    throw new JavaException('java.lang.RuntimeException', `${source} is an invalid regex.`)
   }
-}
-
-export function configs(flags: Flags): Api.TopicConfig {
-  const pairs = flags.all('config').map((pair) => {
-    const [key, value, ...extra] = pair.split('=').map((part) => part.trim())
-    if (!key || !value || extra.some((part) => part !== '')) {
-      throw new Error(
-        'requirement failed: Invalid topic config: all configs to be added must be in the format "key=val".',
-      )
-    }
-    if (unitsOf(key) && !/^[+-]?\d+$/.test(value)) {
-      throw new Error(
-        `Invalid value ${value} for configuration ${key}: Not a whole number. The subcommands take units.`,
-      )
-    }
-    return [key, value]
-  })
-  return Object.fromEntries(pairs)
 }
 
 export function assignment(flags: Flags): number[][] | undefined {
-  const id = (text: string) => {
-    if (!/^\s*[+-]?\d+\s*$/.test(text)) throw new Error(`'${text}' in --replica-assignment is not a broker id.`)
-    return Number(text)
-  }
   const text = flags.text('replica-assignment')?.replace(/,+$/, '')
-  return text ? text.split(',').map((partition) => partition.split(':').map(id)) : undefined
+  if (!text) return undefined
+  const lists = text.split(',').map((partition) => partition.split(':').map(brokerId))
+  for (const [partition, ids] of lists.entries()) {
+    const repeated = new Set(ids.filter((id, index) => ids.indexOf(id) !== index))
+    if (repeated.size > 0) {
+      throw new JavaException(
+        `${flags.viaZooKeeper ? 'kafka.common' : 'org.apache.kafka.tools'}.AdminCommandFailedException`,
+        `Partition replica lists may not contain duplicate entries: ${[...repeated]}`,
+      )
+    }
+    if (ids.length !== lists[0]?.length) {
+      throw new JavaException(
+        `${flags.viaZooKeeper ? 'kafka.admin' : 'org.apache.kafka.tools'}.AdminOperationException`,
+        `Partition ${partition} has different replication factor: [${ids.join(', ')}]`,
+      )
+    }
+  }
+  return lists
+}
+
+function brokerId(text: string): number {
+  if (/^\s*[+-]?\d+\s*$/.test(text)) return Number(text)
+  throw new JavaException(
+    'java.lang.NumberFormatException',
+    `For input string: "${text.trim()}"`,
+    '--replica-assignment takes broker ids, such as 1:2,2:3.',
+  )
 }
