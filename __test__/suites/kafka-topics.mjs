@@ -157,7 +157,8 @@ export function dropIn({ stage, cluster, admin, address, route, test }) {
 
   test('a bad config fails with Kafka’s exception and sentence', { needs: 'tools' }, async () => {
     const create = (config) => `--create --topic new ${ONE} --config ${config}`
-    assert.match((await compare(create('log.retention.hours=1'))).stderr, /On a topic, write 'retention.ms/)
+    const { stderr } = await compare(create('log.retention.hours=1'))
+    assert.match(stderr, /^(Unknown topic config|Kafka refused) .* On a topic, write 'retention.ms/m)
     const configs = [
       'retention.ms=',
       'retention.ms=1,cleanup.policy=compact',

@@ -1,8 +1,9 @@
 // What each action does and prints. The fixed sentences are Kafka's, since scripts match on them.
 import type * as Api from '../../../../index'
+import { isKafkasKey } from '../../config/topic-keys'
 import { print, printAll, printError, safe } from '../output'
 import { checkCountsForBrokers, checkCountsForZooKeeper, checkGrowth, checkName } from './checks'
-import { configs, isKafkasKey, unknownKey } from './config-values'
+import { configs, unknownKey } from './config-values'
 import { apiException, ILLEGAL_ARGUMENT, JavaException } from './exceptions'
 import type { Action, Flags } from './flags'
 import { assignment, matcher } from './values'

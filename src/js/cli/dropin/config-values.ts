@@ -1,31 +1,14 @@
 // --config, as kafka-topics.sh reads and judges it.
-import { offline } from '../../offline'
-import { checkEncodedSpec } from '../../validate/check'
+import { type Kind, kindOf } from '../../config/topic-keys'
+import { validateTopics } from '../../index'
 import { unitsOf } from '../units'
 import { apiException, CONFIG_EXCEPTION, ILLEGAL_ARGUMENT, JavaException } from './exceptions'
 import type { Flags } from './flags'
-
-/** What a key takes, as the addon's catalogue gives it. */
-type Kind =
-  | { type: 'whole'; allowed: [least: number, most: number] }
-  | { type: 'choice' | 'choices'; allowed: string[] }
-  | { type: 'ratio' | 'boolean' | 'replicas' | 'formatVersion' }
 
 const LARGEST_INT = 2 ** 31 - 1
 const WHOLE = /^[+-]?\d+$/
 /** Kafka lists the codecs in this order, and the choices of every other key in alphabetical order. */
 const CODECS = 'uncompressed, zstd, lz4, snappy, gzip, producer'
-
-let catalogue: { name: string; kind: Kind }[] | undefined
-
-function kindOf(key: string): Kind | undefined {
-  catalogue ??= offline<{ name: string; kind: Kind }[]>('configKeys', {})
-  return catalogue.find(({ name }) => name === key)?.kind
-}
-
-export function isKafkasKey(key: string): boolean {
-  return kindOf(key) !== undefined
-}
 
 export function configs(flags: Flags): Record<string, string> {
   const config = Object.fromEntries(flags.all('config').map(splitPair))
@@ -91,6 +74,6 @@ function invalidValue(key: string, value: string, reason: string, explanation?: 
 /** The library's explanation names the key that was probably meant. */
 export function unknownKey(key: string, value: string): JavaException {
   const spec = { name: 'any', config: { [key]: value } }
-  const explanation = checkEncodedSpec(JSON.stringify({ judgesConfig: true, spec })).problems?.[0]?.message
+  const explanation = validateTopics([spec])[0]?.message.replace("Topic 'any': ", '')
   return new JavaException(apiException('InvalidConfiguration'), `Unknown topic config name: ${key}`, explanation)
 }

@@ -1,7 +1,7 @@
 // For someone who types the flags of kafka-configs.sh, or asks kafka-topics.sh for what it cannot do: our command.
 import { parseLines } from 'dot-properties'
 import { readText } from '../../config/file'
-import { isKafkasKey } from './config-values'
+import { isKafkasKey } from '../../config/topic-keys'
 import { takesValue } from './flags'
 import { type Option, splitOptions } from './options'
 import { NAMES } from './values'
