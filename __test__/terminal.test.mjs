@@ -67,6 +67,7 @@ test('advice names flags and commands', async () => {
     'watch --interval 0s': /--interval must be from 1 to \d+ ms/,
     'purge orders --before-offsets 7:1': /--before-offsets names partition 7/,
     'list -b a:1 -z b:1': /Pass --zookeeper or --bootstrap-server, not both/,
+    '--context prod --list': /That flag goes with a subcommand/,
     'describe ifNotExists': /Topic 'ifNotExists' does not exist/,
   }
   for (const [line, advice] of Object.entries(cases)) assert.match((await run(line)).stderr, advice)

@@ -15,6 +15,7 @@ const WITHOUT_JAVA = [
   'client-config',
   'contexts',
   'files',
+  'kafka-configs',
   'layout',
   'memory',
   'memory-bytes',

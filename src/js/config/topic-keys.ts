@@ -1,4 +1,5 @@
-// Kafka's topic config keys, from the addon's catalogue. The command line needs them to word a refusal as Kafka does.
+// Kafka's topic config keys, from the addon's catalogue. The command line completes them, and words a refusal as
+// Kafka does.
 import { offline } from '../offline'
 
 /** What a key takes. */
@@ -7,11 +8,21 @@ export type Kind =
   | { type: 'choice' | 'choices'; allowed: string[] }
   | { type: 'ratio' | 'boolean' | 'replicas' | 'formatVersion' }
 
-let catalogue: { name: string; kind: Kind }[] | undefined
+interface TopicKey {
+  name: string
+  about: string
+  kind: Kind
+}
+
+let catalogue: TopicKey[] | undefined
+
+export function topicKeys(): TopicKey[] {
+  catalogue ??= offline<TopicKey[]>('configKeys', {})
+  return catalogue
+}
 
 export function kindOf(key: string): Kind | undefined {
-  catalogue ??= offline<{ name: string; kind: Kind }[]>('configKeys', {})
-  return catalogue.find(({ name }) => name === key)?.kind
+  return topicKeys().find(({ name }) => name === key)?.kind
 }
 
 export function isKafkasKey(key: string): boolean {

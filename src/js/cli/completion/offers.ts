@@ -1,5 +1,6 @@
 // The values that an argument or a flag can take.
 import { spawnSync } from 'node:child_process'
+import { topicKeys } from '../../config/topic-keys'
 import { RISKS } from '../commands/declared'
 import { readContexts } from '../contexts/file'
 import { HEALTH_FILTERS } from '../health'
@@ -31,9 +32,9 @@ export function offerFor(placeholder: string, connecting: string[]): Offer {
     case 'paths':
       return { kind: 'files', words: [] }
     case 'key=value':
-      return { kind: 'stems', words: configKeys().map(({ text, about }) => ({ text: `${text}=`, about })) }
+      return { kind: 'stems', words: topicKeys().map(({ name, about }) => ({ text: `${name}=`, about })) }
     case 'keys':
-      return { kind: 'words', words: configKeys() }
+      return { kind: 'words', words: topicKeys().map(({ name, about }) => ({ text: name, about })) }
     case 'context':
       return plain([...readContexts().byName.keys()])
     case 'filters':
@@ -67,10 +68,4 @@ function topicNames(connecting: string[]): string[] {
     },
   )
   return status === 0 ? stdout.split('\n').filter((name) => LEGAL_TOPIC.test(name)) : []
-}
-
-function configKeys(): Word[] {
-  const keys: Record<string, { description: string }> =
-    require('../../../topics.schema.json').definitions.config.properties
-  return Object.entries(keys).map(([text, { description }]) => ({ text, about: description }))
 }

@@ -1,7 +1,7 @@
 import type * as Api from '../../../../index'
 import { type Expected, observersIn, PARTITION_FILTERS, PLACEMENT_CONSTRAINTS } from '../health'
 import { safe } from '../output'
-import { isRuledOut, partitionKey } from '../results'
+import { isRuledOut, keyOf, partitionKey } from '../results'
 import type { Flags } from './flags'
 import { inHashOrder } from './hash-order'
 
@@ -21,7 +21,7 @@ export async function describe(admin: Api.Admin, names: string[], flags: Flags):
     const config = await admin.describeTopicConfig(topic.name)
     const rows = topic.partitions.map((partition) => ({
       partition,
-      move: moving.get(partitionKey({ topic: topic.name, partition: partition.id })),
+      move: moving.get(keyOf(topic, partition.id)),
     }))
     const picked = rows.filter(
       (row) => filters.length === 0 || filters.some(({ matches }) => matches(row.partition, expectedOf(row, config))),

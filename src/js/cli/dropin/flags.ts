@@ -58,11 +58,13 @@ export function usage(): string[] {
     const flag = `  --${name} ${value}`.trimEnd()
     return flag.length < 32 ? flag.padEnd(32) + about : `${flag}\n${' '.repeat(32)}${about}`
   })
-  return ['Takes the flags of kafka-topics.sh. For the subcommands: kafka-topic-admin help', '', ...rows]
+  return ['Takes the flags of kafka-topics.sh. For the subcommands: kafka-topic-admin --help', '', ...rows]
 }
 
 /** Before whatever closes a URL or a list, and not as the end of an IPv6 address. */
 const HAS_PORT = /(?<!\[[\da-f]*:[\da-f:]*):\d+[\s/;"'\]]*$/i
+
+const OF_SUBCOMMANDS = ['b', 'z', 'context', 'cluster-id', 'read-only', 'timeout', 'json', 'dry-run']
 
 /** Flags that do not go together, for which Kafka's tool prints its usage and no exception. */
 export class UsageError extends Error {}
@@ -73,7 +75,10 @@ export class Flags {
   constructor(args: string[]) {
     for (const { name, value } of splitOptions(args, takesValue)) {
       if (!isFlag(name)) {
-        throw new JavaException('joptsimple.UnrecognizedOptionException', `${name} is not a recognized option`)
+        const advice = OF_SUBCOMMANDS.includes(name)
+          ? 'That flag goes with a subcommand, such as list or describe.'
+          : undefined
+        throw new JavaException('joptsimple.UnrecognizedOptionException', `${name} is not a recognized option`, advice)
       }
       if (value === undefined) {
         const sentence = `Option ${name} requires an argument`

@@ -86,5 +86,8 @@ function open(flags: Flags): Api.Admin {
     jaasFile: flags.text('jaas-file'),
     zkTlsConfigFile: flags.text('zk-tls-config-file'),
   }
-  return new Admin({ timeoutMs: PATIENCE_MS[flags.viaZooKeeper ? 'zookeeper' : 'brokers'], ...adminOptions(connecting) })
+  return new Admin({
+    timeoutMs: PATIENCE_MS[flags.viaZooKeeper ? 'zookeeper' : 'brokers'],
+    ...adminOptions(connecting),
+  })
 }
