@@ -68,6 +68,8 @@ test('advice names flags and commands', async () => {
     'purge orders --before-offsets 7:1': /--before-offsets names partition 7/,
     'list -b a:1 -z b:1': /Pass --zookeeper or --bootstrap-server, not both/,
     '--context prod --list': /That flag goes with a subcommand/,
+    'alter orders --add-config a=b': /pass -c key=value/,
+    'describe --topic orders': /name without a flag/,
     'describe ifNotExists': /Topic 'ifNotExists' does not exist/,
   }
   for (const [line, advice] of Object.entries(cases)) assert.match((await run(line)).stderr, advice)

@@ -11,6 +11,16 @@ const HELP_FLAGS = ['-h', '--help']
 /** These may also stand before the subcommand, so that an alias can hold them. */
 const LEADING = [...CONNECTING, JSON_OUTPUT]
 
+const BY_NAME = "Give the topic's name without a flag."
+/** For a flag of Kafka's own tools beside a subcommand. */
+const INSTEAD_OF = new Map([
+  ['--add-config', 'To set a config, pass -c key=value to alter, once for each key.'],
+  ['--all', 'To see the inherited configs, pass --all-configs to describe.'],
+  ['--entity-name', BY_NAME],
+  ['--entity-type', `Every subcommand is about topics. ${BY_NAME}`],
+  ['--topic', BY_NAME],
+])
+
 const CLOSING_HELP = `
 Name the cluster with -b <host:port>, -z <zookeeper> or --context <name>, before
 or after the subcommand. Otherwise it is the one in KAFKA_BOOTSTRAP_SERVERS or
@@ -100,7 +110,9 @@ function visibleOptions(this: Help, command: Command): Option[] {
 }
 
 function reportMistake(text: string, wantsJson: boolean): void {
-  const lines = text.trimEnd().split('\n')
+  const [mistake = '', ...suggestions] = text.trimEnd().split('\n')
+  const instead = INSTEAD_OF.get(/^error: unknown option '([^=']*)/.exec(mistake)?.[1] ?? '')
+  const lines = [mistake, ...(instead ? [instead] : suggestions)]
   if (wantsJson) printError(toJsonLine(invalidArgument(lines.join(' ').replace(/^error: /, ''))))
   else printError(...lines.map(safe))
 }
