@@ -70,6 +70,7 @@ test('advice names flags and commands', async () => {
     '--context prod --list': /That flag goes with a subcommand/,
     'alter orders --add-config a=b': /pass -c key=value/,
     'describe --topic orders': /name without a flag/,
+    '-b a:1 --dry-run delete orders': /^error: --dry-run goes after the subcommand/,
     'describe ifNotExists': /Topic 'ifNotExists' does not exist/,
   }
   for (const [line, advice] of Object.entries(cases)) assert.match((await run(line)).stderr, advice)
@@ -123,6 +124,8 @@ test('with --json a failure is JSON with its code, on standard error', async (t)
   const codes = {
     'create a -p x': 'INVALID_ARGUMENT',
     lsit: 'INVALID_ARGUMENT',
+    'help lsit': 'INVALID_ARGUMENT',
+    context: 'INVALID_ARGUMENT',
     delete: 'INVALID_ARGUMENT',
     'list --context none': 'INVALID_ARGUMENT',
     'list --jaas-file none': 'INVALID_ARGUMENT',

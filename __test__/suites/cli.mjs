@@ -58,6 +58,7 @@ export function subcommands({ stage, cluster, admin, address, route, test }) {
     for (const picking of [`${a} ${wide}`, `${a} none`, `none --match ${a}`])
       assert.equal((await run(`alter ${picking} -p 2 -c flush.ms=5`)).status, 1, picking)
     assert.equal((await json(`alter ${a} ${b} -p 2 -c flush.ms=5 --dry-run`)).length, 2)
+    assert.match((await run(`alter --match ${a} -p 2`)).stderr, /key-remap.*pass --yes/s)
     assert.deepEqual(await stored(a), { partitions: 1, config: {} })
 
     assert.equal(
@@ -73,6 +74,10 @@ export function subcommands({ stage, cluster, admin, address, route, test }) {
     })
     assert.deepEqual(await stored(other), { partitions: 1, config: {} })
     assert.deepEqual(namesOf(await json(`alter --match ${a} -c flush.ms=5`)), [a])
+    assert.equal(
+      await ok(`alter ${a} ${other} -c flush.ms=5 --dry-run`),
+      `Already as asked: ${a}\nWould change ${other}: config\n`,
+    )
     assert.deepEqual(await json('alter --match nothing -p 2'), [])
   })
 
@@ -93,6 +98,36 @@ export function subcommands({ stage, cluster, admin, address, route, test }) {
     assert.ok(screen.includes(`Cluster: staging at ${address.brokers ?? address.zookeeper}, id ${id}\r\n`), screen)
     await eventually(async () => assert.deepEqual((await stage.stored(shown)).config, { 'flush.ms': '5' }))
     assert.deepEqual((await stage.stored(late)).config, {})
+  })
+
+  test('alter does not undo what another client does to a topic that needed no change', {
+    needs: ['terminal', 'moves'],
+  }, async () => {
+    const [due, fine] = [unique(), unique()]
+    await admin.createTopic(due, 1, 1, { config: { 'retention.ms': 1000 } })
+    await admin.createTopic(fine, 1, 2, { config: { 'retention.ms': 5000 } })
+    const races = [
+      [['-c', 'retention.ms=5000'], () => admin.alterTopicConfig(fine, { 'retention.ms': -1 })],
+      [['-r', '2'], () => admin.setReplicationFactor(fine, 3)],
+    ]
+    for (const [flags, meanwhile] of races) {
+      const args = ['alter', '--match', `${due}|${fine}`, ...flags, ...addressFlags(address)]
+      const { status, screen } = await atTerminal(args, 'y', meanwhile)
+      assert.equal(status, 1, screen)
+      assert.match(screen, /has been changed by someone else/)
+    }
+    const { replicas, config } = await stage.stored(fine)
+    assert.equal(replicas[0].length, 3)
+    assert.deepEqual(config, { 'retention.ms': '-1' })
+  })
+
+  test('a delete that fails for one topic says that it has deleted another', { needs: 'terminal' }, async () => {
+    const [deleted, gone] = [unique(), unique()]
+    await admin.createTopics([deleted, gone].map((name) => ({ name, partitions: 1, replicationFactor: 1 })))
+    const args = ['delete', deleted, gone, '--json', ...addressFlags(address)]
+    const { screen } = await atTerminal(args, 'y', () => admin.deleteTopic(gone))
+    assert.equal(JSON.parse(/\{"name".*\}/.exec(screen)[0]).outcome, 'applied')
+    assert.equal(await stage.stored(deleted), null)
   })
 
   test('a context guards its cluster by its id, and against writes', async (t) => {

@@ -2,7 +2,7 @@
 import type * as Api from '../../../../index'
 import { invalidArgument } from '../../error'
 import { safe } from '../output'
-import { type Alteration, type Change, changesFor, foreseen, prepare } from './alteration'
+import { type Alteration, type Change, changesFor, foreseen, isAsAsked, prepare } from './alteration'
 import type { Shape } from './create'
 import { diff } from './diff'
 import { amount, count } from './format'
@@ -23,34 +23,50 @@ export async function alter(session: Session, names: string[], flags: Flags): Pr
   const topics = await pick(session, names, match)
   if (topics.length === 0) return session.result([], ['No topic matches.'])
   const alterations = await prepare(session, topics, { patch, partitions, replicationFactor, placement, throttle })
+  const isBatch = names.length > 1 || match !== undefined
+  if (session.isTerminal || isBatch) session.note(...previewOf(alterations))
   const changes = changesFor(session, alterations)
-  if (session.isTerminal) session.note(...previewOf(alterations))
-
-  const { dryRun = false } = session.flags
-  const isRisky = alterations.some(({ plan }) => !plan || plan.steps.some(({ risk }) => risk))
-  // Whoever has typed a pattern has yet to see which topics it takes.
-  const asks = session.canAsk && !dryRun && (isRisky || match !== undefined)
   // A plan checks for itself which topic it changes. The library's other calls go by the name.
   const byName = new Set(changes.flatMap(({ topic }) => topic ?? []))
   const refuseNamesakes = await pin(
     session,
     topics.filter(({ name }) => byName.has(name)),
   )
+  await checkAndAsk(session, alterations, changes, flags)
+
+  const { dryRun = false } = session.flags
+  const unchanged = new Set(isBatch ? alterations.filter(isAsAsked).map(({ topic }) => topic.name) : [])
+  session.show([...unchanged].map((name) => `Already as asked: ${name}`))
+  for (const { topic, subjects, run } of changes) {
+    if (!dryRun && topic !== undefined) await refuseNamesakes([topic])
+    if (!dryRun) await run(false)
+    if (topic !== undefined && unchanged.has(topic)) continue
+    for (const subject of subjects) session.done(`${dryRun ? 'Would change' : 'Changed'} ${subject}`)
+  }
+  if (!session.flags.json) return
+  const results = await resultsOf(session, alterations)
+  session.result(isBatch ? results : results[0], [])
+}
+
+async function checkAndAsk(
+  session: Session,
+  alterations: Alteration[],
+  changes: Change[],
+  flags: Flags,
+): Promise<void> {
+  const { dryRun = false, yes = false } = session.flags
+  const isRisky = alterations.some(({ plan }) => !plan || plan.steps.some(({ risk }) => risk))
+  // Whoever has typed a pattern has yet to see which topics it takes. So with a risk too, even a script needs --yes.
+  const isPattern = flags.match !== undefined
+  const asks = !dryRun && !yes && (session.isTerminal ? isRisky || isPattern : isRisky && isPattern)
   if (dryRun || asks || changes.length > 1) {
     const { forecast } = await session.forecast(async () => {
       for (const change of changes) await rehearse(change, flags)
     })
     if (dryRun || asks) session.show(copyLines(forecast))
   }
-  if (asks) await session.confirm(`Alter ${topics.length === 1 ? topics[0]?.name : count(topics.length, 'topic')}?`)
-  for (const change of changes) {
-    if (!dryRun && change.topic !== undefined) await refuseNamesakes([change.topic])
-    if (!dryRun) await change.run(false)
-    for (const subject of change.subjects) session.done(`${dryRun ? 'Would change' : 'Changed'} ${subject}`)
-  }
-  if (!session.flags.json) return
-  const results = await resultsOf(session, alterations)
-  session.result(names.length === 1 && !match ? results[0] : results, [])
+  const subject = alterations.length === 1 ? alterations[0]?.topic.name : count(alterations.length, 'topic')
+  if (asks) await session.confirm(`Alter ${subject}?`)
 }
 
 function patchOf({ config, deleteConfig = [], partitions, replicationFactor }: Flags): Alteration['patch'] {

@@ -72,22 +72,39 @@ function divide(session: Session, alteration: Alteration): { steps: Api.Step[]; 
   const { plan, placement } = alteration
   const direct = directChanges(session, alteration)
   if (!plan) return { steps: [], subjects: [], rest: direct }
+  // The calls finish what a killed run may have left undone: telling the brokers of a config, and removing a throttle.
+  if (plan.steps.length === 0)
+    return { steps: [], subjects: [], rest: direct.map((change) => unlessOvertaken(session, alteration, change)) }
   // A plan cannot say where new partitions go. They come last in a plan too.
   const isPlaced = ({ action }: Api.Step) => action === 'add-partitions' && placement === 'balanced'
   const steps = [...plan.steps.filter((step) => !isPlaced(step)), ...stepsDoneAlready(alteration, plan)]
   const patch = Object.fromEntries(Object.entries(alteration.patch).filter(([key]) => !hasStepFor(steps, key)))
   const partitions = plan.steps.some(isPlaced) ? alteration.partitions : undefined
-  // Even with nothing to move, it removes the throttle of an earlier run.
-  const replicationFactor = plan.steps.length === 0 ? alteration.replicationFactor : undefined
-  const rest = directChanges(session, { ...alteration, patch, partitions, replicationFactor })
+  const rest = directChanges(session, { ...alteration, patch, partitions, replicationFactor: undefined })
   const isLeftToRest = (subject: string) => rest.some(({ subjects }) => subjects.includes(subject))
   const subjects = direct.flatMap((change) => change.subjects).filter((subject) => !isLeftToRest(subject))
   return { steps, subjects, rest }
 }
 
+export function isAsAsked({ plan, patch }: Alteration): boolean {
+  return plan?.steps.length === 0 && !Object.keys(patch).some((key) => THROTTLE_LIST.test(key))
+}
+
+/** Its turn may come after a question and after hours of moves. By then it could undo someone else's change, unseen. */
+function unlessOvertaken(session: Session, alteration: Alteration, change: Change): Change {
+  const { name } = alteration.topic
+  async function run(dryRun: boolean): Promise<unknown> {
+    const [now] = dryRun ? [] : await prepare(session, [alteration.topic], alteration)
+    if (!now?.plan?.steps.length) return change.run(dryRun)
+    const message = `Topic '${name}' needed no change, but has been changed by someone else meanwhile. It is left as it is.`
+    throw new AdminError('STALE_PLAN', message, { topic: name })
+  }
+  return { ...change, run }
+}
+
 /**
- * Steps for what is as asked already. `apply` skips them, but finishes what a killed run may have left undone: telling
- * the brokers of a config, and removing a throttle. A plan without steps does not say which topic it is about.
+ * Steps for the part of a topic that is as asked already. `apply` skips them, but finishes what a killed run may have
+ * left undone. Only another step of the topic can tell them its incarnation.
  */
 function stepsDoneAlready({ topic, patch, replicationFactor: factor }: Alteration, { steps }: Api.Plan): Api.Step[] {
   const [first] = steps

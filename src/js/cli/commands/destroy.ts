@@ -106,6 +106,13 @@ async function deleteById(
     ),
   )
   const failure = results.find(({ error }) => error)?.error
-  if (failure) throw new AdminError(options.signal?.aborted ? 'ABORTED' : 'BATCH_FAILED', failure.message, { results })
-  return results.flatMap(({ value }) => value ?? [])
+  if (!failure) return results.flatMap(({ value }) => value ?? [])
+  const code = options.signal?.aborted ? 'ABORTED' : 'BATCH_FAILED'
+  throw new AdminError(code, failure.message, { results, outcome: outcomeOf(results) })
+}
+
+function outcomeOf(results: Api.BatchResult<Api.DeletedTopic>[]): Api.AdminError['outcome'] {
+  const outcomes = results.map(({ value, error }) => error?.outcome ?? (value?.deleted ? 'applied' : 'not-applied'))
+  if (outcomes.includes('unknown')) return 'unknown'
+  return outcomes.includes('applied') ? 'applied' : 'not-applied'
 }

@@ -35,7 +35,17 @@ export function takes(args: string[]): boolean {
   const [first] = withoutLeadingFlags(args)
   // Flags that both forms have, with no action, fail as they do in Kafka's tool.
   if (first === undefined) return !args.some((arg) => /^--(bootstrap-server|zookeeper)\b/.test(arg))
-  return HELP_FLAGS.includes(first) || !first.startsWith('-')
+  return !isMisplaced(first) || (!/^--?(version|help)$/.test(first) && args.some(isSubcommand))
+}
+
+/** For the word at which the subcommand is due. */
+function isMisplaced(word: string): boolean {
+  return word.startsWith('-') && !HELP_FLAGS.includes(word)
+}
+
+function isSubcommand(word: string): boolean {
+  const entries = Object.values(SUBCOMMANDS).flat()
+  return entries.some((entry) => ('members' in entry ? entry.name : entry.usage.split(' ')[0]) === word)
 }
 
 function withoutLeadingFlags(args: string[]): string[] {
@@ -65,16 +75,23 @@ export async function run(args: string[]): Promise<number> {
     print(...(require('../dropin/flags') as typeof import('../dropin/flags')).usage())
     return 0
   }
+  const wantsJson = args.includes('--json')
+  if (first !== undefined && isMisplaced(first)) {
+    reportMistake(`error: ${first.split('=')[0]} goes after the subcommand.`, wantsJson)
+    return 1
+  }
   let status = 0
-  const program = parser(args.includes('--json'), async (session, command) => {
+  const program = parser(wantsJson, async (session, command) => {
     status = await session.run(command)
   })
   try {
     await program.parseAsync(args.length === 0 ? ['--help'] : args, { from: 'user' })
     return status
   } catch (error) {
-    if (error instanceof CommanderError) return error.exitCode
-    throw error
+    if (!(error instanceof CommanderError)) throw error
+    // Commander has answered with the help.
+    if (wantsJson && error.code === 'commander.help' && error.exitCode !== 0) reportMistake('Name a subcommand.', true)
+    return error.exitCode
   }
 }
 
