@@ -151,6 +151,7 @@ test('a file with a mistake is named and left as it is, and stops only the comma
     [one({ bootstrapServer: 'u:s3cret@a:1' }), /must not hold a login/],
     [one({ zookeeper: 'z:1' }), /needs one address/],
     [{ ...one(), current: 'b' }, /"current" names none/],
+    ['{"version":1,"contexts":{"a":{"zookeeper":"z:1","readOnly":true},"a":{"zookeeper":"z:1"}}}', /stands twice/],
     ['sasl.password=s3cret', /not valid JSON/],
     ['{\n"version": 1,\n}', /not valid JSON at line 3/],
   ]

@@ -40,6 +40,7 @@ test('help has examples and fits 80 columns, and a slip gets a suggestion', asyn
     assert.doesNotMatch(stdout, /.{81}/)
   }
   assert.match((await run('create a --partition 3')).stderr, /Did you mean --partitions/)
+  assert.deepEqual(await run('help context add'), await run('context add --help'))
   assert.match((await run('lsit')).stderr, /Did you mean list/)
 })
 
@@ -71,6 +72,9 @@ test('advice names flags and commands', async () => {
     'alter orders --add-config a=b': /pass -c key=value/,
     'describe --topic orders': /name without a flag/,
     '-b a:1 --dry-run delete orders': /^error: --dry-run goes after the subcommand/,
+    'delete none --yes': /or pass --if-exists/,
+    'help lsit': /unknown command 'lsit'/,
+    'alter orders -p 3 --dry-run': /2 → 3 {2}! key-remap/,
     'describe ifNotExists': /Topic 'ifNotExists' does not exist/,
   }
   for (const [line, advice] of Object.entries(cases)) assert.match((await run(line)).stderr, advice)

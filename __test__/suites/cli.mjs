@@ -1,7 +1,16 @@
 import assert from 'node:assert/strict'
 import { readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { addressFlags, atTerminal, cli, eventually, folderWith, namesOf, unique } from '../support/helpers.mjs'
+import {
+  addressFlags,
+  atTerminal,
+  cli,
+  eventually,
+  folderWith,
+  namesOf,
+  onTerminal,
+  unique,
+} from '../support/helpers.mjs'
 import { LIST_OFFSETS, relayFor } from '../support/proxy.mjs'
 
 export function subcommands({ stage, cluster, admin, address, route, test }) {
@@ -119,6 +128,15 @@ export function subcommands({ stage, cluster, admin, address, route, test }) {
     const { replicas, config } = await stage.stored(fine)
     assert.equal(replicas[0].length, 3)
     assert.deepEqual(config, { 'retention.ms': '-1' })
+  })
+
+  test('a question shows what it is about when standard output goes to a file', { needs: 'terminal' }, async (t) => {
+    const { name } = await admin.createTopic(unique(), 1, 1)
+    const line = `"$0" dist/cli/main.js delete ${name} > "$1"`
+    const asking = onTerminal(['sh', '-c', line, process.execPath, join(folderWith(t), 'log')], { env })
+    await eventually(() => assert.match(asking.output.stdout, /\[y\/N\]/), 20_000)
+    asking.child.stdin.write('n\n')
+    assert.ok((await asking).stdout.includes(name))
   })
 
   test('a delete that fails for one topic says that it has deleted another', { needs: 'terminal' }, async () => {

@@ -55,6 +55,10 @@ export function completion({ cluster, admin, test }) {
 
       assert.equal(await type('rebal\t--dry\t--by b\t'), 'rebalance --dry-run --by bytes')
       assert.equal(await type('list --only=empty,no-c\t'), 'list --only=empty,no-consumers')
+      assert.equal(
+        await type('create a -c retention.ms=\t5 -c cleanup.policy=c\t'),
+        'create a -c retention.ms=5 -c cleanup.policy=compact',
+      )
       assert.equal(await type('plan topics-of\t'), 'plan topics-of-ours.yaml')
       assert.equal(
         await type(`--context sta\talter ${stem}\t-c retention.m\t7d`),

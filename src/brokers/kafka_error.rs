@@ -47,7 +47,9 @@ fn missing_privilege(kafka: Kafka, needs: Privilege) -> Privilege {
 pub fn setback(kafka: Kafka, words: &str, subject: &str) -> Setback {
     let words = words.trim().trim_end_matches('.');
     let (code, advice) = classify(kafka, words);
-    let reason = if words.is_empty() { in_words(kafka) } else { words.chars().take(LONGEST_REASON).collect() };
+    // Some refusals hold nothing but a dump of the request, as the broker's Java objects print it.
+    let says_nothing = words.is_empty() || words.starts_with("Request Request(");
+    let reason = if says_nothing { in_words(kafka) } else { words.chars().take(LONGEST_REASON).collect() };
     let mut error = Error::new(code, format!("Kafka refused the request for {subject}: {reason}.{advice}"));
     error.kafka_code = Some(kafka.code());
     // A KRaft controller that loses its seat fails the writes in flight with NOT_CONTROLLER, though they may commit.
@@ -171,6 +173,13 @@ mod tests {
         let explained = check_topic(-1, Some(&words), Privilege::CreateTopic("t"), "t").unwrap_err();
         assert!(!explained.may_pass());
         assert!(explained.has_code(Code::InvalidConfig));
+    }
+
+    #[test]
+    fn a_dump_of_the_request_is_left_out() {
+        let words = "Request Request(processor=8, buffer=java.nio.HeapByteBuffer[pos=9]) needs DESCRIBE permission.";
+        let message = setback(Kafka::ClusterAuthorizationFailed, words, "it").to_string();
+        assert_eq!(message, "Kafka refused the request for it: cluster authorization failed.");
     }
 
     #[test]

@@ -28,6 +28,7 @@ const OPTIONS: Rewording[] = [
   { says: /, or pass rackAware: 'safe' to/, instead: ', or give the topic rackAware: safe in a topic file, to' },
   { says: /Allow '([a-z-]+)' to go ahead/, instead: 'Pass --allow $1 to go ahead', onlyIn: ['apply'] },
   { says: /Allow '[a-z-]+' to go ahead/, instead: 'It has arisen since the check: run the command again to see it' },
+  { says: /, or create it first\./, instead: ', or pass --if-exists.', onlyIn: ['delete'] },
   { says: /Declare the present count\./, instead: '--partitions is the new total.', onlyIn: ['alter'] },
   { says: /^Each of (only|allow) must/, instead: 'Each value of --$1 must' },
   { says: /^(release|before) must/, instead: '--$1 must' },

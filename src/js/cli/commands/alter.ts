@@ -24,7 +24,8 @@ export async function alter(session: Session, names: string[], flags: Flags): Pr
   if (topics.length === 0) return session.result([], ['No topic matches.'])
   const alterations = await prepare(session, topics, { patch, partitions, replicationFactor, placement, throttle })
   const isBatch = names.length > 1 || match !== undefined
-  if (session.isTerminal || isBatch) session.note(...previewOf(alterations))
+  const { dryRun = false } = session.flags
+  if (session.isTerminal || isBatch || dryRun) session.note(...previewOf(alterations))
   const changes = changesFor(session, alterations)
   // A plan checks for itself which topic it changes. The library's other calls go by the name.
   const byName = new Set(changes.flatMap(({ topic }) => topic ?? []))
@@ -34,8 +35,7 @@ export async function alter(session: Session, names: string[], flags: Flags): Pr
   )
   await checkAndAsk(session, alterations, changes, flags)
 
-  const { dryRun = false } = session.flags
-  const unchanged = new Set(isBatch ? alterations.filter(isAsAsked).map(({ topic }) => topic.name) : [])
+  const unchanged = new Set(alterations.filter(isAsAsked).map(({ topic }) => topic.name))
   session.show([...unchanged].map((name) => `Already as asked: ${name}`))
   for (const { topic, subjects, run } of changes) {
     if (!dryRun && topic !== undefined) await refuseNamesakes([topic])

@@ -23,8 +23,10 @@ export async function create(
   })
   const verb = ({ created, dryRun }: Api.CreatedTopic) =>
     !created ? 'Already there:' : dryRun ? 'Would create' : 'Created'
+  // A user who may create a topic but not describe it learns nothing of its partitions.
+  const shape = (topic: Api.Topic) => (topic.partitions.length > 0 ? ` (${shapeOf(topic)})` : '')
   session.result(
     topics,
-    topics.map((topic) => `${verb(topic)} ${topic.name} (${shapeOf(topic)})`),
+    topics.map((topic) => `${verb(topic)} ${topic.name}${shape(topic)}`),
   )
 }

@@ -70,11 +70,14 @@ export function optionIn(options: readonly Option[], word = ''): Option | undefi
 }
 
 export async function run(args: string[]): Promise<number> {
-  const [first, second] = withoutLeadingFlags(args)
+  const [first, second, third] = withoutLeadingFlags(args)
   if (first === 'help' && second?.replace(/\.sh$/, '') === DROP_IN) {
     print(...(require('../dropin/flags') as typeof import('../dropin/flags')).usage())
     return 0
   }
+  // Commander's own `help` looks only one word deep, and does not say that a word is unknown.
+  if (first === 'help' && second !== undefined && second !== 'help' && !second.startsWith('-'))
+    return run(isSubcommand(second) ? [second, third ?? [], '--help'].flat() : args.filter((arg) => arg !== 'help'))
   const wantsJson = args.includes('--json')
   if (first !== undefined && isMisplaced(first)) {
     reportMistake(`error: ${first.split('=')[0]} goes after the subcommand.`, wantsJson)

@@ -29,6 +29,8 @@ export class Session {
   readonly #abort = new AbortController()
   #target: Target | undefined
   #isDrawing = false
+  /** What a question is about, where it has gone to a file or a pipe. */
+  #unseen: string[] = []
   #hasChanged = false
   /** A command may check a change and then make it, and each warning is shown once. */
   readonly #warned = new Map<string, Api.Warning>()
@@ -165,6 +167,7 @@ export class Session {
   show(lines: string[]): void {
     this.#wipe()
     printAll(lines, this.flags.json ? process.stderr : process.stdout)
+    if (this.canAsk && !this.flags.json && !process.stdout.isTTY) this.#unseen = this.#unseen.concat(lines)
   }
 
   /** Says that one of a command's several changes is made. */
@@ -182,6 +185,7 @@ export class Session {
     if (this.isReadOnly) throw new AdminError('READ_ONLY', this.target.whyReadOnly)
     if (this.flags.yes) return
     if (!this.isTerminal) throw new AdminError('UNSAFE_CHANGE', 'Nothing was changed: without a terminal, pass --yes.')
+    printAll(this.#unseen.splice(0), process.stderr)
     this.note(`Cluster: ${safe(await this.target.name(this.call))}`)
     const terminal = createInterface({ input: process.stdin, output: process.stderr })
     const answer = await new Promise<string>((resolve) => {

@@ -3,7 +3,7 @@ import type { Command, Option } from 'commander'
 import { optionIn, parser, takesNextWord } from '../commands/program'
 import { CONNECTING } from '../commands/subcommands'
 import { printAll } from '../output'
-import { type Offer, offerFor, type Word } from './offers'
+import { configValues, type Offer, offerFor, plain, type Word } from './offers'
 import { split } from './words'
 
 /** What the words before the cursor come to. */
@@ -23,9 +23,9 @@ export function run([shell, line = '']: string[]): number {
   const { lead, offer } = offerAt(position, current)
   const typed = current.slice(lead.length)
   const words = offer.words.filter(({ text }) => text.startsWith(typed))
-  // Bash replaces only what follows the last of these signs.
+  // Bash replaces only what follows the last of these signs, and shows no descriptions.
   const kept = shell === 'bash' ? current.replace(/[^=:]*$/, '').length : 0
-  const lineOf = ({ text, about }: Word) => (lead + text).slice(kept) + (about ? `\t${about}` : '')
+  const lineOf = ({ text, about }: Word) => (lead + text).slice(kept) + (about && shell !== 'bash' ? `\t${about}` : '')
   printAll([offer.kind, ...words.map(lineOf)])
   return 0
 }
@@ -51,17 +51,20 @@ function offerAt(position: Position, current: string): { lead: string; offer: Of
   const option = position.awaiting ?? attached
   if (option) {
     const flag = position.awaiting ? '' : `${option.long}=`
-    const [earlierItems = ''] = /^.*,/.exec(current.slice(flag.length)) ?? []
-    const choices = option.argChoices?.map((text) => ({ text }))
-    const offer: Offer = choices
-      ? { kind: 'words', words: choices }
-      : offerFor(option.flags.replace(/^.*<|>$/g, ''), connecting)
-    return { lead: flag + earlierItems, offer }
+    const [earlier = ''] = /^.*[=,]/.exec(current.slice(flag.length)) ?? []
+    return { lead: flag + earlier, offer: valuesOf(option, earlier, connecting) }
   }
   if (current.startsWith('-')) return { lead: '', offer: { kind: 'words', words: flagsOf(command) } }
   if (command.commands.length > 0) return { lead: '', offer: { kind: 'words', words: subcommandsOf(command) } }
   const argument = command.registeredArguments.find(({ variadic }, index) => variadic || index === argumentCount)
   return { lead: '', offer: offerFor(argument?.name() ?? '', connecting) }
+}
+
+/** `earlier` is the finished start of the value: a config's key, or the first items of a list. */
+function valuesOf({ argChoices, flags }: Option, earlier: string, connecting: string[]): Offer {
+  if (argChoices) return plain(argChoices)
+  if (earlier.includes('=')) return configValues(earlier.slice(0, earlier.indexOf('=')))
+  return offerFor(flags.replace(/^.*<|>$/g, ''), connecting)
 }
 
 function flagsOf({ options }: Command): Word[] {

@@ -1,6 +1,6 @@
 // The values that an argument or a flag can take.
 import { spawnSync } from 'node:child_process'
-import { topicKeys } from '../../config/topic-keys'
+import { kindOf, topicKeys } from '../../config/topic-keys'
 import { RISKS } from '../commands/declared'
 import { readContexts } from '../contexts/file'
 import { HEALTH_FILTERS } from '../health'
@@ -48,7 +48,13 @@ export function offerFor(placeholder: string, connecting: string[]): Offer {
   }
 }
 
-function plain(texts: readonly string[]): Offer {
+export function configValues(key: string): Offer {
+  const kind = kindOf(key)
+  if (kind?.type === 'choice' || kind?.type === 'choices') return plain(kind.allowed)
+  return plain(kind?.type === 'boolean' ? ['true', 'false'] : [])
+}
+
+export function plain(texts: readonly string[]): Offer {
   return { kind: 'words', words: texts.map((text) => ({ text })) }
 }
 

@@ -1,8 +1,8 @@
 // The scripts for the shells. They know no subcommand, so that a saved one stays right after an upgrade.
 //
 // Each hands `__complete` its own name and the command line up to the cursor. The answer's first line says what follows:
-// `files` leaves it to the shell, `words` come one a line, and `stems` are words after which no space belongs. A tab
-// parts a word from its description.
+// `files` leaves it to the shell, `words` come one a line, and `stems` are words after which no space belongs. For zsh
+// and fish, a tab parts a word from its description.
 
 const BASH = `# Completion for kafka-topic-admin
 _kafka_topic_admin() {
@@ -10,7 +10,7 @@ _kafka_topic_admin() {
   COMPREPLY=()
   {
     read -r kind
-    while IFS=$'\\t' read -r word _; do COMPREPLY+=("$word"); done
+    while read -r word; do COMPREPLY+=("$word"); done
   } < <(command kafka-topic-admin __complete bash "\${COMP_LINE:0:COMP_POINT}" 2>/dev/null)
   case $kind in
     files) compopt -o default ;;

@@ -76,9 +76,17 @@ function parse(text: string): Omit<Contexts, 'path'> {
   refuseOtherFields(file, ['version', 'current', 'contexts'], 'the file')
   const entries = Object.entries(asRecord(file.contexts ?? {}, 'contexts'))
   const byName = new Map(entries.map(([name, context]) => [name, checkContext(name, context)]))
+  // Of two blocks with one name JSON keeps the second, which may lack the guards of the first.
+  if (countFields(text) !== countFields(JSON.stringify(file)))
+    throw new Error('a context or a field stands twice in it.')
   const current = file.current ?? undefined
   if (current === undefined || (typeof current === 'string' && byName.has(current))) return { current, byName }
   throw new Error('"current" names none of its contexts. Correct it, or remove it.')
+}
+
+function countFields(json: string): number {
+  const strings = json.match(/"(?:[^"\\]|\\.)*"\s*:?/g) ?? []
+  return strings.filter((string) => string.endsWith(':')).length
 }
 
 function parseJson(text: string): unknown {
