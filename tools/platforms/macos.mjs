@@ -18,7 +18,11 @@ const CPU_TYPES = { x86_64: 0x01000007, aarch64: 0x0100000c }
 
 /** @param {Cpu} cpu */
 export function buildForMacOs(cpu) {
-  return compile(`${cpu}-apple-darwin`, { [`CFLAGS_${cpu}_apple_darwin`]: `-I${STAND_INS}` })
+  return compile(`${cpu}-apple-darwin`, {
+    [`CFLAGS_${cpu}_apple_darwin`]: `-I${STAND_INS}`,
+    // The other platforms set RUSTC_BOOTSTRAP. In one folder with them, each run would rebuild nearly everything.
+    CARGO_TARGET_DIR: 'target/platforms/macos',
+  })
 }
 
 /**
