@@ -1,11 +1,11 @@
 // Programs from conda-forge, PyPI and Debian, unpacked once into the cache. Nothing is installed on the machine.
+import { execFileSync } from 'node:child_process'
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { CACHE } from '../cluster/toolchain.mjs'
 import { run } from '../run.mjs'
 
 export const HOME = join(CACHE, 'platforms')
-const DEBIAN = 'http://deb.debian.org/debian'
 const DEBIAN_KEYS = '/usr/share/keyrings/debian-archive-keyring.gpg'
 
 /**
@@ -43,6 +43,14 @@ export function fromPyPi(name, spec, platform = 'manylinux1_x86_64') {
   })
 }
 
+/** The one from which this machine takes its own release, and not its updates. */
+function debianMirror() {
+  const indexes = execFileSync('apt-get', ['update', '--print-uris'], { encoding: 'utf8' })
+  const mirror = /^'(\S+\/debian)\/dists\/[a-z]+\/InRelease'/m.exec(indexes)?.[1]
+  if (!mirror) throw new Error("apt's sources name no mirror of Debian.")
+  return mirror
+}
+
 /**
  * Packages of one Debian release, without their dependencies. apt keeps its lists in the folder, and needs no root.
  * @type {(name: string, release: string, packages: string[]) => string}
@@ -51,7 +59,7 @@ export function fromDebian(name, release, packages) {
   return cachedFolder(name, [`${packages.join(', ')} of Debian ${release}`], (folder) => {
     const work = join(folder, 'apt')
     mkdirSync(join(work, 'lists/partial'), { recursive: true })
-    writeFileSync(join(work, 'sources.list'), `deb [signed-by=${DEBIAN_KEYS}] ${DEBIAN} ${release} main\n`)
+    writeFileSync(join(work, 'sources.list'), `deb [signed-by=${DEBIAN_KEYS}] ${debianMirror()} ${release} main\n`)
     const settings = [
       `Dir::Etc::SourceList=${join(work, 'sources.list')}`,
       'Dir::Etc::SourceParts=-',

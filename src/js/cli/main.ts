@@ -13,8 +13,8 @@ async function main(): Promise<number> {
   if (args[0] === COMPLETE)
     return (require('./completion/complete') as typeof import('./completion/complete')).run(args.slice(1))
   if (!args.some((arg) => ACTION_FLAG.test(arg))) {
-    const program = require('./commands/program') as typeof import('./commands/program')
-    if (program.takes(args)) return program.run(args)
+    const { isForSubcommands } = require('./commands/leading') as typeof import('./commands/leading')
+    if (isForSubcommands(args)) return (require('./commands/program') as typeof import('./commands/program')).run(args)
   }
   return (require('./dropin/run') as typeof import('./dropin/run')).run(args)
 }

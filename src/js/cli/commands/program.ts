@@ -3,13 +3,11 @@ import { Command, CommanderError, Help, type Option } from 'commander'
 import { invalidArgument } from '../../error'
 import { DROP_IN } from '../advice'
 import { print, printError, safe, toJsonLine, write } from '../output'
+import { isMisplaced, isSubcommand, LEADING, withoutLeadingFlags } from './leading'
 import { Session } from './session'
 import { CONNECTING, type Family, JSON_OUTPUT, SUBCOMMANDS, type Subcommand } from './subcommands'
 
 const NAME = 'kafka-topic-admin'
-const HELP_FLAGS = ['-h', '--help']
-/** These may also stand before the subcommand, so that an alias can hold them. */
-const LEADING = [...CONNECTING, JSON_OUTPUT]
 
 const BY_NAME = "Give the topic's name without a flag."
 /** For a flag of Kafka's own tools beside a subcommand. */
@@ -29,45 +27,6 @@ KAFKA_ZOOKEEPER_CONNECT, the current context, or localhost.
   ${NAME} <subcommand> --help  its flags, and examples
   ${NAME} help ${DROP_IN}    using the flags of kafka-topics.sh
   ${NAME} --version`
-
-/** Whether the arguments are for this form of the command line, and not flags of kafka-topics.sh. */
-export function takes(args: string[]): boolean {
-  const [first] = withoutLeadingFlags(args)
-  // Flags that both forms have, with no action, fail as they do in Kafka's tool.
-  if (first === undefined) return !args.some((arg) => /^--(bootstrap-server|zookeeper)\b/.test(arg))
-  return !isMisplaced(first) || (!/^--?(version|help)$/.test(first) && args.some(isSubcommand))
-}
-
-/** For the word at which the subcommand is due. */
-function isMisplaced(word: string): boolean {
-  return word.startsWith('-') && !HELP_FLAGS.includes(word)
-}
-
-function isSubcommand(word: string): boolean {
-  const entries = Object.values(SUBCOMMANDS).flat()
-  return entries.some((entry) => ('members' in entry ? entry.name : entry.usage.split(' ')[0]) === word)
-}
-
-function withoutLeadingFlags(args: string[]): string[] {
-  const rest = [...args]
-  for (let option = optionIn(LEADING, rest[0]); option; option = optionIn(LEADING, rest[0])) {
-    rest.splice(0, takesNextWord(option, rest[0]) ? 2 : 1)
-  }
-  return rest
-}
-
-export function takesNextWord({ required, long, short }: Option, word: string | undefined): boolean {
-  return required && (word === long || word === short)
-}
-
-/** The option that a word starts, as `--zookeeper`, `--zookeeper=host`, `-z` and `-zhost:2181` do. */
-export function optionIn(options: readonly Option[], word = ''): Option | undefined {
-  const isAttached = (short: string) => word.startsWith(short) && /[:\d]/.test(word) && !word.includes('=')
-  return options.find(
-    ({ long, short, required }) =>
-      word.split('=')[0] === long || word === short || (required && short !== undefined && isAttached(short)),
-  )
-}
 
 export async function run(args: string[]): Promise<number> {
   const [first, second, third] = withoutLeadingFlags(args)

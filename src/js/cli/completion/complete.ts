@@ -1,6 +1,7 @@
 // Answers a shell's question of what may stand at the cursor. `scripts.ts` describes the exchange.
 import type { Command, Option } from 'commander'
-import { optionIn, parser, takesNextWord } from '../commands/program'
+import { optionIn, takesNextWord } from '../commands/leading'
+import { parser } from '../commands/program'
 import { CONNECTING } from '../commands/subcommands'
 import { printAll } from '../output'
 import { configValues, type Offer, offerFor, plain, type Word } from './offers'
