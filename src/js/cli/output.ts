@@ -1,11 +1,12 @@
-import { fstatSync, writeFileSync } from 'node:fs'
+import { writeFileSync } from 'node:fs'
+import { Socket } from 'node:net'
 
 const STEERS_TERMINAL = /[\p{Cc}\p{Bidi_Control}]/gu
 /** The runner takes a line that starts with `::`, or holds `##[`, for a command. */
 const STEERS_GITHUB = /:(?<=^\s*:)(?=:)|#(?=#\[)/g
 
 /** In a worker thread it has no descriptor. */
-type Output = NodeJS.WriteStream & { fd?: number }
+type Output = NodeJS.WritableStream & { fd?: number }
 
 export function isInGitHubActions(): boolean {
   return process.env.GITHUB_ACTIONS === 'true'
@@ -31,10 +32,12 @@ export function printAll(lines: string[], stream: Output = process.stdout): void
 
 /** A failure is an `error` event of the stream, and then goes to `done`. */
 export function write(text: string, stream: Output, done?: (error?: Error | null) => void): void {
-  if (stream.fd === undefined || !fstatSync(stream.fd).isFile()) return void stream.write(text, done)
+  const { fd } = stream
+  // A terminal and a pipe are sockets to Node.
+  if (fd === undefined || stream instanceof Socket) return void stream.write(text, done)
   // Node's own stream drops the rest, without an error, when a disk has room for only a part of the text.
   try {
-    writeFileSync(stream.fd, text)
+    writeFileSync(fd, text)
     done?.()
   } catch (error) {
     stream.emit('error', error)

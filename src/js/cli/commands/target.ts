@@ -37,7 +37,10 @@ export class Target {
   /** Such as `prod at kafka:9092, id 4L6g3nShT`. The id is the one that the cluster itself gives. */
   async name(call: Api.CallOptions): Promise<string> {
     const { id } = await this.admin.describeCluster(call)
-    return `${this.context === undefined ? '' : `${this.context} at `}${this.#address}${id === null ? '' : `, id ${id}`}`
+    // The last one has ZooKeeper's chroot.
+    const [last, ...others] = this.#address.split(',').reverse()
+    const address = others.length > 0 ? `${last?.trim()} and ${others.length} more` : last
+    return `${this.context === undefined ? '' : `${this.context} at `}${address}${id === null ? '' : `, id ${id}`}`
   }
 }
 
