@@ -79,15 +79,19 @@ export function trimming({ stage, cluster, admin, witness, route, test }) {
     const [name, random, writer] = [await topicWith([[]]), seeded(7), witness.another()]
     const written = []
     let [isRunning, now] = [true, 0]
+    let writing
     const producing = (async () => {
       while (isRunning) {
         const minutes = range(1 + random(3)).map(() => Math.max(0, now + random(7) - 4))
         written.push(...minutes)
-        await writeAt(name, 0, minutes, writer)
+        writing = writeAt(name, 0, minutes, writer)
+        await writing
       }
     })()
     try {
       for (; now < 12; now++) {
+        // In memory, all the purges could otherwise be over before the first record is written.
+        await writing
         const [from] = await witness.earliestOffsets(name)
         await admin.purgeTopic(name, { before: at(now) })
         const [to] = await witness.earliestOffsets(name)
