@@ -4,6 +4,7 @@ import { spawnSync } from 'node:child_process'
 import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join, resolve } from 'node:path'
+import { quit } from './run.mjs'
 
 /** @typedef {{ id: string, folder: string, needs: string[] }} Package Its id and those it needs are `name@version`. */
 
@@ -102,10 +103,4 @@ function npm(args, cwd, variables) {
   const outcome = spawnSync('npm', [...args, '--cache', cache, '--no-update-notifier'], { cwd, env, encoding: 'utf8' })
   if (outcome.error) quit(`Cannot run npm: ${outcome.error.message}`)
   return outcome
-}
-
-/** @type {(reason: string) => never} */
-function quit(reason) {
-  console.error(reason)
-  process.exit(1)
 }

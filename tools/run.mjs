@@ -48,3 +48,13 @@ async function passes({ program, args, options }) {
 export function has(program, flag = '--version') {
   return spawnSync(program, [flag], { stdio: 'ignore' }).status === 0
 }
+
+/**
+ * Ends this process as a failure.
+ * @param {string} message
+ * @returns {never}
+ */
+export function quit(message) {
+  console.error(message)
+  process.exit(1)
+}

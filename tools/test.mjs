@@ -7,7 +7,7 @@ import { readdirSync } from 'node:fs'
 import { availableParallelism } from 'node:os'
 import { basename, join } from 'node:path'
 import { parseArgs } from 'node:util'
-import { ROOT, runTogether } from './run.mjs'
+import { quit, ROOT, runTogether } from './run.mjs'
 
 const WITHOUT_JAVA = [
   'api-errors',
@@ -85,13 +85,4 @@ function selection() {
   // Names have typographic apostrophes, which few keyboards do.
   const pattern = name.replace(/[\\^$.*+?()[\]{}|/]/g, '\\$&').replace(/['’]/g, "['’]")
   return [`--test-name-pattern=${pattern}`, `--test-reporter=${new URL('report-named.mjs', import.meta.url)}`]
-}
-
-/**
- * @param {string} message
- * @returns {never}
- */
-function quit(message) {
-  console.error(message)
-  process.exit(1)
 }

@@ -4,7 +4,7 @@ import { execFileSync, spawnSync } from 'node:child_process'
 import { existsSync, mkdirSync, mkdtempSync, renameSync, rmSync, writeFileSync } from 'node:fs'
 import { homedir } from 'node:os'
 import { delimiter, dirname, join } from 'node:path'
-import { has } from '../run.mjs'
+import { has, quit } from '../run.mjs'
 
 export const CACHE = join(process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'kafka-topic-admin')
 
@@ -115,12 +115,6 @@ function conda(prefix, spec, advice) {
   execFileSync('micromamba', ['create', '--yes', '--quiet', '--prefix', prefix, '--channel', 'conda-forge', spec], {
     stdio: ['ignore', 2, 2],
   })
-}
-
-/** @type {(advice: string) => never} */
-function quit(advice) {
-  console.error(advice)
-  process.exit(1)
 }
 
 /** @param {string} release */
