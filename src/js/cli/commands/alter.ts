@@ -55,10 +55,7 @@ async function checkAndAsk(
   flags: Flags,
 ): Promise<void> {
   const { dryRun = false, yes = false } = session.flags
-  const isRisky = alterations.some(({ plan }) => !plan || plan.steps.some(({ risk }) => risk))
-  // Whoever has typed a pattern has yet to see which topics it takes. So with a risk too, even a script needs --yes.
-  const isPattern = flags.match !== undefined
-  const asks = !dryRun && !yes && (session.isTerminal ? isRisky || isPattern : isRisky && isPattern)
+  const asks = !dryRun && !yes && needsConsent(session, alterations, flags)
   if (dryRun || asks || changes.length > 1) {
     const { forecast } = await session.forecast(async () => {
       for (const change of changes) await rehearse(change, flags)
@@ -67,6 +64,12 @@ async function checkAndAsk(
   }
   const subject = alterations.length === 1 ? alterations[0]?.topic.name : count(alterations.length, 'topic')
   if (asks) await session.confirm(`Alter ${subject}?`)
+}
+
+/** Whoever has typed a pattern has yet to see which topics it takes. A script that names its topics goes ahead. */
+function needsConsent({ isTerminal }: Session, alterations: Alteration[], { match }: Flags): boolean {
+  const isRisky = alterations.some(({ plan }) => !plan || plan.steps.some(({ risk }) => risk))
+  return match ? isTerminal || isRisky : isTerminal && isRisky
 }
 
 function patchOf({ config, deleteConfig = [], partitions, replicationFactor }: Flags): Alteration['patch'] {

@@ -90,16 +90,24 @@ export function isAsAsked({ plan, patch }: Alteration): boolean {
   return plan?.steps.length === 0 && !Object.keys(patch).some((key) => THROTTLE_LIST.test(key))
 }
 
-/** Its turn may come after a question and after hours of moves. By then it could undo someone else's change, unseen. */
+/**
+ * For a topic that needed no change. Its call may come after a question and after hours of other topics' moves, and
+ * could by then undo someone else's change.
+ */
 function unlessOvertaken(session: Session, alteration: Alteration, change: Change): Change {
-  const { name } = alteration.topic
   async function run(dryRun: boolean): Promise<unknown> {
-    const [now] = dryRun ? [] : await prepare(session, [alteration.topic], alteration)
-    if (!now?.plan?.steps.length) return change.run(dryRun)
-    const message = `Topic '${name}' needed no change, but has been changed by someone else meanwhile. It is left as it is.`
-    throw new AdminError('STALE_PLAN', message, { topic: name })
+    if (!dryRun) await refuseIfItHasSteps(session, alteration)
+    return change.run(dryRun)
   }
   return { ...change, run }
+}
+
+async function refuseIfItHasSteps(session: Session, alteration: Alteration): Promise<void> {
+  const [now] = await prepare(session, [alteration.topic], alteration)
+  if (!now?.plan?.steps.length) return
+  const { name } = alteration.topic
+  const message = `Topic '${name}' needed no change, but has been changed by someone else meanwhile. It is left as it is.`
+  throw new AdminError('STALE_PLAN', message, { topic: name })
 }
 
 /**

@@ -27,9 +27,8 @@ export async function electIfDue(session: Session, scope: Api.Selector, topics: 
   const due = withStatus(electionsOf(topics), 'elected').length
   if (due === 0) return
   session.show([`${count(due, 'partition')} not led by the preferred replica.`])
-  if (session.flags.dryRun) return
+  if (session.flags.dryRun || session.isReadOnly) return
   // Without a terminal or --yes, an empty plan is a success that changes nothing.
-  if (session.isReadOnly) return
   if (!session.mayWrite) return session.note('To let the preferred replicas lead, pass --yes.')
   await session.confirm('Let the preferred replicas lead?')
   await session.admin.electPreferredLeaders(scope, session.call)
