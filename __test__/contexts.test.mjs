@@ -1,6 +1,6 @@
 // The file of contexts, and which cluster a command takes. The suite `subcommands` has their guards on real clusters.
 import assert from 'node:assert/strict'
-import { existsSync, lstatSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs'
+import { existsSync, lstatSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { test } from 'node:test'
 import { Admin } from 'kafka-topic-admin'
@@ -124,6 +124,9 @@ test('contexts that are added at the same time are all kept, and a lock that was
   writeFileSync(`${file}.lock`, '')
   assert.match((await run('context use c0')).stderr, /If none is running, delete .*contexts\.json\.lock/)
   assert.equal(saved().current, undefined)
+  rmSync(`${file}.lock`)
+  await run('context use c0')
+  assert.equal(saved().current, 'c0')
 })
 
 test('version 1 of the file is read, also as Windows saves it, with paths from its own folder', async (t) => {

@@ -110,6 +110,28 @@ export function subcommands({ stage, cluster, admin, address, route, test }) {
     assert.deepEqual((await stage.stored(late)).config, {})
   })
 
+  test('alter of several topics that is killed between its writes is finished by a rerun', {
+    needs: ['sockets', 'process'],
+  }, async (t) => {
+    const names = [unique(), unique()]
+    await admin.createTopics(names.map((name) => ({ name, partitions: 1, replicationFactor: 1 })))
+    const args = ['alter', ...names, '-c', 'flush.ms=5', '-p', '2']
+    const relay = await relayFor(t, cluster, route)
+    const killed = cli([...args, ...addressFlags(relay.address)])
+    let writes = 0
+    relay.onRequest = ({ isChange }) =>
+      isChange && ++writes > 1 && killed.child.kill('SIGKILL') && killed.then(() => 'lose-request')
+    assert.equal((await killed).status, null)
+    for (const name of names) assert.equal((await stage.stored(name)).replicas.length, 1)
+
+    await ok(args.join(' '))
+    for (const name of names) {
+      const { replicas, config } = await stage.stored(name)
+      assert.equal(replicas.length, 2)
+      assert.deepEqual(config, { 'flush.ms': '5' })
+    }
+  })
+
   test('alter does not undo what another client does to a topic that needed no change', {
     needs: ['terminal', 'moves'],
   }, async () => {
